@@ -1,0 +1,65 @@
+# shellcheck shell=bash
+# Shared by every script: where things are, and how missing packages get installed.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+build=${PHASEPROF_BUILD_DIR:-$root/build}
+cache=${PHASEPROF_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/phaseprof}
+export root build cache
+export PATH=$PATH:/usr/sbin:/sbin
+
+die() {
+  echo "$(basename "$0"): $*" >&2
+  exit 1
+}
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then
+    "$@"
+  else
+    command -v sudo >/dev/null || die "'$1' needs root and there is no sudo; run this script as root"
+    sudo "$@"
+  fi
+}
+
+# Prints the packages of the named groups of scripts/packages.txt.
+packages_of() {
+  local group
+  for group in "$@"; do
+    awk -v group="$group" '$1 == group { for (i = 2; i <= NF; i++) print $i }' "$root/scripts/packages.txt"
+  done
+}
+
+# Installs whatever is missing from the named groups.
+install_packages() {
+  command -v dpkg-query >/dev/null || {
+    echo "not a Debian system: install the equivalents of scripts/packages.txt yourself" >&2
+    return 0
+  }
+  local package missing=()
+  for package in $(packages_of "$@"); do
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  echo "installing ${missing[*]}" >&2
+  as_root apt-get update -q || echo "some package lists could not be refreshed; trying with the rest" >&2
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends "${missing[@]}"
+}
+
+# Unpacks Debian's newest cloud kernel of a series (6.1 or 6.12) and prints the folder.
+debian_kernel() {
+  local series=$1 folder=$cache/guest/kernel-$1 package work
+  if [ ! -e "$folder/vmlinuz" ]; then
+    as_root apt-get update -q >&2 || true
+    package=$(apt-cache pkgnames "linux-image-$series." | grep -E -- '-cloud-amd64$' | sort -V | tail -n 1)
+    [ -n "$package" ] || die "apt knows no linux-image-$series.*-cloud-amd64; enable Debian 12's security suite"
+    mkdir -p "$cache/guest"
+    work=$(mktemp -d "$folder.XXXXXX")
+    (cd "$work" && apt-get download -q "$package" >&2 && dpkg-deb -x ./*.deb . && rm ./*.deb) ||
+      die "could not download $package"
+    mv "$work"/boot/vmlinuz-* "$work/vmlinuz"
+    chmod 755 "$work"
+    rm -rf "$folder"
+    mv "$work" "$folder"
+  fi
+  echo "$folder"
+}
