@@ -1,0 +1,30 @@
+# Compiles each program, links them into one object and wraps that in a skeleton header.
+# `state` comes first: bpftool's linker needs maps defined before they are used.
+set(programs state lifecycle memory sampler kernel_symbols markers allocations)
+
+foreach(program IN LISTS programs)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/${program}.bpf.o)
+  add_custom_command(
+    OUTPUT ${object}
+    COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -O2 -g
+            -Wall -Wextra -Wno-unused-parameter -Werror -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
+            -isystem ${PROJECT_SOURCE_DIR}/vmlinux/x86_64 -MD -MF ${object}.d
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/${program}.bpf.c -o ${object}
+    DEPENDS ${program}.bpf.c
+    DEPFILE ${object}.d
+    VERBATIM)
+  list(APPEND objects ${object})
+endforeach()
+
+add_custom_command(
+  OUTPUT phaseprof.skel.h
+  COMMAND ${BPFTOOL} gen object phaseprof.o ${objects}
+  COMMAND ${BPFTOOL} gen skeleton phaseprof.o name phaseprof_bpf > phaseprof.skel.h
+  DEPENDS ${objects}
+  VERBATIM)
+add_custom_target(phaseprof_skeleton DEPENDS phaseprof.skel.h)
+
+add_library(phaseprof_bpf INTERFACE)
+add_dependencies(phaseprof_bpf phaseprof_skeleton)
+target_include_directories(phaseprof_bpf SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(phaseprof_bpf INTERFACE PkgConfig::libbpf)

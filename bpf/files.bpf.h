@@ -1,0 +1,64 @@
+// Identifies files, and tells userspace at once about those it has not seen lately.
+#pragma once
+
+#include "state.bpf.h"
+
+// Userspace lets go of idle files, so one that stays in use is announced again this often.
+#define SIGHTING_INTERVAL_NS 1000000000ULL
+
+// The change time was renamed in Linux 6.6 (13bc24457850) and split in 6.11 (3aa63a569c64).
+struct inode___renamed {
+  struct timespec64 __i_ctime;
+} __attribute__((preserve_access_index));
+
+struct inode___split {
+  time64_t i_ctime_sec;
+  u32 i_ctime_nsec;
+} __attribute__((preserve_access_index));
+
+static __always_inline __u64 change_time(struct inode* inode) {
+  const __u64 second = 1000000000;
+  // From 6.13 the top bit of the nanoseconds says that somebody has looked at the time.
+  const __u32 nanosecond_mask = 0x3fffffff;
+  struct inode___renamed* renamed = (void*)inode;
+  struct inode___split* split = (void*)inode;
+  if (bpf_core_field_exists(split->i_ctime_sec)) {
+    return BPF_CORE_READ(split, i_ctime_sec) * second +
+           (BPF_CORE_READ(split, i_ctime_nsec) & nanosecond_mask);
+  }
+  if (bpf_core_field_exists(renamed->__i_ctime)) {
+    return BPF_CORE_READ(renamed, __i_ctime.tv_sec) * second +
+           BPF_CORE_READ(renamed, __i_ctime.tv_nsec);
+  }
+  return BPF_CORE_READ(inode, i_ctime.tv_sec) * second + BPF_CORE_READ(inode, i_ctime.tv_nsec);
+}
+
+// Processes with the same key resolve paths alike: their root is one directory of one mount.
+static __always_inline __u64 root_key(struct task_struct* task) {
+  struct fs_struct* fs = BPF_CORE_READ(task, fs);
+  struct mount* mount = (void*)BPF_CORE_READ(fs, root.mnt) - bpf_core_field_offset(struct mount, mnt);
+  return (__u64)BPF_CORE_READ(mount, mnt_id) << 32 | (__u32)BPF_CORE_READ(fs, root.dentry, d_inode, i_ino);
+}
+
+static __always_inline void identify_file(struct pp_file* out, struct task_struct* task,
+                                          struct file* file) {
+  struct inode* inode = BPF_CORE_READ(file, f_inode);
+  out->root = root_key(task);
+  out->inode = BPF_CORE_READ(inode, i_ino);
+  out->change_time = change_time(inode);
+  out->size = BPF_CORE_READ(inode, i_size);
+  out->device = BPF_CORE_READ(inode, i_sb, s_dev);
+  out->generation = BPF_CORE_READ(inode, i_generation);
+}
+
+static __always_inline void announce_file(struct pp_sighting* sighting) {
+  __u64 now = bpf_ktime_get_ns();
+  __u64* last = bpf_map_lookup_elem(&seen_files, &sighting->file);
+  if (last != NULL && now - *last < SIGHTING_INTERVAL_NS) {
+    return;
+  }
+  // A sighting that finds no room is not a loss: the file is opened when a sample needs it.
+  if (bpf_ringbuf_output(&sightings, sighting, sizeof(*sighting), BPF_RB_FORCE_WAKEUP) == 0) {
+    bpf_map_update_elem(&seen_files, &sighting->file, &now, BPF_ANY);
+  }
+}

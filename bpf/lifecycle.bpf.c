@@ -1,0 +1,120 @@
+// Follows threads from their birth, or from the start of profiling, to their last instruction.
+#include "tracking.bpf.h"
+
+#define TASK_DEAD 0x80
+
+static __always_inline __u64 user_stack_pointer(struct task_struct* task) {
+  struct pt_regs* regs = (void*)bpf_task_pt_regs(task);
+  return PT_REGS_SP_CORE(regs);
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
+  struct thread_state* origin = thread_in_target(parent);
+  if (settings.target == PP_TARGET_TREE ? origin == NULL : !is_member(child)) {
+    return 0;
+  }
+  __u64 inherited_top = origin != NULL ? origin->stack_top : 0;
+  track_thread(address_of(child), PP_FORK);
+  struct thread_state* thread = find_thread(child);
+  if (thread != NULL) {
+    __u64 start = user_stack_pointer(child);
+    thread->stack_top = start == user_stack_pointer(parent) ? inherited_top : start;
+  }
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct* task) {
+  struct thread_state* thread = thread_in_target(task);
+  struct process_state* process = thread != NULL ? find_process(thread) : NULL;
+  if (process == NULL) {
+    return 0;
+  }
+  struct mm_struct* mm = BPF_CORE_READ(task, mm);
+  settle_usage(task, thread, process);
+  end_spans(task, thread, process, PP_EXEC);
+  thread->tid = thread->pid;
+  thread->stack_top = BPF_CORE_READ(mm, start_stack);
+  thread->allocator_frame = 0;
+  thread->next_sighting = 0;
+  emit_start(task, thread, process, PP_EXEC);
+  process->mm = (__u64)mm;
+  process->recent_peak = 0;
+  process->live_heap = 0;
+  observe_memory(process, mm);
+  return 0;
+}
+
+// The thread is about to leave its process's list, where process_usage() would have found it.
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(on_exit, struct task_struct* task) {
+  struct thread_state* thread = find_thread(task);
+  struct process_state* process = thread != NULL ? find_process(thread) : NULL;
+  if (process != NULL) {
+    settle_usage(task, thread, process);
+  }
+  return 0;
+}
+
+// A thread ends at its last switch, not at exit: tearing a process down is real work.
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct task_struct* next) {
+  struct thread_state* thread = find_thread(previous);
+  if (thread != NULL) {
+    thread->on_cpu_since = 0;
+    if (!preempted && (previous->__state & TASK_DEAD) != 0) {
+      untrack_thread(address_of(previous), PP_EXIT);
+    }
+  }
+  thread = find_thread(next);
+  if (thread != NULL) {
+    thread->cpu_at_switch_in = next->se.sum_exec_runtime;
+    thread->on_cpu_since = bpf_ktime_get_ns();
+  }
+  return 0;
+}
+
+// Adopting here, not at its first sample, puts a process in view before it can exec.
+SEC("tp_btf/cgroup_attach_task")
+int BPF_PROG(on_cgroup_move, struct cgroup* group,
+             const char* path, struct task_struct* task) {
+  if (is_member(task)) {
+    track_thread(address_of(task), PP_ADOPT);
+  }
+  return 0;
+}
+
+static __always_inline bool descends_from_root(struct task_struct* task) {
+  struct task_struct* ancestor = BPF_CORE_READ(task, group_leader);
+  for (int depth = 0; depth < MAX_ANCESTORS; depth++) {
+    __u32 pid = visible_id((__u64)ancestor);
+    if (pid == settings.root_pid || pid <= 1) {
+      return pid == settings.root_pid;
+    }
+    ancestor = BPF_CORE_READ(ancestor, real_parent, group_leader);
+  }
+  return false;
+}
+
+SEC("iter/task")
+int adopt_running(struct bpf_iter__task* context) {
+  struct task_struct* task = context->task;
+  if (task == NULL) {
+    return 0;
+  }
+  if (settings.target == PP_TARGET_TREE ? descends_from_root(task) : is_member(task)) {
+    track_thread(address_of(task), PP_ADOPT);
+  }
+  return 0;
+}
+
+// Runs last, with every other program detached, to report what is still running.
+SEC("iter/task")
+int release_running(struct bpf_iter__task* context) {
+  struct task_struct* task = context->task;
+  if (task != NULL) {
+    untrack_thread(address_of(task), BPF_CORE_READ(task, exit_state) != 0 ? PP_EXIT : PP_RELEASE);
+  }
+  return 0;
+}

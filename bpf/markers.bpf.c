@@ -1,0 +1,128 @@
+// Reports each hit of a marker with the counters of that moment. Userspace makes phases of them.
+#include "sites.bpf.h"
+#include "usage.bpf.h"
+#include "x86_64.bpf.h"
+
+static const struct watched_frames no_frames = {};
+
+// A marked call is over, however it left, once the stack pointer is above its return address or
+// that address has been overwritten. Returns the outermost such call's frame, and forgets it.
+__noinline __u64 forget_gone_frames(__u64 task, __u64 sp) {
+  struct watched_frames* frames = bpf_map_lookup_elem(&watched, &task);
+  if (frames == NULL) {
+    return 0;
+  }
+  for (__u64 i = 0; i < MAX_WATCHED_FRAMES && i < frames->count; i++) {
+    __u64 frame = frames->frame[i];
+    __u64 slot = 0;
+    if (frame < sp || (bpf_probe_read_user(&slot, sizeof(slot), (void*)frame) == 0 &&
+                       slot != frames->return_address[i])) {
+      frames->count = i;
+      return frame;
+    }
+  }
+  return 0;
+}
+
+__noinline int watch_frame(__u64 task, __u64 sp, __u64 return_address) {
+  struct watched_frames* frames = bpf_map_lookup_elem(&watched, &task);
+  if (frames == NULL) {
+    bpf_map_update_elem(&watched, &task, &no_frames, BPF_NOEXIST);
+    frames = bpf_map_lookup_elem(&watched, &task);
+  }
+  if (frames == NULL) {
+    return 0;
+  }
+  __u64 count = frames->count;
+  if (count < MAX_WATCHED_FRAMES &&
+      (count == 0 || frames->frame[(count - 1) % MAX_WATCHED_FRAMES] != sp)) {
+    frames->frame[count] = sp;
+    frames->return_address[count] = return_address;
+    frames->count = count + 1;
+  }
+  return 0;
+}
+
+// The program is sleepable so that it can wait for a name whose page was never touched.
+static __always_inline void read_name(char* name, const struct pp_site* site,
+                                      struct pt_regs* regs) {
+  __u64 registers[PP_REGISTERS];
+  copy_registers(registers, regs);
+  const char* text = (void*)registers[site->name_register & 15];
+  if ((site->flags & PP_SITE_NAME_SLICE) != 0) {
+    __u64 length = registers[site->length_register & 15];
+    barrier_var(length);
+    if (length >= PP_NAME_BYTES) {
+      length = PP_NAME_BYTES - 1;
+    }
+    bpf_copy_from_user(name, length, text);
+    return;
+  }
+  char byte;
+  bpf_copy_from_user(&byte, 1, text);
+  if (bpf_probe_read_user_str(name, PP_NAME_BYTES, text) < 0) {
+    bpf_copy_from_user(name, PP_NAME_BYTES - 1, text);
+  }
+}
+
+SEC("uprobe.s")
+int on_marker(struct pt_regs* regs) {
+  struct pp_site* site = find_site(regs);
+  if (site == NULL) {
+    return 0;
+  }
+  // Hits outside the target cost as much, so they count against the budget too.
+  __sync_fetch_and_add(&site->hits, 1);
+  __sync_fetch_and_add(&counters.marker_hits, 1);
+  struct task_struct* task = (void*)bpf_get_current_task();
+  struct thread_state* thread = find_thread(task);
+  struct process_state* process = thread != NULL ? find_process(thread) : NULL;
+  if (process == NULL) {
+    return 0;
+  }
+  thread->hit_marker = 1;
+  __u8 flags = site->flags;
+  char name[PP_NAME_BYTES] = {};
+  if ((flags & (PP_SITE_NAME_STRING | PP_SITE_NAME_SLICE)) != 0) {
+    read_name(name, site, regs);
+  }
+
+  // The last quarter of the ring is kept for forks, execs and exits.
+  struct pp_marker* record = NULL;
+  if (bpf_ringbuf_query(&events, BPF_RB_AVAIL_DATA) < settings.event_ring_bytes / 4 * 3) {
+    record = bpf_ringbuf_reserve(&events, sizeof(*record), 0);
+  }
+  if (record == NULL) {
+    __sync_fetch_and_add(&site->lost, 1);
+    __sync_fetch_and_add(&counters.markers_lost, 1);
+    return 0;
+  }
+  __builtin_memset(record, 0, offsetof(struct pp_marker, name));
+  __builtin_memcpy(record->name, name, sizeof(name));
+  fill_header(&record->header, thread, PP_MARKER);
+  record->site = site->id;
+  record->cpu_flags = CPU_FLAGS(regs);
+  thread_usage(&record->thread, task, thread);
+  if ((flags & PP_SITE_PROCESS_USAGE) != 0) {
+    process_usage(&record->process, task, process);
+  }
+  observe_memory(process, BPF_CORE_READ(task, mm));
+  report_memory(&record->memory, process);
+
+  __u64 sp = PT_REGS_SP(regs);
+  record->frame = sp;
+  if ((flags & PP_SITE_GO) != 0) {
+    __u64 top = 0;
+    record->goroutine = GOROUTINE(regs);
+    bpf_probe_read_user(&top, sizeof(top), (void*)record->goroutine + sizeof(__u64));
+    record->frame = sp - top;
+  } else {
+    record->gone_frame = forget_gone_frames((__u64)task, sp);
+    if ((flags & PP_SITE_ENTRY) != 0) {
+      bpf_probe_read_user(&record->return_address, sizeof(__u64), (void*)sp);
+      watch_frame((__u64)task, sp, record->return_address);
+    }
+  }
+  submit_event(record);
+  return 0;
+}

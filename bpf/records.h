@@ -1,0 +1,224 @@
+// Everything that the BPF programs and userspace exchange. Both sides compile this file, so it
+// holds only fixed-width types. Times are CLOCK_MONOTONIC nanoseconds. Pids are as phaseprof's own
+// pid namespace sees them.
+#pragma once
+
+#ifdef __cplusplus
+#include <linux/types.h>
+#define PP_ASSERT_SIZE(type, bytes) static_assert(sizeof(struct type) == (bytes))
+#else
+#define PP_ASSERT_SIZE(type, bytes) _Static_assert(sizeof(struct type) == (bytes), #type)
+#endif
+
+enum pp_limits {
+  PP_REGISTERS = 17,  // In DWARF order.
+  PP_MAX_STACK_BYTES = 1 << 20,
+  PP_MAX_KERNEL_FRAMES = 127,
+  PP_MAX_FRAME_LINKS = 1024,
+  PP_NAME_BYTES = 96,
+  PP_KERNEL_SYMBOL_BYTES = 320,
+  PP_MAX_THREADS = 65536,
+  PP_MAX_SITES = 8192,
+};
+
+enum pp_target {
+  PP_TARGET_TREE,  // One process and its descendants.
+  PP_TARGET_CGROUP,
+  PP_TARGET_HOST,
+};
+
+// Read-only, and set before the programs are loaded.
+struct pp_settings {
+  __u64 cgroup_id;
+  __u64 sample_wakeup_bytes;
+  __u64 event_ring_bytes;
+  __u32 target;
+  __u32 root_pid;
+  __u32 pid_namespace;
+  __u32 unused;
+};
+PP_ASSERT_SIZE(pp_settings, 40);
+
+struct pp_counters {
+  __u64 samples_taken;
+  __u64 samples_lost;
+  __u64 events_lost;
+  __u64 marker_hits;
+  __u64 markers_lost;
+  __u64 threads_untracked;
+  __s64 live_processes;
+};
+PP_ASSERT_SIZE(pp_counters, 56);
+
+enum pp_kind {
+  PP_SAMPLE,
+  PP_FORK,
+  PP_ADOPT,  // A process that was already running came into view.
+  PP_EXEC,
+  PP_EXIT,
+  PP_RELEASE,  // A process went out of view while still running.
+  PP_THREAD_END,  // Only for threads that have hit a marker.
+  PP_MARKER,
+};
+
+struct pp_header {
+  __u64 time;
+  __u64 process;  // Made of pid and start time, so it is never reused.
+  __u32 pid;
+  __u32 tid;
+  __u32 kind;
+  __u32 cpu;
+};
+PP_ASSERT_SIZE(pp_header, 32);
+
+// Running totals of a thread or a process since it came into view.
+struct pp_usage {
+  __u64 cpu_ns;
+  __u64 runqueue_ns;
+  __u64 page_faults;
+  __u64 read_bytes;
+  __u64 written_bytes;
+  __u64 alloc_bytes;
+  __u64 allocs;
+};
+PP_ASSERT_SIZE(pp_usage, 56);
+
+struct pp_memory {
+  __u64 rss_bytes;
+  __u64 recent_peak_bytes;  // Since the process's previous record that carries one.
+  __s64 live_heap_bytes;
+};
+PP_ASSERT_SIZE(pp_memory, 24);
+
+// One version of one file, as seen from one root directory.
+struct pp_file {
+  __u64 root;
+  __u64 inode;
+  __u64 change_time;
+  __u64 size;
+  __u32 device;
+  __u32 generation;
+};
+PP_ASSERT_SIZE(pp_file, 40);
+
+// PP_FORK, PP_ADOPT and PP_EXEC.
+struct pp_start {
+  struct pp_header header;
+  struct pp_file executable;
+  struct pp_usage usage;
+  struct pp_memory memory;  // At an exec, the peak belongs to the program that was replaced.
+  __u64 parent;
+  __u32 own_pid;  // In the process's own pid namespace.
+  __u32 uid;
+  __u32 gid;
+  __u32 unused;
+  char comm[16];
+  char argv0[PP_NAME_BYTES];
+};
+PP_ASSERT_SIZE(pp_start, 288);
+
+// PP_EXIT, PP_RELEASE and PP_THREAD_END. The last carries the thread's usage.
+struct pp_end {
+  struct pp_header header;
+  struct pp_usage usage;
+  struct pp_memory memory;
+  __u32 wait_status;
+  __u32 cause;  // PP_EXIT, PP_EXEC or PP_RELEASE.
+};
+PP_ASSERT_SIZE(pp_end, 120);
+
+enum pp_context {
+  PP_IN_PROGRAM,
+  PP_IN_EXEC,
+  PP_IN_EXIT,
+  PP_IN_KERNEL_THREAD,
+};
+
+enum pp_sample_flags {
+  PP_STACK_DROPPED = 1,  // The ring had room for the registers only.
+  PP_AFTER_BREAKPOINT = 2,  // In the kernel, and the byte before the instruction is a breakpoint.
+};
+
+// A frame record of the rbp chain that lies outside the copied stack.
+struct pp_frame_link {
+  __u64 address;
+  __u64 next;
+  __u64 return_address;
+};
+PP_ASSERT_SIZE(pp_frame_link, 24);
+
+// Followed by the kernel frames, the frame links, the stack bytes and the home bytes.
+struct pp_sample {
+  struct pp_header header;
+  struct pp_usage usage;
+  __u64 rss_bytes;
+  __u64 registers[PP_REGISTERS];
+  __u64 stack_top;  // The stack pointer that the thread started with, or 0 if unknown.
+  __u64 goroutine_stack_top;
+  __u64 stack_address;
+  __u64 home_address;  // The top of the thread's own stack, copied when it runs on another.
+  __u32 stack_bytes;
+  __u32 home_bytes;
+  __u16 kernel_frames;
+  __u16 frame_links;
+  __u16 context;
+  __u16 flags;
+};
+PP_ASSERT_SIZE(pp_sample, 280);
+
+// Asks userspace to open a file now, while the process that runs it is still there.
+struct pp_sighting {
+  struct pp_file file;
+  __u64 map_start;  // 0 for the process's executable.
+  __u64 map_end;
+  __u32 tid;
+  __u32 unused;
+};
+PP_ASSERT_SIZE(pp_sighting, 64);
+
+enum pp_site_flags {
+  PP_SITE_ENTRY = 1,  // The stack pointer is at the return address of a call that starts a span.
+  PP_SITE_PROCESS_USAGE = 2,
+  PP_SITE_GO = 4,
+  PP_SITE_NAME_STRING = 8,
+  PP_SITE_NAME_SLICE = 16,
+};
+
+enum pp_allocator {
+  PP_ALLOCATOR_NONE,
+  PP_MALLOC,
+  PP_CALLOC,
+  PP_REALLOC,
+  PP_MEMALIGN,
+  PP_POSIX_MEMALIGN,
+  PP_FREE,
+  PP_GO_MALLOC,
+  PP_GO_COLLECTED,
+};
+
+// One probed instruction. Its key is the attachment's cookie above the address's page offset.
+struct pp_site {
+  __u64 hits;
+  __u64 lost;
+  __u32 id;
+  __u8 flags;
+  __u8 allocator;
+  __u8 name_register;  // DWARF numbers.
+  __u8 length_register;
+};
+PP_ASSERT_SIZE(pp_site, 24);
+
+struct pp_marker {
+  struct pp_header header;
+  struct pp_usage thread;
+  struct pp_usage process;  // Only with PP_SITE_PROCESS_USAGE.
+  struct pp_memory memory;
+  __u64 frame;  // The stack pointer; for Go, less the top of the goroutine's stack.
+  __u64 return_address;
+  __u64 gone_frame;  // Frames at or below this one have been left; 0 if none.
+  __u64 goroutine;
+  __u32 site;
+  __u32 cpu_flags;
+  char name[PP_NAME_BYTES];
+};
+PP_ASSERT_SIZE(pp_marker, 304);

@@ -1,0 +1,284 @@
+// Takes a sample: registers, kernel frames, and the live part of the user stack.
+//
+// Unwinding is left to userspace, because a process's tables cannot reach the kernel before its
+// first sample. What is copied depends on where the stack pointer is:
+//   on the thread's own stack   everything up to the pointer that the thread started with;
+//   on a goroutine's stack      a little, since the frame pointer chain has the rest;
+//   elsewhere                   a window there (a signal or coroutine stack) and another at home.
+#include "tracking.bpf.h"
+#include "x86_64.bpf.h"
+
+#define PF_IO_WORKER 0x10
+#define PF_KTHREAD 0x200000
+#define GOROUTINE_WINDOW_BYTES 1024ULL
+#define FOREIGN_WINDOW_BYTES (128ULL << 10)
+#define HOME_WINDOW_BYTES (64ULL << 10)
+#define STACK_TOP_SLACK 64
+#define MAX_STACK_SWITCHES 4
+#define SIGHTING_CHECK_NS 8000000
+
+// Only this program uses it: a timer sample can interrupt any other on the same CPU.
+struct scratch {
+  struct pp_sample sample;
+  __u64 kernel_frames[PP_MAX_KERNEL_FRAMES];
+  struct pp_frame_link links[PP_MAX_FRAME_LINKS];
+  __u64 stack_switches;
+};
+
+struct {
+  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+  __uint(max_entries, 1);
+  __type(key, __u32);
+  __type(value, struct scratch);
+} scratch_space SEC(".maps");
+
+static __always_inline struct scratch* find_scratch(void) {
+  __u32 zero = 0;
+  return bpf_map_lookup_elem(&scratch_space, &zero);
+}
+
+static __always_inline bool is_user_address(__u64 address) {
+  return address >= PAGE_BYTES && address < USER_ADDRESS_LIMIT;
+}
+
+// Go keeps the running goroutine in a register. It starts with its stack's bounds and a guard,
+// which lies just above the lower bound or holds a huge value that asks for preemption.
+static __always_inline __u64 goroutine_stack_top(const struct pp_sample* sample) {
+  __u64 goroutine = sample->registers[REGISTER_GOROUTINE];
+  __u64 sp = sample->registers[REGISTER_STACK_POINTER];
+  struct {
+    __u64 low, high, guard;
+  } stack;
+  if (!is_user_address(goroutine) || (goroutine & 7) != 0 ||
+      bpf_probe_read_user(&stack, sizeof(stack), (void*)goroutine) != 0) {
+    return 0;
+  }
+  bool has_guard = stack.guard - stack.low - 1 < 4 * PAGE_BYTES || stack.guard > -PAGE_BYTES;
+  return has_guard && stack.low <= sp && sp < stack.high ? stack.high : 0;
+}
+
+static long note_mapping_end(struct task_struct* task,
+                             struct vm_area_struct* mapping, __u64* end) {
+  *end = mapping->vm_end;
+  return 0;
+}
+
+static long sight_mapping(struct task_struct* task, struct vm_area_struct* mapping,
+                          struct pp_sighting* sighting) {
+  struct file* file = BPF_CORE_READ(mapping, vm_file);
+  if (file != NULL) {
+    sighting->map_start = mapping->vm_start;
+    sighting->map_end = mapping->vm_end;
+    identify_file(&sighting->file, task, file);
+  }
+  return 0;
+}
+
+// A library that a short process loaded may be deleted before its mapping record is read.
+static __always_inline void sight_library(struct task_struct* task, struct thread_state* thread,
+                                          const struct pp_sample* sample) {
+  if (sample->header.time < thread->next_sighting) {
+    return;
+  }
+  thread->next_sighting = sample->header.time + SIGHTING_CHECK_NS;
+  struct pp_sighting sighting = {.tid = thread->tid};
+  bpf_find_vma(task, sample->registers[REGISTER_PROGRAM_COUNTER], sight_mapping, &sighting, 0);
+  if (sighting.map_start != 0) {
+    announce_file(&sighting);
+  }
+}
+
+static __always_inline void choose_windows(struct pp_sample* sample, struct task_struct* task) {
+  __u64 sp = sample->registers[REGISTER_STACK_POINTER];
+  __u64 start = sp - RED_ZONE_BYTES;
+  __u64 end = sample->stack_top + STACK_TOP_SLACK;
+  sample->stack_address = start;
+  sample->goroutine_stack_top = goroutine_stack_top(sample);
+  if (sample->goroutine_stack_top != 0) {
+    sample->stack_bytes = GOROUTINE_WINDOW_BYTES;
+    return;
+  }
+  if (sample->stack_top == 0) {
+    bpf_find_vma(task, sp, note_mapping_end, &end, 0);
+  }
+  if (end - start <= PP_MAX_STACK_BYTES) {
+    sample->stack_bytes = end - start;
+    return;
+  }
+  sample->stack_bytes = FOREIGN_WINDOW_BYTES;
+  if (sample->stack_top != 0) {
+    sample->home_address = end - HOME_WINDOW_BYTES;
+    sample->home_bytes = HOME_WINDOW_BYTES;
+  }
+}
+
+// Returns 1 at the end of the chain. Its state is in the scratch space, past the last link.
+static long follow_frame_pointer(void) {
+  struct scratch* scratch = find_scratch();
+  if (scratch == NULL) {
+    return 1;
+  }
+  __u64 count = scratch->sample.frame_links;
+  if (count >= PP_MAX_FRAME_LINKS - 1) {
+    return 1;
+  }
+  struct pp_frame_link* link = &scratch->links[count];
+  __u64 address = link->address;
+  if (!is_user_address(address) || (address & 7) != 0 ||
+      bpf_probe_read_user(&link->next, 2 * sizeof(__u64), (void*)address) != 0 ||
+      !is_user_address(link->return_address)) {
+    return 1;
+  }
+  __u64 next = link->next;
+  if (address - scratch->sample.stack_address + 16 <= scratch->sample.stack_bytes &&
+      address >= scratch->sample.stack_address) {
+    link->address = next;
+  } else {
+    link[1].address = next;
+    scratch->sample.frame_links = count + 1;
+  }
+  if (next <= address) {
+    scratch->stack_switches += 1;
+  }
+  return scratch->stack_switches >= MAX_STACK_SWITCHES;
+}
+
+struct stack_copy {
+  struct bpf_dynptr record;
+  __u64 from;
+  __u64 end;
+  __u64 offset;
+};
+
+// One untouched page would fail a bulk read. A failed read leaves zeros, and the copy goes on.
+static long copy_page(__u32 index, struct stack_copy* copy) {
+  if (copy->from >= copy->end) {
+    return 1;
+  }
+  __u64 bytes = PAGE_BYTES - (copy->from & (PAGE_BYTES - 1));
+  if (bytes > copy->end - copy->from) {
+    bytes = copy->end - copy->from;
+  }
+  void* to = bpf_dynptr_data(&copy->record, copy->offset, PAGE_BYTES);
+  barrier_var(bytes);
+  if (to == NULL || bytes > PAGE_BYTES) {
+    return 1;
+  }
+  bpf_probe_read_user(to, bytes, (void*)copy->from);
+  copy->from += bytes;
+  copy->offset += bytes;
+  return 0;
+}
+
+// Returns 0 if the ring has no room.
+__noinline int submit_sample(void) {
+  struct scratch* scratch = find_scratch();
+  if (scratch == NULL) {
+    return 0;
+  }
+  struct pp_sample* sample = &scratch->sample;
+  __u64 head_bytes = sizeof(*sample) + sample->kernel_frames * sizeof(__u64);
+  __u64 link_bytes = sample->frame_links * sizeof(struct pp_frame_link);
+  barrier_var(head_bytes);
+  barrier_var(link_bytes);
+  if (head_bytes > offsetof(struct scratch, links) || link_bytes > sizeof(scratch->links)) {
+    return 0;
+  }
+  // The verifier wants every slice a whole page long, so a record with a stack has a spare page.
+  __u32 stack_bytes = sample->stack_bytes + sample->home_bytes;
+  __u32 bytes = head_bytes + link_bytes + (stack_bytes != 0 ? stack_bytes + PAGE_BYTES : 0);
+  struct stack_copy copy;
+  if (bpf_ringbuf_reserve_dynptr(&samples, bytes, 0, &copy.record) != 0) {
+    bpf_ringbuf_discard_dynptr(&copy.record, 0);
+    return 0;
+  }
+  bpf_dynptr_write(&copy.record, 0, scratch, head_bytes, 0);
+  bpf_dynptr_write(&copy.record, head_bytes, scratch->links, link_bytes, 0);
+  copy.offset = head_bytes + link_bytes;
+  copy.from = sample->stack_address;
+  copy.end = copy.from + sample->stack_bytes;
+  bpf_loop(PP_MAX_STACK_BYTES / PAGE_BYTES + 1, copy_page, &copy, 0);
+  copy.from = sample->home_address;
+  copy.end = copy.from + sample->home_bytes;
+  bpf_loop(HOME_WINDOW_BYTES / PAGE_BYTES + 1, copy_page, &copy, 0);
+  bpf_ringbuf_submit_dynptr(&copy.record, wakeup_flag(&samples, settings.sample_wakeup_bytes));
+  return 1;
+}
+
+// While a uprobe is being served, the thread's program counter is not where its code would have it:
+// it is past the breakpoint, or in the page where the displaced instruction is stepped.
+static __always_inline void undo_uprobe(struct pp_sample* sample, struct task_struct* task) {
+  __u64* pc = &sample->registers[REGISTER_PROGRAM_COUNTER];
+  struct uprobe_task* probed = BPF_CORE_READ(task, utask);
+  __u64 slot = probed != NULL ? BPF_CORE_READ(probed, xol_vaddr) : 0;
+  __u8 byte = 0;
+  if (slot != 0 && *pc - slot <= LONGEST_INSTRUCTION) {
+    *pc += BPF_CORE_READ(probed, vaddr) - slot;
+  } else if (sample->kernel_frames != 0 && bpf_probe_read_user(&byte, 1, (void*)*pc - 1) == 0 &&
+             byte == BREAKPOINT) {
+    sample->flags |= PP_AFTER_BREAKPOINT;
+  }
+}
+
+static __always_inline __u16 context_of(struct task_struct* task) {
+  if ((task->flags & (PF_KTHREAD | PF_IO_WORKER)) != 0) {
+    return PP_IN_KERNEL_THREAD;
+  }
+  if ((task->flags & PF_EXITING) != 0) {
+    return PP_IN_EXIT;
+  }
+  if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve)) {
+    return PP_IN_EXEC;
+  }
+  return BPF_CORE_READ(task, mm) != NULL ? PP_IN_PROGRAM : PP_IN_KERNEL_THREAD;
+}
+
+SEC("perf_event")
+int on_timer(struct bpf_perf_event_data* context) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct thread_state* thread = thread_in_target(task);
+  struct scratch* scratch = find_scratch();
+  if (thread == NULL || scratch == NULL) {
+    return 0;
+  }
+  __sync_fetch_and_add(&counters.samples_taken, 1);
+  struct pp_sample* sample = &scratch->sample;
+  __builtin_memset(sample, 0, sizeof(*sample));
+  fill_header(&sample->header, thread, PP_SAMPLE);
+  thread_usage(&sample->usage, task, thread);
+  sample->context = context_of(task);
+  struct process_state* process = find_process(thread);
+  if (process != NULL) {
+    observe_memory(process, BPF_CORE_READ(task, mm));
+    sample->rss_bytes = process->last_rss;
+  }
+  if (!is_user_mode(&context->regs)) {
+    long bytes = bpf_get_stack(context, scratch->kernel_frames, sizeof(scratch->kernel_frames), 0);
+    sample->kernel_frames = bytes > 0 ? (__u64)bytes / sizeof(__u64) : 0;
+  }
+  if (sample->context == PP_IN_PROGRAM) {
+    struct pt_regs regs;
+    bpf_probe_read_kernel(&regs, sizeof(regs), (void*)bpf_task_pt_regs(task));
+    copy_registers(sample->registers, &regs);
+    sample->stack_top = thread->stack_top;
+    if (!is_32_bit(&regs)) {
+      undo_uprobe(sample, task);
+      choose_windows(sample, task);
+      scratch->stack_switches = 0;
+      scratch->links[0].address = sample->registers[REGISTER_FRAME_POINTER];
+      bpf_loop(4 * PP_MAX_FRAME_LINKS, follow_frame_pointer, NULL, 0);
+    }
+    sight_library(task, thread, sample);
+  }
+  if (submit_sample()) {
+    return 0;
+  }
+  sample->stack_bytes = 0;
+  sample->home_bytes = 0;
+  sample->frame_links = 0;
+  sample->flags |= PP_STACK_DROPPED;
+  if (!submit_sample()) {
+    __sync_fetch_and_add(&counters.samples_lost, 1);
+  }
+  return 0;
+}

@@ -1,0 +1,16 @@
+#include "state.bpf.h"
+
+// The kernel offers its memory-reading helpers only to GPL-compatible programs.
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+struct threads_map threads SEC(".maps");
+struct processes_map processes SEC(".maps");
+struct seen_files_map seen_files SEC(".maps");
+struct watched_frames_map watched SEC(".maps");
+struct sites_map sites SEC(".maps");
+struct ring_map samples SEC(".maps");
+struct ring_map events SEC(".maps");
+struct ring_map sightings SEC(".maps");
+
+const volatile struct pp_settings settings = {};
+struct pp_counters counters = {};

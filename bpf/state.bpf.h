@@ -1,0 +1,137 @@
+// The maps and globals that the programs share. state.bpf.c defines them.
+#pragma once
+
+#include "vmlinux.h"
+// The helpers need the kernel's types first.
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "records.h"
+
+#define PAGE_BYTES 4096ULL
+
+struct thread_state {
+  __u32 tid;  // First, for userspace to read.
+  __u32 pid;
+  __u64 process;
+  __u64 stack_top;
+  __u64 on_cpu_since;  // 0 while off the CPU.
+  __u64 cpu_at_switch_in;
+  __u64 next_sighting;
+  struct pp_usage base;  // The kernel's totals when the thread came into view.
+  struct pp_usage settled;  // The part of its usage that its process already holds.
+  __u64 alloc_bytes;
+  __u64 allocs;
+  __u64 allocator_frame;  // The allocator call in progress: its stack pointer, or 0.
+  __u64 allocator_request;
+  __u64 allocator_extra;
+  __u32 allocator;
+  __u32 hit_marker;
+};
+
+struct process_state {
+  __u64 mm;  // 0 while it borrows its parent's memory, after vfork.
+  __s64 threads;
+  __u64 last_rss;
+  __u64 recent_peak;
+  __s64 live_heap;
+  struct pp_usage settled;
+};
+
+// Hash maps, not task storage: on 6.1 a task storage look-up fails when it interrupts another.
+struct threads_map {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __uint(max_entries, PP_MAX_THREADS);
+  __type(key, __u64);  // The task_struct's address, which survives an exec by any thread.
+  __type(value, struct thread_state);
+};
+
+struct processes_map {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __uint(max_entries, PP_MAX_THREADS);
+  __type(key, __u64);
+  __type(value, struct process_state);
+};
+
+struct seen_files_map {
+  __uint(type, BPF_MAP_TYPE_LRU_HASH);
+  __uint(max_entries, 2048);
+  __type(key, struct pp_file);
+  __type(value, __u64);
+};
+
+#define MAX_WATCHED_FRAMES 16
+
+// The outermost marked calls of a thread, so that a throw or longjmp past them can be noticed.
+struct watched_frames {
+  __u64 count;
+  __u64 frame[MAX_WATCHED_FRAMES];
+  __u64 return_address[MAX_WATCHED_FRAMES];
+};
+
+struct watched_frames_map {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __uint(max_entries, 16384);
+  __type(key, __u64);
+  __type(value, struct watched_frames);
+};
+
+struct sites_map {
+  __uint(type, BPF_MAP_TYPE_HASH);
+  __uint(map_flags, BPF_F_NO_PREALLOC);
+  __uint(max_entries, PP_MAX_SITES);
+  __type(key, __u64);
+  __type(value, struct pp_site);
+};
+
+// Userspace sizes each ring before loading.
+struct ring_map {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+  __uint(max_entries, 65536);
+};
+
+extern struct threads_map threads SEC(".maps");
+extern struct processes_map processes SEC(".maps");
+extern struct seen_files_map seen_files SEC(".maps");
+extern struct watched_frames_map watched SEC(".maps");
+extern struct sites_map sites SEC(".maps");
+extern struct ring_map samples SEC(".maps");
+extern struct ring_map events SEC(".maps");
+extern struct ring_map sightings SEC(".maps");
+
+extern const volatile struct pp_settings settings;
+extern struct pp_counters counters;
+
+static __always_inline struct thread_state* find_thread(struct task_struct* task) {
+  __u64 key = (__u64)task;
+  return bpf_map_lookup_elem(&threads, &key);
+}
+
+static __always_inline struct process_state* find_process(const struct thread_state* thread) {
+  __u64 key = thread->process;
+  return bpf_map_lookup_elem(&processes, &key);
+}
+
+static __always_inline void fill_header(struct pp_header* header,
+                                        const struct thread_state* thread, __u32 kind) {
+  header->time = bpf_ktime_get_ns();
+  header->process = thread->process;
+  header->pid = thread->pid;
+  header->tid = thread->tid;
+  header->kind = kind;
+  header->cpu = bpf_get_smp_processor_id();
+}
+
+// Userspace drains on a timer; a wake-up is worth its cost only when a ring is filling.
+static __always_inline __u64 wakeup_flag(void* ring, __u64 threshold) {
+  return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) >= threshold ? BPF_RB_FORCE_WAKEUP
+                                                                 : BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline void submit_event(void* record) {
+  bpf_ringbuf_submit(record, wakeup_flag(&events, settings.event_ring_bytes / 8));
+}

@@ -1,0 +1,127 @@
+// Time, faults, I/O and memory of threads and processes, read from the kernel's own accounts.
+#pragma once
+
+#include "state.bpf.h"
+
+#define MAX_SUMMED_THREADS 4096
+
+// Linux 6.2 (f1a7941243c1) turned rss_stat from atomics into per-CPU counters.
+struct mm_struct___percpu {
+  struct percpu_counter rss_stat[4];
+} __attribute__((preserve_access_index));
+
+static __always_inline __u64 resident_bytes(struct mm_struct* mm) {
+  __s64 pages;
+  if (bpf_core_type_exists(struct mm_rss_stat)) {
+    pages = BPF_CORE_READ(mm, rss_stat.count[MM_FILEPAGES].counter) +
+            BPF_CORE_READ(mm, rss_stat.count[MM_ANONPAGES].counter) +
+            BPF_CORE_READ(mm, rss_stat.count[MM_SHMEMPAGES].counter);
+  } else {
+    struct mm_struct___percpu* newer = (void*)mm;
+    pages = BPF_CORE_READ(newer, rss_stat[MM_FILEPAGES].count) +
+            BPF_CORE_READ(newer, rss_stat[MM_ANONPAGES].count) +
+            BPF_CORE_READ(newer, rss_stat[MM_SHMEMPAGES].count);
+  }
+  return pages > 0 ? pages * PAGE_BYTES : 0;
+}
+
+static __always_inline void observe_memory(struct process_state* process, struct mm_struct* mm) {
+  if (process->mm == 0 || process->mm != (__u64)mm) {
+    return;
+  }
+  __u64 bytes = resident_bytes(mm);
+  process->last_rss = bytes;
+  if (bytes > process->recent_peak) {
+    process->recent_peak = bytes;
+  }
+}
+
+// Reports the peak since the last report, and starts the next interval.
+static __always_inline void report_memory(struct pp_memory* out, struct process_state* process) {
+  out->rss_bytes = process->last_rss;
+  out->recent_peak_bytes = __sync_lock_test_and_set(&process->recent_peak, out->rss_bytes);
+  out->live_heap_bytes = process->live_heap;
+}
+
+static __always_inline void read_kernel_usage(struct pp_usage* out, struct task_struct* task) {
+  out->cpu_ns = BPF_CORE_READ(task, se.sum_exec_runtime);
+  out->runqueue_ns = BPF_CORE_READ(task, sched_info.run_delay);
+  out->page_faults = BPF_CORE_READ(task, min_flt) + BPF_CORE_READ(task, maj_flt);
+  out->read_bytes = BPF_CORE_READ(task, ioac.rchar);
+  out->written_bytes = BPF_CORE_READ(task, ioac.wchar);
+}
+
+#define EACH_USAGE_FIELD(apply) \
+  apply(cpu_ns);                \
+  apply(runqueue_ns);           \
+  apply(page_faults);           \
+  apply(read_bytes);            \
+  apply(written_bytes);         \
+  apply(alloc_bytes);           \
+  apply(allocs)
+
+// The scheduler's runtime is exact at a switch but then moves only with the tick, so the slice in
+// progress is measured with the clock.
+static __always_inline void thread_usage(struct pp_usage* out, struct task_struct* task,
+                                         const struct thread_state* thread) {
+  read_kernel_usage(out, task);
+  out->alloc_bytes = thread->alloc_bytes;
+  out->allocs = thread->allocs;
+  __u64 since = thread->on_cpu_since;
+  if (since != 0) {
+    out->cpu_ns = thread->cpu_at_switch_in + (bpf_ktime_get_ns() - since);
+  }
+#define SUBTRACT_BASE(field) out->field -= thread->base.field
+  EACH_USAGE_FIELD(SUBTRACT_BASE);
+}
+
+// Moves a thread's usage into its process, which keeps it after the thread is gone.
+static __always_inline void settle_usage(struct task_struct* task, struct thread_state* thread,
+                                         struct process_state* process) {
+  struct pp_usage now;
+  thread_usage(&now, task, thread);
+#define SETTLE(field) \
+  __sync_fetch_and_add(&process->settled.field, now.field - thread->settled.field)
+  EACH_USAGE_FIELD(SETTLE);
+  thread->settled = now;
+}
+
+static __always_inline void add_unsettled_usage(struct pp_usage* total, struct task_struct* task,
+                                                const struct thread_state* thread) {
+  struct pp_usage now;
+  thread_usage(&now, task, thread);
+#define ADD_UNSETTLED(field) total->field += now.field - thread->settled.field
+  EACH_USAGE_FIELD(ADD_UNSETTLED);
+}
+
+struct thread_walk {
+  struct pp_usage total;
+  struct list_head* head;
+  struct list_head* node;
+};
+
+static long add_next_thread(__u32 index, struct thread_walk* walk) {
+  struct list_head* node = walk->node;
+  node = BPF_CORE_READ(node, next);
+  walk->node = node;
+  if (node == NULL || node == walk->head) {
+    return 1;
+  }
+  struct task_struct* task = (void*)node - bpf_core_field_offset(struct task_struct, thread_node);
+  struct thread_state* thread = find_thread(task);
+  if (thread != NULL) {
+    add_unsettled_usage(&walk->total, task, thread);
+  }
+  return 0;
+}
+
+// Summing at the rare moment of a mark keeps all per-process work out of the context switch.
+static __always_inline void process_usage(struct pp_usage* out, struct task_struct* task,
+                                          const struct process_state* process) {
+  struct signal_struct* signal = BPF_CORE_READ(task, signal);
+  struct thread_walk walk = {.total = process->settled};
+  walk.head = (void*)signal + bpf_core_field_offset(struct signal_struct, thread_head);
+  walk.node = walk.head;
+  bpf_loop(MAX_SUMMED_THREADS, add_next_thread, &walk, 0);
+  *out = walk.total;
+}
