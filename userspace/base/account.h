@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <vector>
+
+namespace phaseprof {
+
+struct Account {
+  uid_t uid = 0;
+  gid_t gid = 0;
+  std::vector<gid_t> groups;
+};
+
+// While it lives, this thread's file operations are checked as that account's. It does nothing
+// without an account, or if we are not root.
+class ActingAs {
+ public:
+  explicit ActingAs(const std::optional<Account>& account);
+  ActingAs(const ActingAs&) = delete;
+  ActingAs& operator=(const ActingAs&) = delete;
+  ~ActingAs();
+
+ private:
+  std::optional<Account> previous_;
+};
+
+// Makes the whole process that account for good. Returns false on failure, with errno set.
+bool become(const Account& account);
+
+// Empties every capability set of this thread. Returns false on failure, with errno set.
+bool drop_capabilities();
+
+bool has_capability(int capability);
+
+}  // namespace phaseprof

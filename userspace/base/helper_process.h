@@ -1,0 +1,36 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+
+namespace phaseprof {
+
+// A child that does one job for us. Its standard input is a socket to us, and it has no other
+// descriptor of ours. It is in its own session, so Ctrl-C does not reach it.
+class HelperProcess {
+ public:
+  HelperProcess(const std::string& program, std::vector<std::string> arguments,
+                std::vector<std::string> environment);
+  HelperProcess(const HelperProcess&) = delete;
+  HelperProcess& operator=(const HelperProcess&) = delete;
+  // Kills the child and waits for it.
+  ~HelperProcess();
+
+  int socket() const { return socket_.get(); }
+  pid_t pid() const { return pid_; }
+
+ private:
+  Fd socket_;
+  pid_t pid_ = 0;
+};
+
+// The null-terminated array that exec wants. It points into `strings`.
+std::vector<char*> to_argv(std::vector<std::string>& strings);
+
+std::vector<std::string> current_environment();
+
+}  // namespace phaseprof

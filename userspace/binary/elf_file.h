@@ -1,0 +1,41 @@
+#pragma once
+
+#include <gelf.h>
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace phaseprof {
+
+// An ELF file as libelf sees it; one that is not ELF has no sections. For the sandbox only.
+// It does not own the descriptor.
+class ElfFile {
+ public:
+  struct Section {
+    Elf_Scn* handle = nullptr;
+    GElf_Shdr header{};
+    std::string_view name;
+
+    Elf_Data* data() const { return elf_getdata(handle, nullptr); }
+    std::span<const uint8_t> bytes() const;
+    int entries() const;
+  };
+
+  explicit ElfFile(int descriptor);
+
+  Elf* handle() const { return handle_.get(); }
+  const std::vector<Section>& sections() const { return sections_; }
+  const Section* find(std::string_view name) const;
+  bool has_dwarf() const { return find(".debug_info") != nullptr || find(".zdebug_info") != nullptr; }
+
+  // Empty if there is no such string.
+  std::string_view string_at(size_t section, size_t offset) const;
+
+ private:
+  std::unique_ptr<Elf, decltype(&elf_end)> handle_{nullptr, elf_end};
+  std::vector<Section> sections_;
+};
+
+}  // namespace phaseprof

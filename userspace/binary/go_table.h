@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "binary/elf_layout.h"
+#include "binary/unwind_rule.h"
+
+namespace phaseprof {
+
+// Reads .gopclntab, which even a stripped Go program keeps, in the layouts of Go 1.18 and later.
+// Safe on any bytes, so it may run outside the sandbox. It does not own the descriptor.
+class GoTable {
+ public:
+  struct Function {
+    uint64_t start = 0;
+    uint64_t size = 0;
+    std::string name;
+    uint32_t frame_size_table = 0;
+    uint8_t flags = 0;
+  };
+
+  // Empty unless the file has a table that is understood.
+  static std::optional<GoTable> open(int descriptor, const ElfLayout& layout);
+
+  std::optional<Function> find(ElfAddress address) const;
+  std::vector<Function> functions() const;
+  UnwindRule rule_at(const Function& function, ElfAddress address) const;
+
+ private:
+  struct IndexEntry {
+    uint32_t start;
+    uint32_t record;
+  };
+
+  template <typename Read>
+  Function function_at(size_t index, const Read& read) const;
+
+  int descriptor_ = -1;
+  Extent table_;
+  uint64_t text_ = 0;
+  uint64_t names_ = 0;
+  uint64_t value_tables_ = 0;
+  uint64_t records_ = 0;
+  size_t flags_position_ = 0;
+  std::vector<IndexEntry> index_;  // Ends with the end of the last function.
+};
+
+}  // namespace phaseprof

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "base/fd.h"
+#include "binary/answers.h"
+#include "binary/dwarf_index.h"
+#include "binary/frame_table.h"
+#include "binary/go_table.h"
+#include "binary/symbols.h"
+
+namespace phaseprof {
+
+// Names the addresses of one binary. For the sandbox only.
+class Symbolizer {
+ public:
+  // The binary, then its debug file and the file of its shared DWARF, as far as they were found.
+  explicit Symbolizer(std::vector<Fd> files);
+
+  AddressName name(ElfAddress address);
+
+ private:
+  std::string symbol_name(ElfAddress address, ElfAddress& start);
+
+  std::vector<Fd> files_;
+  std::deque<ElfFile> elves_;
+  ElfLayout layout_;
+  FrameTable frames_;
+  std::optional<GoTable> go_;
+  SymbolTable symbols_;
+  std::optional<SymbolTable> stubs_;
+  std::optional<DwarfIndex> dwarf_;
+};
+
+}  // namespace phaseprof

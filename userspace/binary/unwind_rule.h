@@ -1,0 +1,69 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "model/registers.h"
+
+namespace phaseprof {
+
+// How to get one register's value in the caller. CFA is the caller's stack pointer.
+struct RegisterRule {
+  enum class Kind : uint8_t {
+    kSame,
+    kUndefined,
+    kAtOffset,        // Stored at CFA + value.
+    kIsOffset,        // CFA + value.
+    kInRegister,      // The register `source`, plus value.
+    kAtExpression,    // Stored where the expression at index `value` says.
+    kIsExpression,    // What that expression gives.
+  };
+
+  Kind kind = Kind::kSame;
+  uint8_t target = 0;
+  uint8_t source = 0;
+  int32_t value = 0;
+
+  bool operator==(const RegisterRule&) const = default;
+
+  template <typename State>
+  friend State AbslHashValue(State state, const RegisterRule& rule) {
+    return State::combine(std::move(state), rule.kind, rule.target, rule.source, rule.value);
+  }
+};
+
+// How to get from one instruction to its caller.
+struct UnwindRule {
+  enum class Kind : uint8_t {
+    kNone,
+    kOutermost,  // The tables say that nothing called this.
+    kCall,
+    kSignal,  // What follows was interrupted; it made no call.
+    kGo,      // `cfa` holds the frame's size, and the frame pointer chain does the rest.
+    kGoStackSwitch,  // Only the frame pointer chain can be trusted.
+  };
+
+  Kind kind = Kind::kNone;
+  RegisterRule cfa;
+  absl::InlinedVector<RegisterRule, 7> registers;  // Those that differ in the caller.
+  std::vector<std::vector<uint8_t>> expressions;
+
+  bool operator==(const UnwindRule&) const = default;
+
+  template <typename State>
+  friend State AbslHashValue(State state, const UnwindRule& rule) {
+    return State::combine(std::move(state), rule.kind, rule.cfa, rule.registers, rule.expressions);
+  }
+
+  // Nothing but the return address is on the stack, as at a function's entry and its exits.
+  bool is_frameless() const {
+    return cfa.kind == RegisterRule::Kind::kInRegister && cfa.source == kStackPointer &&
+           cfa.value == kWordBytes;
+  }
+};
+
+}  // namespace phaseprof

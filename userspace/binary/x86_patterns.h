@@ -1,0 +1,25 @@
+// The few x86-64 instruction shapes that unwinding recognizes without a decoder.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace phaseprof {
+
+inline constexpr size_t kLongestCallBytes = 7;
+inline constexpr size_t kStubBytes = 16;
+inline constexpr uint8_t kBreakpoint = 0xcc;
+inline constexpr uint8_t kNop = 0x90;
+
+struct CallSite {
+  std::optional<int32_t> distance;  // From the return address, if the call is direct.
+};
+
+// `before` holds the bytes that end at a supposed return address.
+std::optional<CallSite> call_ending_at(std::span<const uint8_t> before);
+
+// If `code` starts with a PLT stub, the distance from its start to the slot that it jumps through.
+std::optional<int64_t> stub_slot_distance(std::span<const uint8_t> code);
+
+}  // namespace phaseprof

@@ -1,0 +1,167 @@
+#include "capture/capture.h"
+
+#include <linux/perf_event.h>
+#include <sys/epoll.h>
+
+#include <array>
+#include <cerrno>
+#include <limits>
+
+#include "base/error.h"
+#include "binary/byte_reader.h"
+#include "capture/decode.h"
+
+namespace phaseprof {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How long an event may take from reading the clock to being visible in its ring.
+constexpr Nanos kOrderMargin = 10ms;
+constexpr Nanos kCpuCheckInterval = 1s;
+constexpr Nanos kShortestVariationInterval = 1s;
+constexpr int kPeriodsPerVariation = 50;
+constexpr double kRateVariation = 0.03;
+
+Nanos variation_interval(Nanos period) {
+  return std::max(kShortestVariationInterval, period * kPeriodsPerVariation);
+}
+
+}  // namespace
+
+Capture::Capture(Programs& programs, Nanos period)
+    : programs_(programs),
+      period_(period),
+      poller_(epoll_create1(EPOLL_CLOEXEC)),
+      samples_(programs.sample_ring()),
+      events_(programs.event_ring()),
+      next_variation_(now() + variation_interval(period)),
+      random_(now().count()) {
+  watch(wakeup_.descriptor());
+  watch(programs.sample_ring());
+  watch(programs.event_ring());
+  // Mapping records must flow before any process is adopted, or some would fall between.
+  cover_online_cpus();
+  programs_.follow();
+}
+
+void Capture::watch(int descriptor) const {
+  // A BPF ring is readable whenever it is not empty; only its wake-ups are of interest.
+  epoll_event interest{EPOLLIN | EPOLLET, {}};
+  if (epoll_ctl(poller_.get(), EPOLL_CTL_ADD, descriptor, &interest) != 0) {
+    throw system_error("cannot wait for events", errno);
+  }
+}
+
+// Returns whether a timer was started.
+bool Capture::cover_online_cpus() {
+  bool started = false;
+  next_cpu_check_ = now() + kCpuCheckInterval;
+  std::erase_if(timers_, [](const auto& entry) { return !entry.second->is_alive(); });
+  for (const int cpu : online_cpus()) {
+    if (timers_.contains(cpu)) {
+      continue;
+    }
+    if (std::unique_ptr<CpuTimer> timer = CpuTimer::start(cpu, period_, programs_.sampler())) {
+      watch(timer->descriptor());
+      timers_[cpu] = std::move(timer);
+      started = true;
+    }
+  }
+  return started;
+}
+
+// Keeps periodic work from locking step with the timers. Setting a period restarts the timer, which
+// loses half a sample on average, so the rate is raised by as much.
+void Capture::vary_period() {
+  const Nanos interval = variation_interval(period_);
+  next_variation_ = now() + interval;
+  std::uniform_real_distribution<double> variation(1 - kRateVariation, 1 + kRateVariation);
+  for (const auto& [cpu, timer] : timers_) {
+    const double rate = variation(random_) / to_seconds(period_) + 0.5 / to_seconds(interval);
+    timer->set_period(Nanos(static_cast<int64_t>(1e9 / rate)));
+  }
+}
+
+void Capture::wait(Nanos timeout) {
+  std::array<epoll_event, 64> ready{};
+  epoll_wait(poller_.get(), ready.data(), ready.size(), milliseconds_until(now() + timeout));
+}
+
+void Capture::add(std::unique_ptr<Event> event, int64_t& room) {
+  room -= static_cast<int64_t>(bytes_of(*event));
+  order_.add(std::move(event));
+}
+
+void Capture::collect_mappings(CpuTimer& timer, int64_t& room) {
+  timer.consume([&](std::span<const uint8_t> record) {
+    ByteReader reader(record);
+    const auto header = reader.read<perf_event_header>();
+    if (header.type == PERF_RECORD_THROTTLE) {
+      ++losses_.throttles;
+    } else if (header.type == PERF_RECORD_LOST) {
+      losses_.mapping_records += reader.read<std::array<uint64_t, 2>>()[1];
+    }
+    if (std::unique_ptr<Event> event = decode_perf_record(record)) {
+      add(std::move(event), room);
+    }
+  });
+}
+
+// Each source is read after those that depend on it: a sample's exec and mappings came before it.
+void Capture::collect(Nanos until, int64_t& room, int64_t reserve) {
+  const Ring::Reader reader = [&](std::span<const uint8_t> record) {
+    std::unique_ptr<Event> event = decode_bpf_record(record, room > 0);
+    const Nanos time = event->time;
+    const auto* sample = std::get_if<SampleEvent>(&event->what);
+    if (room < -reserve) {
+      ++(sample != nullptr ? losses_.samples_queue_full : losses_.events_queue_full);
+    } else {
+      if (sample != nullptr && sample->stack_dropped && sample->context == SampleContext::kProgram) {
+        ++losses_.stacks_dropped;
+      }
+      add(std::move(event), room);
+    }
+    return time <= until;
+  };
+  samples_.consume(reader);
+  events_.consume(reader);
+  // Left alone, these buffers overflow and say so, which is the one safe way to drop a mapping.
+  if (room >= -reserve) {
+    for (const auto& [cpu, timer] : timers_) {
+      collect_mappings(*timer, room);
+    }
+  }
+}
+
+Events Capture::drain(int64_t& room, int64_t reserve) {
+  const Nanos reading = now();
+  collect(reading, room, reserve);
+  if (reading >= next_cpu_check_ && cover_online_cpus()) {
+    ++losses_.cpus_joined;
+    add(std::make_unique<Event>(Event{.time = reading, .what = MapsLostEvent{}}), room);
+  }
+  if (reading >= next_variation_) {
+    vary_period();
+  }
+  return order_.release(reading - kOrderMargin);
+}
+
+Events Capture::finish() {
+  for (const auto& [cpu, timer] : timers_) {
+    timer->stop();
+  }
+  int64_t room = std::numeric_limits<int64_t>::max();
+  collect(Nanos::max(), room, 0);
+  programs_.release();
+  collect(Nanos::max(), room, 0);
+  return order_.release(Nanos::max());
+}
+
+CaptureLosses Capture::losses() const {
+  CaptureLosses losses = losses_;
+  losses.late_events = order_.late();
+  return losses;
+}
+
+}  // namespace phaseprof

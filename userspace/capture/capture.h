@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <random>
+
+#include "capture/cpu_timer.h"
+#include "capture/event_order.h"
+#include "capture/programs.h"
+#include "capture/ring.h"
+
+namespace phaseprof {
+
+struct CaptureLosses {
+  uint64_t samples_queue_full = 0;
+  uint64_t events_queue_full = 0;
+  uint64_t stacks_dropped = 0;
+  uint64_t mapping_records = 0;
+  uint64_t late_events = 0;
+  uint64_t throttles = 0;
+  uint64_t cpus_joined = 0;
+};
+
+// Samples the target and gives out all that happens in it as events in time order.
+// One thread drains it. Any thread may wake() it.
+class Capture {
+ public:
+  // Sampling starts at once. `programs` must outlive this.
+  Capture(Programs& programs, Nanos period);
+
+  // Returns when a source is filling, on wake(), or after `timeout`.
+  void wait(Nanos timeout);
+  void wake() const { wakeup_.signal(); }
+
+  // `room` is how many more bytes may be held, by bytes_of(), and is updated. Below zero samples
+  // lose their stacks; below `-reserve` events are dropped.
+  Events drain(int64_t& room, int64_t reserve);
+
+  // Stops sampling and gives out all that is left.
+  Events finish();
+
+  // Puts an event from elsewhere into the order.
+  void add(std::unique_ptr<Event> event, int64_t& room);
+
+  CaptureLosses losses() const;
+
+ private:
+  void collect(Nanos until, int64_t& room, int64_t reserve);
+  void collect_mappings(CpuTimer& timer, int64_t& room);
+  bool cover_online_cpus();
+  void vary_period();
+  void watch(int descriptor) const;
+
+  Programs& programs_;
+  Nanos period_;
+  Fd poller_;
+  Wakeup wakeup_;
+  Ring samples_;
+  Ring events_;
+  std::map<int, std::unique_ptr<CpuTimer>> timers_;
+  EventOrder order_;
+  CaptureLosses losses_;
+  Nanos next_variation_{};
+  Nanos next_cpu_check_{};
+  std::minstd_rand random_;
+};
+
+}  // namespace phaseprof

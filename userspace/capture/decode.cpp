@@ -1,0 +1,192 @@
+#include "capture/decode.h"
+
+#include <linux/perf_event.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "binary/byte_reader.h"
+#include "bpf/records.h"
+
+namespace phaseprof {
+namespace {
+
+struct PerfTrailer {
+  uint32_t pid;
+  uint32_t tid;
+  uint64_t time;
+};
+
+struct PerfMapping {
+  uint32_t pid;
+  uint32_t tid;
+  uint64_t start;
+  uint64_t length;
+  uint64_t offset;
+  uint32_t major;
+  uint32_t minor;
+  uint64_t inode;
+  uint64_t generation;
+  uint32_t protection;
+  uint32_t flags;
+};
+
+template <typename Bytes>
+std::string text_in(const Bytes& bytes) {
+  return {std::begin(bytes), std::ranges::find(bytes, 0)};
+}
+
+Usage decode(const pp_usage& usage) {
+  static_assert(sizeof(Usage) == sizeof(pp_usage));
+  return std::bit_cast<Usage>(usage);
+}
+
+Memory decode(const pp_memory& memory) {
+  return std::bit_cast<Memory>(memory);
+}
+
+FileVersion decode(const pp_file& file) {
+  return {{file.device, file.inode, file.generation},
+          static_cast<int64_t>(file.change_time),
+          file.size};
+}
+
+StartEvent decode(const pp_start& record) {
+  StartEvent event{.parent = ProcessKey{record.parent},
+                   .executable = decode(record.executable),
+                   .root = RootKey{record.executable.root},
+                   .usage = decode(record.usage),
+                   .memory = decode(record.memory),
+                   .own_pid = static_cast<int>(record.own_pid),
+                   .uid = record.uid,
+                   .gid = record.gid,
+                   .comm = text_in(record.comm),
+                   .argv0 = text_in(record.argv0)};
+  if (record.header.kind != PP_FORK) {
+    event.kind = record.header.kind == PP_EXEC ? StartEvent::Kind::kExec : StartEvent::Kind::kAdopt;
+  }
+  return event;
+}
+
+EndEvent decode(const pp_end& record) {
+  EndEvent event{.is_thread = record.header.kind == PP_THREAD_END,
+                 .usage = decode(record.usage),
+                 .memory = decode(record.memory),
+                 .wait_status = static_cast<int>(record.wait_status)};
+  if (record.cause != PP_EXIT) {
+    event.cause = record.cause == PP_EXEC ? EndEvent::Cause::kExec : EndEvent::Cause::kStillRunning;
+  }
+  return event;
+}
+
+MarkerEvent decode(const pp_marker& record) {
+  return {.site = SiteId{record.site},
+          .thread = decode(record.thread),
+          .process = decode(record.process),
+          .memory = decode(record.memory),
+          .frame = record.frame,
+          .return_address = record.return_address,
+          .gone_frame = record.gone_frame,
+          .goroutine = record.goroutine,
+          .cpu_flags = record.cpu_flags,
+          .name = text_in(record.name)};
+}
+
+template <typename Element>
+std::vector<Element> read_array(ByteReader& reader, size_t count) {
+  std::vector<Element> elements(count);
+  for (Element& element : elements) {
+    element = reader.read<Element>();
+  }
+  return elements;
+}
+
+StackWindow read_window(ByteReader& reader, uint64_t address, size_t size) {
+  const std::span<const uint8_t> bytes = reader.take(size);
+  return {address, {bytes.begin(), bytes.end()}};
+}
+
+SampleEvent decode_sample(ByteReader& reader, bool keep_stack) {
+  static_assert(PP_IN_KERNEL_THREAD == static_cast<int>(SampleContext::kKernelThread));
+  const auto record = reader.read<pp_sample>();
+  SampleEvent event{.context = static_cast<SampleContext>(record.context),
+                    .stack_dropped = (record.flags & PP_STACK_DROPPED) != 0 || !keep_stack,
+                    .after_breakpoint = (record.flags & PP_AFTER_BREAKPOINT) != 0,
+                    .thread = decode(record.usage),
+                    .rss_bytes = static_cast<int64_t>(record.rss_bytes),
+                    .registers = std::bit_cast<Registers>(record.registers),
+                    .stack_top = record.stack_top,
+                    .goroutine_stack_top = record.goroutine_stack_top,
+                    .kernel_frames = read_array<uint64_t>(reader, record.kernel_frames)};
+  if (keep_stack) {
+    event.links = read_array<FrameLink>(reader, record.frame_links);
+    event.stack = read_window(reader, record.stack_address, record.stack_bytes);
+    event.home = read_window(reader, record.home_address, record.home_bytes);
+  }
+  return event;
+}
+
+}  // namespace
+
+std::unique_ptr<Event> decode_bpf_record(std::span<const uint8_t> record, bool keep_stack) {
+  const auto header = ByteReader(record).read<pp_header>();
+  auto event = std::make_unique<Event>();
+  event->time = Nanos(header.time);
+  event->process = ProcessKey{header.process};
+  event->pid = static_cast<int>(header.pid);
+  event->tid = static_cast<int>(header.tid);
+  event->cpu = static_cast<int>(header.cpu);
+  ByteReader reader(record);
+  if (header.kind == PP_SAMPLE) {
+    event->what = decode_sample(reader, keep_stack);
+  } else if (header.kind == PP_MARKER) {
+    event->what = decode(reader.read<pp_marker>());
+  } else if (header.kind == PP_FORK || header.kind == PP_ADOPT || header.kind == PP_EXEC) {
+    event->what = decode(reader.read<pp_start>());
+  } else {
+    event->what = decode(reader.read<pp_end>());
+  }
+  return event;
+}
+
+std::unique_ptr<Event> decode_perf_record(std::span<const uint8_t> record) {
+  ByteReader reader(record);
+  const auto header = reader.read<perf_event_header>();
+  const bool is_exec =
+      header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0;
+  if (!is_exec && header.type != PERF_RECORD_MMAP2 && header.type != PERF_RECORD_LOST) {
+    return nullptr;
+  }
+  const auto trailer = ByteReader(record.last(sizeof(PerfTrailer))).read<PerfTrailer>();
+  auto event = std::make_unique<Event>();
+  event->time = Nanos(trailer.time);
+  event->pid = static_cast<int>(trailer.pid);
+  event->tid = static_cast<int>(trailer.tid);
+  if (is_exec) {
+    event->what = UnmapAllEvent{};
+  } else if (header.type == PERF_RECORD_LOST) {
+    event->what = MapsLostEvent{};
+  } else {
+    const auto mapping = reader.read<PerfMapping>();
+    event->what = MapEvent{mapping.start, mapping.start + mapping.length, FileOffset{mapping.offset},
+                           Inode{kernel_device(mapping.major, mapping.minor), mapping.inode,
+                                 static_cast<uint32_t>(mapping.generation)},
+                           text_in(reader.rest())};
+  }
+  return event;
+}
+
+Sighting decode_sighting(std::span<const uint8_t> record) {
+  const auto sighting = ByteReader(record).read<pp_sighting>();
+  return {decode(sighting.file), RootKey{sighting.file.root}, static_cast<int>(sighting.tid),
+          sighting.map_start, sighting.map_end};
+}
+
+size_t bytes_of(const Event& event) {
+  const auto* sample = std::get_if<SampleEvent>(&event.what);
+  return sizeof(Event) + (sample == nullptr ? 0
+                                            : sample->stack.bytes.size() + sample->home.bytes.size() +
+                                                  sample->links.size() * sizeof(FrameLink));
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,178 @@
+#include "capture/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <sys/stat.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <set>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "capture/multi_uprobes.h"
+#include "capture/requirements.h"
+#include "phaseprof.skel.h"
+
+namespace phaseprof {
+namespace {
+
+int print_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
+  return level == LIBBPF_DEBUG ? 0 : std::vfprintf(stderr, format, arguments);
+}
+
+Error kernel_refusal(const std::string& action, int code) {
+  const std::string cause = "the kernel refused to " + action + ": " + errno_text(code);
+  if (code == EPERM) {
+    return {cause, "run as the host's root, without kernel lockdown or a seccomp filter on bpf"};
+  }
+  return {cause, "phaseprof needs Linux 6.1 or later; set PHASEPROF_BPF_LOG=1 to see the reason"};
+}
+
+pp_settings settings_for(const ProgramOptions& options) {
+  struct stat pid_namespace {};
+  if (stat("/proc/self/ns/pid", &pid_namespace) != 0) {
+    throw system_error("cannot identify our pid namespace", errno);
+  }
+  static_assert(PP_TARGET_CGROUP == static_cast<int>(Target::Kind::kCgroup));
+  static_assert(PP_TARGET_HOST == static_cast<int>(Target::Kind::kHost));
+  return {.cgroup_id = options.target.cgroup_id,
+          .sample_wakeup_bytes = options.sample_ring_bytes / 8,
+          .event_ring_bytes = options.event_ring_bytes,
+          .target = static_cast<__u32>(options.target.kind),
+          .root_pid = static_cast<__u32>(options.target.pid),
+          .pid_namespace = static_cast<__u32>(pid_namespace.st_ino)};
+}
+
+void visit_every_thread(const bpf_program* program) {
+  const Fd link(bpf_link_create(bpf_program__fd(program), 0, BPF_TRACE_ITER, nullptr));
+  const Fd iterator(link ? bpf_iter_create(link.get()) : -1);
+  if (!iterator) {
+    throw kernel_refusal("list the running threads", errno);
+  }
+  read_rest(iterator.get(), 1);
+}
+
+}  // namespace
+
+Programs::Programs(const ProgramOptions& options) : skeleton_(nullptr, phaseprof_bpf__destroy) {
+  require_privilege();
+  require_kernel_types();
+  require_own_proc();
+  libbpf_set_print(secure_getenv("PHASEPROF_BPF_LOG") != nullptr ? print_libbpf : nullptr);
+  skeleton_.reset(phaseprof_bpf__open());
+  if (!skeleton_) {
+    throw system_error("cannot open the BPF programs", errno);
+  }
+  const auto& programs = skeleton_->progs;
+  skeleton_->rodata->settings = settings_for(options);
+  bpf_map__set_max_entries(skeleton_->maps.samples, options.sample_ring_bytes);
+  bpf_map__set_max_entries(skeleton_->maps.events, options.event_ring_bytes);
+  bpf_program__set_autoload(programs.on_cgroup_move, options.target.kind == Target::Kind::kCgroup);
+  bpf_program__set_autoload(programs.on_marker, options.markers);
+  bpf_program__set_autoload(programs.on_allocator, options.allocations);
+  if (options.use_multi_uprobes) {
+    bpf_program__set_expected_attach_type(programs.on_marker, static_cast<bpf_attach_type>(kUprobeMulti));
+  }
+  for (bpf_program* by_hand :
+       {programs.adopt_running, programs.release_running, programs.name_kernel_address}) {
+    bpf_program__set_autoattach(by_hand, false);
+  }
+  if (const int status = phaseprof_bpf__load(skeleton_.get()); status != 0) {
+    throw kernel_refusal("load the BPF programs", -status);
+  }
+}
+
+void Programs::follow() {
+  if (const int status = phaseprof_bpf__attach(skeleton_.get()); status != 0) {
+    throw kernel_refusal("attach to the scheduler's tracepoints", -status);
+  }
+  visit_every_thread(skeleton_->progs.adopt_running);
+}
+
+void Programs::release() {
+  phaseprof_bpf__detach(skeleton_.get());
+  visit_every_thread(skeleton_->progs.release_running);
+}
+
+int Programs::sampler() const {
+  return bpf_program__fd(skeleton_->progs.on_timer);
+}
+
+int Programs::marker_program() const {
+  return bpf_program__fd(skeleton_->progs.on_marker);
+}
+
+int Programs::allocator_program() const {
+  return bpf_program__fd(skeleton_->progs.on_allocator);
+}
+
+int Programs::sample_ring() const {
+  return bpf_map__fd(skeleton_->maps.samples);
+}
+
+int Programs::event_ring() const {
+  return bpf_map__fd(skeleton_->maps.events);
+}
+
+int Programs::sighting_ring() const {
+  return bpf_map__fd(skeleton_->maps.sightings);
+}
+
+int Programs::site_map() const {
+  return bpf_map__fd(skeleton_->maps.sites);
+}
+
+pp_counters Programs::counters() const {
+  std::atomic_thread_fence(std::memory_order_acquire);
+  return skeleton_->bss->counters;
+}
+
+std::vector<int> Programs::threads() const {
+  const int map = bpf_map__fd(skeleton_->maps.threads);
+  std::vector<int> state(bpf_map__value_size(skeleton_->maps.threads) / sizeof(int));
+  // The walk starts again whenever the thread that it stands on ends.
+  std::set<int> ids;
+  uint64_t key = 0;
+  for (int steps = 0; steps < 2 * PP_MAX_THREADS && bpf_map_get_next_key(map, &key, &key) == 0; ++steps) {
+    if (bpf_map_lookup_elem(map, &key, state.data()) == 0 && state.front() != 0) {
+      ids.insert(state.front());
+    }
+  }
+  return {ids.begin(), ids.end()};
+}
+
+std::optional<Nanos> Programs::run_time() const {
+  Nanos total{};
+  bpf_program* program = nullptr;
+  bpf_object__for_each_program(program, skeleton_->obj) {
+    bpf_prog_info info{};
+    uint32_t size = sizeof(info);
+    if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0) {
+      total += Nanos(info.run_time_ns);
+    }
+  }
+  return total > Nanos(0) ? std::optional(total) : std::nullopt;
+}
+
+std::optional<KernelSymbol> Programs::name_kernel_address(uint64_t address) const {
+  bpf_test_run_opts run{.sz = sizeof(run)};
+  run.ctx_in = &address;
+  run.ctx_size_in = sizeof(address);
+  if (bpf_prog_test_run_opts(bpf_program__fd(skeleton_->progs.name_kernel_address), &run) != 0) {
+    return std::nullopt;
+  }
+  // "name+0xOFFSET/0xSIZE [module]", or the bare address.
+  const std::string_view text = skeleton_->bss->kernel_symbol;
+  const size_t plus = text.find("+0x");
+  if (plus == std::string_view::npos) {
+    return std::nullopt;
+  }
+  const std::string_view offset = text.substr(plus + 3, text.find('/') - plus - 3);
+  return KernelSymbol{std::string(text.substr(0, std::min(plus, text.find('.')))),
+                      parse_number(offset, 16).value_or(0)};
+}
+
+}  // namespace phaseprof

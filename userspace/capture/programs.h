@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "bpf/records.h"
+#include "capture/target.h"
+
+struct phaseprof_bpf;
+
+namespace phaseprof {
+
+struct ProgramOptions {
+  Target target;
+  uint32_t sample_ring_bytes = 0;
+  uint32_t event_ring_bytes = 0;
+  bool markers = false;
+  bool allocations = false;
+  bool use_multi_uprobes = false;
+};
+
+struct KernelSymbol {
+  std::string name;
+  uint64_t offset = 0;
+};
+
+// The BPF programs, loaded, and their maps.
+class Programs {
+ public:
+  explicit Programs(const ProgramOptions& options);
+
+  // Starts following the target, with whatever of it is already running.
+  void follow();
+  // Stops, and reports whatever is still running.
+  void release();
+
+  int sampler() const;
+  int marker_program() const;
+  int allocator_program() const;
+  int sample_ring() const;
+  int event_ring() const;
+  int sighting_ring() const;
+  int site_map() const;
+
+  // These may be called from any thread, but name_kernel_address() from only one.
+  pp_counters counters() const;
+  std::vector<int> threads() const;
+  // Known only while somebody has the kernel's BPF statistics on.
+  std::optional<Nanos> run_time() const;
+  std::optional<KernelSymbol> name_kernel_address(uint64_t address) const;
+
+ private:
+  std::unique_ptr<phaseprof_bpf, void (*)(phaseprof_bpf*)> skeleton_;
+};
+
+}  // namespace phaseprof

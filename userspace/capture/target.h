@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace phaseprof {
+
+struct Target {
+  enum class Kind : uint8_t { kTree, kCgroup, kHost };
+
+  Kind kind = Kind::kHost;
+  int pid = 0;
+  uint64_t cgroup_id = 0;
+  std::string cgroup_directory;
+};
+
+// A process, with its present and future descendants. A thread's id stands for its process.
+Target tree_target(int pid);
+
+// `path` is a directory of the v2 hierarchy, or a path within it as /proc/PID/cgroup shows them.
+Target cgroup_target(const std::string& path);
+
+// Where the v2 hierarchy is mounted, or empty.
+std::string cgroup_mount_point();
+
+}  // namespace phaseprof

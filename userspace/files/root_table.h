@@ -1,0 +1,39 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <mutex>
+
+#include "base/clock.h"
+#include "model/code_file.h"
+
+namespace phaseprof {
+
+// The root directories that targets have had lately. Any thread may use it.
+class RootTable {
+ public:
+  RootTable();
+
+  // Opens it through `pid` if it is not held. Null if that process has gone or moved on.
+  std::shared_ptr<const Root> find(RootKey key, int pid);
+
+  // Holding a root keeps its mounts busy.
+  void release_unused_since(Nanos time);
+
+  RootKey own_key() const { return own_key_; }
+  const std::shared_ptr<const Root>& own() const { return own_; }
+
+ private:
+  struct Held {
+    std::shared_ptr<const Root> root;
+    Nanos last_used{};
+  };
+
+  std::shared_ptr<const Root> own_;
+  RootKey own_key_;
+  std::mutex mutex_;
+  absl::flat_hash_map<RootKey, Held> held_;
+};
+
+}  // namespace phaseprof

@@ -1,0 +1,36 @@
+// Numbers that would be a bug to mix. Ids count from 1, and 0 means none.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+namespace phaseprof {
+
+enum class ProcessKey : uint64_t {};  // From the kernel's side; never reused.
+enum class ProcessId : uint32_t {};
+enum class ExecId : uint32_t {};  // One program that a process ran.
+enum class FileId : uint32_t {};
+enum class FrameId : uint32_t {};
+enum class StackId : uint32_t {};
+enum class NameId : uint32_t {};
+enum class PhaseId : uint32_t {};
+enum class GroupId : uint32_t {};
+enum class SiteId : uint32_t {};
+enum class RootKey : uint64_t {};  // A mount's id above the inode of a root directory in it.
+
+enum class FileOffset : uint64_t {};
+enum class ElfAddress : uint64_t {};  // As objdump shows it.
+
+template <typename Enum>
+constexpr std::underlying_type_t<Enum> raw(Enum value) {
+  return static_cast<std::underlying_type_t<Enum>>(value);
+}
+
+// Advances a counter of ids and returns the new one.
+template <typename Id>
+Id next_id(Id& last) {
+  last = Id{raw(last) + 1};
+  return last;
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/ids.h"
+
+namespace phaseprof {
+
+enum class MarkerKind : uint8_t {
+  kSpan,     // A call is a phase.
+  kMark,     // A call ends the process's phase and starts the next.
+  kEndMark,  // A call ends the process's phase.
+  kSampled,  // No probe: samples that have the function on their stack.
+  kHeader,   // The nops of phaseprof.h, each of which says what it is.
+  kAllocator,
+};
+
+// Where a phase's name comes from, if it is not fixed.
+struct NameArgument {
+  enum class Type : uint8_t { kCString, kGoString, kRustString };
+
+  Type type = Type::kCString;
+  int position = 0;  // Among the integer argument registers, from 0.
+};
+
+// What a user or a preset asks for.
+struct Marker {
+  MarkerKind kind = MarkerKind::kSpan;
+  std::string binary;  // A path, or a glob for a base name. Empty for the target's own executable.
+  std::vector<std::string> symbols;
+  bool symbols_are_globs = false;  // Then every match is probed; else there must be just one.
+  std::string name;
+  std::optional<NameArgument> name_argument;
+  std::string category;
+  std::vector<std::string> tools;  // If any, it counts only in these.
+  bool follow_tail_calls = true;
+  bool is_optional = false;  // Not finding it is no error.
+  std::string preset;
+  std::string origin;  // Where it was given, for messages.
+};
+
+// How the time of some tools is booked when no marker says otherwise.
+struct ToolRule {
+  std::vector<std::string> tools;
+  std::string category;
+  std::string phase;  // If set, the whole run is this one phase.
+};
+
+enum class Allocator : uint8_t {
+  kNone,
+  kMalloc,
+  kCalloc,
+  kRealloc,
+  kMemalign,
+  kPosixMemalign,
+  kFree,
+  kGoMalloc,
+  kGoCollected,
+};
+
+// One probed instruction.
+struct Site {
+  enum class Role : uint8_t { kNone, kEnter, kMark, kEndMark, kScope, kEndScope };
+
+  SiteId id{};
+  FileOffset offset{};
+  Role role = Role::kNone;
+  bool is_exit = false;  // A function of one instruction is entered and left at the same site.
+  bool is_tail_call = false;
+  std::optional<uint8_t> condition;  // It is an exit only if this conditional jump is taken.
+  bool is_loop_head = false;
+  bool is_go = false;
+  Allocator allocator = Allocator::kNone;
+  std::string name;
+};
+
+// The sites of one marker in one file. They are attached and detached together.
+struct ProbeGroup {
+  GroupId id{};
+  Marker marker;
+  std::string path;
+  uint64_t inode = 0;
+  std::vector<Site> sites;
+};
+
+enum class MissReason : uint8_t {
+  kAttachedLate,
+  kFileChanged,
+  kNoLease,
+  kRefused,
+  kProbeLimit,
+  kSuspended,
+  kOverBudget,  // From here on the marker's totals are unknown.
+  kRingFull,
+};
+
+inline constexpr std::array<std::string_view, 8> kMissReasonNames = {
+    "attached_late", "file_changed", "no_lease",    "refused",
+    "probe_limit",   "suspended",    "over_budget", "ring_full"};
+
+}  // namespace phaseprof

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace phaseprof {
+
+// What a thread, a process or a phase has used.
+struct Usage {
+  int64_t cpu_ns = 0;
+  int64_t runqueue_ns = 0;
+  int64_t page_faults = 0;
+  int64_t read_bytes = 0;
+  int64_t written_bytes = 0;
+  int64_t alloc_bytes = 0;
+  int64_t allocs = 0;
+};
+
+// What was used between two readings. Time that a hypervisor stole can make a later reading of the
+// CPU the smaller one, so no part goes below zero.
+inline Usage usage_between(const Usage& earlier, const Usage& later) {
+  Usage used;
+  for (const auto part : {&Usage::cpu_ns, &Usage::runqueue_ns, &Usage::page_faults,
+                          &Usage::read_bytes, &Usage::written_bytes, &Usage::alloc_bytes,
+                          &Usage::allocs}) {
+    used.*part = std::max<int64_t>(later.*part - earlier.*part, 0);
+  }
+  return used;
+}
+
+struct Memory {
+  int64_t rss_bytes = 0;
+  int64_t recent_peak_bytes = 0;  // Since the process's previous event that carries one.
+  int64_t live_heap_bytes = 0;
+};
+
+}  // namespace phaseprof

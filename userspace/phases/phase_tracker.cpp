@@ -1,0 +1,267 @@
+#include "phases/phase_tracker.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "unwind/stack_memory.h"
+
+namespace phaseprof {
+namespace {
+
+PhaseEnding ending_of(const EndEvent& end) {
+  if (end.cause == EndEvent::Cause::kExit) {
+    return WIFSIGNALED(end.wait_status) ? PhaseEnding::kKilled : PhaseEnding::kExited;
+  }
+  return end.cause == EndEvent::Cause::kExec ? PhaseEnding::kExec : PhaseEnding::kStillRunning;
+}
+
+// Closes the outermost span that passes the test, and with it all inside.
+template <typename Test>
+void close_first(ProcessPhases& phases, Lane& lane, Nanos time, PhaseEnding ending, Test test) {
+  const auto found = std::ranges::find_if(lane.spans, test);
+  phases.close_spans(lane, found - lane.spans.begin(), time, ending);
+}
+
+void end_scope(ProcessPhases& phases, Lane& lane, Nanos time, uint64_t frame) {
+  if (lane.unseen_scopes > 0) {
+    --lane.unseen_scopes;
+    return;
+  }
+  // A scope in a deeper frame was jumped out of. But an epilogue may come before a scope's end, so
+  // if all are deeper, it is the innermost that ends.
+  std::optional<size_t> chosen;
+  for (size_t at = lane.spans.size(); at-- > 0;) {
+    if (lane.spans[at].is_scope && (!chosen || lane.spans[at].frame == frame)) {
+      chosen = at;
+      if (lane.spans[at].frame == frame) {
+        break;
+      }
+    }
+  }
+  if (chosen) {
+    phases.close_spans(lane, *chosen, time, PhaseEnding::kReturned);
+  }
+}
+
+}  // namespace
+
+PhaseTracker::Program& PhaseTracker::program_of(const Process& process) {
+  auto found = programs_.find(process.key);
+  if (found == programs_.end()) {
+    ProcessPhases phases([this, &process](PhaseRow row, const Usage& used, const Memory& memory) {
+      finish(process, std::move(row), used, memory);
+    });
+    found = programs_.emplace(process.key, Program{std::move(phases)}).first;
+  }
+  return found->second;
+}
+
+void PhaseTracker::finish(const Process& process, PhaseRow row, const Usage& used,
+                          const Memory& memory) {
+  const ProbeGroup* allocator = coverage_.allocator_of(process);
+  // A goroutine moves between threads and shares them, so their counters say nothing about it.
+  if (row.estimated) {
+    row.used.cpu_ns = used.cpu_ns;
+  } else {
+    row.used = to_measures(used, row.used.peak_rss_bytes.value_or(0));
+    if (allocator != nullptr) {
+      row.used.alloc_bytes = used.alloc_bytes;
+      row.used.allocs = used.allocs;
+    }
+  }
+  // Go has no live heap to speak of before its first collection.
+  if (allocator != nullptr &&
+      (allocator->sites.front().is_go ? memory.live_heap_bytes > 0 : !process.was_adopted)) {
+    row.live_bytes = std::max<int64_t>(memory.live_heap_bytes, 0);
+  }
+  rows_.phases.push_back(std::move(row));
+}
+
+void PhaseTracker::begin_exec(Process& process, const Memory& memory) {
+  const auto rule = std::ranges::find_if(rules_, [&process](const ToolRule& each) {
+    return std::ranges::any_of(each.tools, [&process](const std::string& pattern) {
+      return matches_glob(pattern, process.exec.tool);
+    });
+  });
+  if (rule == rules_.end()) {
+    return;
+  }
+  process.exec.category = rule->category;
+  if (!rule->phase.empty()) {
+    ProcessPhases& phases = program_of(process).phases;
+    phases.observe(memory);
+    const PhaseRow row{.id = next_id(last_id_), .exec_id = process.exec.id, .name = rule->phase,
+                       .start = process.exec.start};
+    phases.open_sequence({row, process.usage_at_exec}, nullptr, rule->category);
+  }
+}
+
+void PhaseTracker::end_exec(Process& process, Nanos time, const EndEvent& end) {
+  if (const auto found = programs_.find(process.key); found != programs_.end()) {
+    ProcessPhases& phases = found->second.phases;
+    phases.observe(end.memory);
+    phases.close_all_spans(time, ending_of(end));
+    phases.close_sequence(time, end.usage, ending_of(end));
+    programs_.erase(found);
+  }
+  if (coverage_.allocator_of(process) != nullptr) {
+    const Usage used = usage_between(process.usage_at_exec, end.usage);
+    process.exec.used.alloc_bytes = used.alloc_bytes;
+    process.exec.used.allocs = used.allocs;
+  }
+  coverage_.exec_ended(process, time);
+}
+
+OpenPhase PhaseTracker::new_phase(const Process& process, const Event& event,
+                                  const Coverage::Hit& hit) {
+  const auto& marker = std::get<MarkerEvent>(event.what);
+  const ProbeGroup& group = *hit.group->probes;
+  std::string name = marker.name.empty() ? hit.site->name : printable(marker.name);
+  if (hit.group->names.size() >= kMaxNamesPerMarker && !hit.group->names.contains(name)) {
+    name = "[other]";
+  }
+  hit.group->names.insert(name);
+  return {.row = {.exec_id = process.exec.id, .name = std::move(name),
+                  .category = group.marker.category, .start = event.time},
+          .usage_at_start = marker.process,
+          .group = group.id,
+          .site = hit.site->id,
+          .is_scope = hit.site->role == Site::Role::kScope,
+          .frame = marker.frame,
+          .return_address = marker.return_address};
+}
+
+void PhaseTracker::enter(const Process& process, const Event& event, const Coverage::Hit& hit,
+                         Lane& lane) {
+  ProcessPhases& phases = program_of(process).phases;
+  OpenPhase span = new_phase(process, event, hit);
+  // Entered again in the same frame: unless the function loops, its last call never returned.
+  if (!hit.site->is_loop_head) {
+    close_first(phases, lane, event.time, PhaseEnding::kUnwound, [&span](const OpenPhase& each) {
+      return !span.is_scope && each.site == span.site && each.frame == span.frame;
+    });
+  }
+  const bool repeats = std::ranges::any_of(
+      lane.spans, [&span](const OpenPhase& each) { return each.row.name == span.row.name; });
+  if (lane.spans.size() >= kMaxNesting) {
+    lane.unseen_scopes += span.is_scope ? 1 : 0;
+    return;
+  }
+  // A function's exits are matched by their frame, but a scope's end takes the innermost there is.
+  if (!repeats || span.is_scope) {
+    span.row.id = repeats ? PhaseId{} : next_id(last_id_);
+    span.row.tid = event.tid;
+    phases.open_span(lane, std::move(span), process.exec.category);
+  }
+}
+
+void PhaseTracker::mark(const Process& process, const Event& event, const Coverage::Hit& hit,
+                        const Lane& lane) {
+  Program& program = program_of(process);
+  // Containers that share an image layer each get probes, on what is one file to the kernel.
+  const Coverage::Hit last = coverage_.find(program.last_mark);
+  if (last.group != nullptr && last.group != hit.group &&
+      last.site->offset == hit.site->offset && last.site->name == hit.site->name &&
+      is_same_inode(last.group->probes->inode, hit.group->probes->inode)) {
+    return;
+  }
+  program.last_mark = hit.site->id;
+  const auto& marker = std::get<MarkerEvent>(event.what);
+  program.phases.close_sequence(event.time, marker.process, PhaseEnding::kNextMark);
+  if (hit.site->role == Site::Role::kMark) {
+    OpenPhase phase = new_phase(process, event, hit);
+    phase.row.id = next_id(last_id_);
+    program.phases.open_sequence(std::move(phase), &lane, process.exec.category);
+  }
+}
+
+void PhaseTracker::on_marker(const Process& process, const Event& event, const MarkerEvent& marker) {
+  ProcessPhases& phases = program_of(process).phases;
+  phases.observe(marker.memory);
+  const uint64_t key = marker.goroutine != 0 ? marker.goroutine : event.tid;
+  Lane& lane = phases.lane(key);
+  lane.is_goroutine = marker.goroutine != 0;
+  if (!lane.is_goroutine) {
+    phases.advance(lane, marker.thread);
+  }
+  close_first(phases, lane, event.time, PhaseEnding::kUnwound, [&marker](const OpenPhase& span) {
+    return !span.is_scope && (span.frame < marker.frame || span.frame <= marker.gone_frame);
+  });
+
+  const Coverage::Hit hit = coverage_.find(marker.site);
+  if (hit.group != nullptr && hit.group->is_attached &&
+      applies_to(hit.group->probes->marker, process.exec.tool)) {
+    const Site& site = *hit.site;
+    if (site.role == Site::Role::kEnter || site.role == Site::Role::kScope) {
+      enter(process, event, hit, lane);
+    } else if (site.role == Site::Role::kEndScope) {
+      end_scope(phases, lane, event.time, marker.frame);
+    } else if (site.role != Site::Role::kNone) {
+      mark(process, event, hit, lane);
+    }
+    if (site.is_exit && (!site.condition || is_jump_taken(*site.condition, marker.cpu_flags))) {
+      close_first(phases, lane, event.time,
+                  site.is_tail_call ? PhaseEnding::kTailCall : PhaseEnding::kReturned,
+                  [&](const OpenPhase& span) {
+                    return span.group == hit.group->probes->id && span.frame == marker.frame;
+                  });
+    }
+  }
+  phases.drop_lane_if_empty(key);
+}
+
+void PhaseTracker::on_thread_end(const Process& process, const Event& event, const EndEvent& end) {
+  ProcessPhases& phases = program_of(process).phases;
+  phases.observe(end.memory);
+  if (Lane* lane = phases.find_lane(event.tid)) {
+    phases.advance(*lane, end.usage);
+    phases.close_spans(*lane, 0, event.time, ending_of(end));
+    phases.drop_lane_if_empty(event.tid);
+  }
+}
+
+void PhaseTracker::on_probes(const ProbeEvent& change, Nanos time) {
+  coverage_.apply(change, time);
+  if (change.kind == ProbeEvent::Kind::kDetached || change.kind == ProbeEvent::Kind::kRetired) {
+    for (auto& [key, program] : programs_) {
+      program.phases.close_all_spans(time, PhaseEnding::kDetached, change.group->id);
+    }
+  }
+}
+
+void PhaseTracker::on_sample(const Process& process, const Event& event, const SampleEvent& sample,
+                             SampleRow& row) {
+  const auto found = programs_.find(process.key);
+  if (found == programs_.end()) {
+    return;
+  }
+  ProcessPhases& phases = found->second.phases;
+  const uint64_t key =
+      sample.goroutine_stack_top != 0 ? sample.registers[kGoroutineRegister] : event.tid;
+  if (Lane* lane = phases.find_lane(key)) {
+    if (!lane->is_goroutine) {
+      phases.advance(*lane, sample.thread);
+    }
+    // On a signal's or a coroutine's stack, the stack pointer says nothing about the thread's own.
+    if (sample.context == SampleContext::kProgram && sample.home.bytes.empty()) {
+      StackMemory stack(sample);
+      const uint64_t frame = sample.registers[kStackPointer] - sample.goroutine_stack_top;
+      close_first(phases, *lane, event.time, PhaseEnding::kUnwound, [&](const OpenPhase& span) {
+        const auto slot = lane->is_goroutine ? std::nullopt : stack.read(span.frame);
+        return !span.is_scope && (span.frame < frame || (slot && *slot != span.return_address));
+      });
+    }
+    if (lane->is_goroutine) {
+      phases.advance(*lane, {.cpu_ns = lane->usage.cpu_ns + period_.count()});
+    }
+    row.span_id = ProcessPhases::innermost(lane);
+    phases.drop_lane_if_empty(key);
+  }
+  if (const std::optional<OpenPhase>& sequence = phases.sequence()) {
+    row.sequence_id = sequence->row.id;
+  }
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,328 @@
+#include "probes/prober.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "files/contents.h"
+
+namespace phaseprof {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Nanos kFirstRetry = 100ms;
+constexpr Nanos kLastRetry = 30s;
+// A file found on sight may lie on a file system that the build is about to unmount.
+constexpr Nanos kIdleTime = 30s;
+constexpr Nanos kDeletedIdleTime = 3s;
+constexpr size_t kMaxRememberedLooks = 4096;
+constexpr size_t kMaxLibraries = 256;
+
+std::string path_of_open_file(const Fd& file) {
+  std::error_code failure;
+  return std::filesystem::read_symlink(path_of(file.get()), failure);
+}
+
+bool is_named(const Marker& marker) {
+  return marker.kind != MarkerKind::kHeader && marker.kind != MarkerKind::kAllocator;
+}
+
+}  // namespace
+
+Prober::Prober(ProbeOptions options, const Programs& programs, std::shared_ptr<const Root> own_root,
+               ProbeTable::Report report, Warn warn)
+    : options_(std::move(options)),
+      programs_(programs),
+      own_root_(std::move(own_root)),
+      warn_(std::move(warn)),
+      table_(programs, options_.use_multi, std::move(report)) {
+  pin_binaries();
+  std::vector<Marker>& markers = options_.markers.markers;
+  if (options_.header_markers) {
+    markers.push_back({.kind = MarkerKind::kHeader, .name = "phaseprof.h", .is_optional = true, .origin = "phaseprof.h"});
+  }
+  if (options_.allocations) {
+    markers.push_back({.kind = MarkerKind::kAllocator, .name = "allocations", .is_optional = true, .origin = "--allocs"});
+  }
+}
+
+// Makes every binary that is given by path, or not at all, a canonical path.
+void Prober::pin_binaries() {
+  for (Marker& marker : options_.markers.markers) {
+    if (marker.binary.empty() && marker.kind == MarkerKind::kSampled && (marker.is_optional || options_.own_files.empty())) {
+      continue;
+    }
+    if (marker.binary.empty() && options_.own_files.empty()) {
+      throw Error(marker.origin + ": this target has no one executable", "name it, as in BINARY:SYMBOL");
+    }
+    if (marker.binary.empty()) {
+      marker.binary = path_of_open_file(open_file(options_.own_files.front(), O_PATH));
+    } else if (marker.binary.find('/') != std::string::npos) {
+      const std::string path = canonical_path(marker.binary);
+      if (path.empty() && !marker.is_optional) {
+        throw Error(fmt::format("{}: there is no file {}", marker.origin, printable(marker.binary)),
+                    "for one that the build will make, give only its base name");
+      }
+      marker.binary = path.empty() ? std::filesystem::absolute(marker.binary).lexically_normal().string() : path;
+    }
+  }
+}
+
+void Prober::plan_known_files() {
+  for (const std::string& path : options_.own_files) {
+    consider_path(path, true);
+  }
+  for (const Preset& preset : options_.markers.presets) {
+    for (const std::string& path : find_preset_tools(preset, options_.places)) {
+      consider_path(path, options_.allocations);
+    }
+  }
+  for (const Marker& marker : options_.markers.markers) {
+    if (marker.binary.starts_with('/')) {
+      consider_path(marker.binary, options_.allocations);
+    } else if (!marker.binary.empty() && marker.preset.empty() && !found_.contains(&marker)) {
+      for (const std::string& path : find_programs(marker.binary, options_.places)) {
+        consider_path(path, options_.allocations);
+      }
+    }
+    if (marker.binary.starts_with('/') && !found_.contains(&marker) && !marker.is_optional) {
+      throw Error(fmt::format("{}: {} is not a 64-bit x86 program or library", marker.origin, printable(marker.binary)),
+                  "name the binary that holds the function, as in BINARY:SYMBOL");
+    }
+  }
+}
+
+void Prober::consider_path(const std::string& path, bool with_all_libraries) {
+  consider(open_if_regular(open_file(path, O_PATH)), *own_root_, with_all_libraries);
+}
+
+void Prober::sight(Fd file, const std::shared_ptr<const Root>& root) {
+  consider(std::move(file), root ? *root : *own_root_, options_.allocations);
+}
+
+std::vector<const Marker*> Prober::markers_for(const std::string& path, const Description& description) const {
+  std::vector<const Marker*> markers;
+  for (const Marker& marker : options_.markers.markers) {
+    const bool is_wanted = marker.kind == MarkerKind::kHeader ? !description.header_sites.empty()
+                                                              : !is_named(marker) || is_meant_for(marker, path);
+    // A preset's sampled phases are matched by name in the recording, and need no checking.
+    const bool needs_file = marker.kind != MarkerKind::kSampled || marker.preset.empty();
+    if (is_wanted && needs_file && description.is_64_bit) {
+      markers.push_back(&marker);
+    }
+  }
+  return markers;
+}
+
+void Prober::consider(Fd contents, const Root& root, bool with_all_libraries) {
+  std::vector<Fd> pending;
+  pending.push_back(std::move(contents));
+  for (size_t at = 0; at < pending.size() && at < kMaxLibraries; ++at) {
+    const auto file = std::make_shared<ProbedFile>(ProbedFile{std::move(pending[at])});
+    file->status = status_of(file->contents);
+    const std::pair identity(file->status.st_dev, file->status.st_ino);
+    const auto known = known_.find(identity);
+    if (known != known_.end()) {
+      known->second.file->last_used = now();
+      known->second.next_try = {};
+      continue;
+    }
+    if (looked_at_.size() >= kMaxRememberedLooks) {
+      looked_at_.clear();
+    }
+    const std::tuple look(identity.first, identity.second, to_nanos(file->status.st_ctim).count());
+    if (!file->contents || file->status.st_nlink == 0 || looked_at_.contains(look)) {
+      continue;
+    }
+    file->path = path_of_open_file(file->contents);
+    file->last_used = now();
+    const Description description = parser_.describe(file->contents.get()).value_or(Description());
+    if (plan(file, description)) {
+      known_[identity] = {file, !is_starting_, now() + kFirstRetry, kFirstRetry};
+    } else {
+      looked_at_.insert(look);
+    }
+    for (const std::string& library : description.needed_libraries) {
+      const auto is_for_it = [&library](const Marker& marker) { return is_meant_for(marker, library); };
+      if (!with_all_libraries && std::ranges::none_of(options_.markers.markers, is_for_it)) {
+        continue;
+      }
+      for (const std::string& path : library_candidates(library, file->path, description, options_.places)) {
+        if (Fd found = open_in_root(root, std::filesystem::absolute(path))) {
+          pending.push_back(std::move(found));
+          break;
+        }
+      }
+    }
+  }
+}
+
+void Prober::complain(const Marker& marker, const std::string& problem) {
+  const std::string text = (marker.preset.empty() ? marker.origin : "preset " + marker.preset) + ": " + problem;
+  if (is_starting_ && !marker.is_optional) {
+    throw Error(text);
+  }
+  warn_(text);
+}
+
+GroupPtr Prober::make_group(const ProbedFile& file, FilePlan::Entry entry) {
+  ProbeGroup group{next_id(last_group_), *entry.marker, file.path, file.status.st_ino, std::move(entry.sites)};
+  for (Site& site : group.sites) {
+    site.id = next_id(last_site_);
+  }
+  return std::make_shared<const ProbeGroup>(std::move(group));
+}
+
+// Returns whether the file has anything to probe.
+bool Prober::plan(const FilePtr& file, const Description& first_look) {
+  const std::vector<const Marker*> markers = markers_for(file->path, first_look);
+  if (markers.empty()) {
+    return false;
+  }
+  ProbeTable::Planned planned{file};
+  if (!table_.lease(file)) {
+    planned.obstacle = MissReason::kNoLease;
+  }
+  const std::string lease_problem = errno_text(errno);
+  // Only what is read under the lease is known to be true of the file that gets probed.
+  const int descriptor = file->contents.get();
+  const Description description = parser_.describe(descriptor).value_or(Description());
+  size_t sites = table_.sites() + planned_sites_;
+  for (FilePlan::Entry& entry : plan_file(parser_, descriptor, file->path, description, markers).entries) {
+    const Marker& marker = *entry.marker;
+    std::set<std::string>& names = found_[&marker];
+    for (const FunctionSymbol& function : entry.functions) {
+      names.insert(function.name);
+    }
+    sites += entry.sites.size();
+    if (!entry.problem.empty()) {
+      complain(marker, entry.problem);
+    } else if (entry.sites.empty()) {
+      continue;
+    } else if (planned.obstacle == MissReason::kNoLease) {
+      complain(marker, fmt::format("cannot take a lease on {}: {}; close whatever is writing it, or copy it to a local disk",
+                                   printable(file->path), lease_problem));
+    } else if (sites > kMaxSites || known_.size() >= kMaxFiles) {
+      planned.obstacle = MissReason::kProbeLimit;
+      complain(marker, fmt::format("there would be more than {} probes or {} probed files; use fewer markers", kMaxSites, kMaxFiles));
+    }
+    planned.groups.push_back(make_group(*file, std::move(entry)));
+    if (too_hot_.contains({marker.origin, file->path})) {
+      planned.too_hot.insert(planned.groups.back()->id);
+    }
+  }
+  if (planned.groups.empty()) {
+    table_.release({file}, std::nullopt);
+    return false;
+  }
+  planned_sites_ = sites - table_.sites();
+  planned_.push_back(std::move(planned));
+  return true;
+}
+
+void Prober::attach_planned() {
+  const std::vector<ProbeTable::Planned> plans = std::exchange(planned_, {});
+  planned_sites_ = 0;
+  const Uprobes::Failures failures = table_.attach(plans);
+  for (const ProbeTable::Planned& planned : plans) {
+    for (const GroupPtr& group : planned.groups) {
+      if (const auto failure = failures.find(group->id); failure != failures.end()) {
+        complain(group->marker, fmt::format("the kernel refused to probe {}: {}; mark another function, or use a sampled phase",
+                                            printable(group->path), failure->second));
+      }
+    }
+  }
+  is_starting_ = false;
+}
+
+void Prober::enforce_budgets() {
+  const pp_counters counters = programs_.counters();
+  const pp_counters before = std::exchange(last_counters_, counters);
+  const Nanos time = now();
+  const Nanos since = std::exchange(last_tended_, time);
+  // While all markers together stay within the budget, none need be looked at.
+  const double allowed = static_cast<double>(options_.hits_per_second) * to_seconds(time - since);
+  if (static_cast<double>(counters.marker_hits - before.marker_hits) <= allowed &&
+      counters.markers_lost == before.markers_lost) {
+    return;
+  }
+  const Nanos elapsed = time - std::exchange(last_audit_, time);
+  table_.audit(since, [&](const ProbeGroup& group, uint64_t hits) {
+    if (budgets_.try_emplace(group.id, options_.hits_per_second).first->second.spend(hits, elapsed)) {
+      return false;
+    }
+    too_hot_.emplace(group.marker.origin, group.path);
+    warn_(fmt::format("'{}' in {} fired more than {} times a second and was detached, so its totals are unknown; "
+                      "use --sampled-phase, or raise --marker-budget",
+                      group.marker.name, printable(group.path), options_.hits_per_second));
+    return true;
+  });
+}
+
+void Prober::retry_and_release() {
+  for (auto at = known_.begin(); at != known_.end();) {
+    Known& known = at->second;
+    const FilePtr file = known.file;
+    const struct stat status = status_of(file->contents);
+    const Nanos idle = now() - file->last_used;
+    if (status.st_nlink == 0 ? idle > kDeletedIdleTime : known.is_on_sight && idle > kIdleTime) {
+      table_.release({file}, std::nullopt);
+      at = known_.erase(at);
+      continue;
+    }
+    if (table_.is_leased(*file)) {
+      known.retry_interval = kFirstRetry;
+      known.next_try = now() + kFirstRetry;
+    } else if (now() >= known.next_try) {
+      known.retry_interval = std::min(known.retry_interval * 2, kLastRetry);
+      known.next_try = now() + known.retry_interval;
+      file->status = status;
+      if (table_.lease(file) && !plan(file, parser_.describe(file->contents.get()).value_or(Description()))) {
+        table_.release({file}, std::nullopt);
+        at = known_.erase(at);
+        continue;
+      }
+    }
+    ++at;
+  }
+}
+
+void Prober::tend() {
+  enforce_budgets();
+  retry_and_release();
+  attach_planned();
+}
+
+std::vector<SampledPhaseRow> Prober::finish() {
+  enforce_budgets();
+  std::vector<FilePtr> files;
+  for (const auto& [identity, known] : known_) {
+    files.push_back(known.file);
+  }
+  table_.release(files, std::nullopt);
+  std::vector<SampledPhaseRow> rows;
+  for (const Marker& marker : options_.markers.markers) {
+    if (!found_.contains(&marker) && !marker.is_optional && !marker.binary.empty()) {
+      warn_(fmt::format("{}: no file named {} was seen to run; check the name, or give its path", marker.origin, printable(marker.binary)));
+    }
+    std::set<std::string> functions = found_[&marker];
+    if (marker.kind != MarkerKind::kSampled) {
+      continue;
+    }
+    if (functions.empty()) {
+      functions.insert(marker.symbols.begin(), marker.symbols.end());
+    }
+    for (const std::string& tool : marker.tools.empty() ? std::vector<std::string>{"*"} : marker.tools) {
+      for (const std::string& function : functions) {
+        rows.push_back({tool, function, marker.name, marker.category.empty() ? std::string(kOtherCategory) : marker.category});
+      }
+    }
+  }
+  return rows;
+}
+
+}  // namespace phaseprof

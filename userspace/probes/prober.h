@@ -1,0 +1,92 @@
+#pragma once
+
+#include <map>
+
+#include "files/root_table.h"
+#include "model/rows.h"
+#include "probes/hit_budget.h"
+#include "probes/planner.h"
+#include "probes/probe_table.h"
+#include "probes/tool_search.h"
+
+namespace phaseprof {
+
+struct ProbeOptions {
+  MarkerSet markers;
+  bool header_markers = true;
+  bool allocations = false;
+  bool use_multi = false;
+  uint64_t hits_per_second = HitBudget::kDefaultRate;
+  std::vector<std::string> own_files;  // The target's executable first, then libraries it has mapped.
+  SearchPlaces places;
+};
+
+// Decides which files to probe, and when. A process is never held back for it: what can be found is
+// probed beforehand, and the rest on sight. One thread owns it, but any may suspend() and resume().
+class Prober {
+ public:
+  using Warn = std::function<void(const std::string&)>;
+
+  static constexpr size_t kMaxFiles = 256;
+  static constexpr size_t kMaxSites = PP_MAX_SITES / 2;  // A batch is attached twice while it changes.
+
+  Prober(ProbeOptions options, const Programs& programs, std::shared_ptr<const Root> own_root,
+         ProbeTable::Report report, Warn warn);
+
+  // Plans all that can be found. Throws if a marker that is not optional cannot be had.
+  void plan_known_files();
+  void attach_planned();
+
+  void sight(Fd file, const std::shared_ptr<const Root>& root);
+
+  // To be called a few times a second.
+  void tend();
+
+  // Detaches everything. Returns the sampled phases, which need no probes.
+  std::vector<SampledPhaseRow> finish();
+
+  void suspend() { table_.suspend(); }
+  void resume() { table_.resume(); }
+
+ private:
+  using FilePtr = ProbeTable::FilePtr;
+
+  struct Known {
+    FilePtr file;
+    bool is_on_sight = false;
+    Nanos next_try{};
+    Nanos retry_interval{};
+  };
+
+  void pin_binaries();
+  void consider(Fd contents, const Root& root, bool with_all_libraries);
+  void consider_path(const std::string& path, bool with_all_libraries);
+  std::vector<const Marker*> markers_for(const std::string& path, const Description& description) const;
+  bool plan(const FilePtr& file, const Description& first_look);
+  GroupPtr make_group(const ProbedFile& file, FilePlan::Entry entry);
+  void complain(const Marker& marker, const std::string& problem);
+  void enforce_budgets();
+  void retry_and_release();
+
+  ProbeOptions options_;
+  const Programs& programs_;
+  std::shared_ptr<const Root> own_root_;
+  Warn warn_;
+  Parser parser_;
+  ProbeTable table_;
+  bool is_starting_ = true;
+  std::map<std::pair<dev_t, ino_t>, Known> known_;
+  std::set<std::tuple<dev_t, ino_t, int64_t>> looked_at_;  // With nothing to probe, as of that change time.
+  std::vector<ProbeTable::Planned> planned_;
+  size_t planned_sites_ = 0;
+  std::map<const Marker*, std::set<std::string>> found_;  // The names of each marker's functions.
+  std::map<GroupId, HitBudget> budgets_;
+  std::set<std::pair<std::string, std::string>> too_hot_;  // By origin and path.
+  pp_counters last_counters_{};
+  Nanos last_tended_ = now();
+  Nanos last_audit_ = now();
+  GroupId last_group_{};
+  SiteId last_site_{};
+};
+
+}  // namespace phaseprof

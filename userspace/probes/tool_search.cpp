@@ -1,0 +1,96 @@
+#include "probes/tool_search.h"
+
+#include <absl/strings/str_replace.h>
+
+#include <glob.h>
+
+#include <filesystem>
+#include <span>
+
+#include "base/text.h"
+
+namespace phaseprof {
+namespace {
+
+constexpr std::string_view kSystemLibraries =
+    "/usr/local/lib:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib64:/usr/lib64:/lib:/usr/lib";
+
+std::string escaped(std::string_view directory) {
+  return absl::StrReplaceAll(std::string(directory), {{"\\", "\\\\"}, {"*", "\\*"}, {"?", "\\?"}, {"[", "\\["}, {"{", "\\{"}});
+}
+
+void add_matches(const std::string& pattern, std::set<std::string>& paths) {
+  glob_t matches{};
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): only tilde expansion is unsafe, and it is not asked for.
+  if (glob(pattern.c_str(), GLOB_NOSORT | GLOB_BRACE, nullptr, &matches) == 0) {
+    for (const char* match : std::span(matches.gl_pathv, matches.gl_pathc)) {
+      std::error_code failure;
+      if (std::filesystem::is_regular_file(match, failure)) {
+        paths.insert(canonical_path(match));
+      }
+    }
+  }
+  globfree(&matches);
+}
+
+}  // namespace
+
+std::string canonical_path(const std::string& path) {
+  std::error_code failure;
+  return std::filesystem::canonical(path, failure);
+}
+
+std::set<std::string> find_programs(const std::string& pattern, const SearchPlaces& places) {
+  std::set<std::string> directories;
+  for (const std::string_view directory : split(places.path, ':')) {
+    directories.insert(canonical_path(std::string(directory)));
+  }
+  directories.erase("");
+  std::set<std::string> programs;
+  for (const std::string& directory : directories) {
+    add_matches(escaped(directory) + "/" + pattern, programs);
+  }
+  return programs;
+}
+
+std::set<std::string> find_preset_tools(const Preset& preset, const SearchPlaces& places) {
+  std::set<std::string> tools;
+  for (const std::string& pattern : preset.programs) {
+    tools.merge(find_programs(pattern, places));
+  }
+  std::set<std::string> directories;
+  for (const std::string& program : tools) {
+    directories.insert(directory_name(program));
+  }
+  for (const std::string& pattern : preset.paths) {
+    if (pattern.starts_with('/')) {
+      add_matches(pattern, tools);
+    } else if (pattern.starts_with("~/")) {
+      add_matches(escaped(places.home) + pattern.substr(1), tools);
+    } else {
+      for (const std::string& directory : directories) {
+        add_matches(escaped(directory) + "/" + pattern, tools);
+      }
+    }
+  }
+  return tools;
+}
+
+std::vector<std::string> library_candidates(const std::string& library, const std::string& path,
+                                            const Description& description,
+                                            const SearchPlaces& places) {
+  if (library.find('/') != std::string::npos) {
+    return {library};
+  }
+  const std::string origin = directory_name(path);
+  const std::string own = absl::StrReplaceAll(description.library_path, {{"${ORIGIN}", origin}, {"$ORIGIN", origin}});
+  std::vector<std::string> candidates;
+  for (const std::string_view list : {std::string_view(places.library_path), std::string_view(own), kSystemLibraries}) {
+    for (const std::string_view directory : split(list, ':')) {
+      candidates.push_back(std::string(directory) + "/" + library);
+    }
+  }
+  return candidates;
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,33 @@
+// Finds programs and libraries before they run.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "binary/answers.h"
+#include "probes/marker_set.h"
+
+namespace phaseprof {
+
+// What the profiled command will have in its environment.
+struct SearchPlaces {
+  std::string path;
+  std::string library_path;
+  std::string home;
+};
+
+// Empty if there is nothing at the path.
+std::string canonical_path(const std::string& path);
+
+// The canonical paths of the programs on PATH whose names match a shell pattern.
+std::set<std::string> find_programs(const std::string& pattern, const SearchPlaces& places);
+
+std::set<std::string> find_preset_tools(const Preset& preset, const SearchPlaces& places);
+
+// Where the dynamic loader may find a library that the file at `path` needs, likeliest first.
+std::vector<std::string> library_candidates(const std::string& library, const std::string& path,
+                                            const Description& description,
+                                            const SearchPlaces& places);
+
+}  // namespace phaseprof

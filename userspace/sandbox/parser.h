@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/helper_process.h"
+#include "binary/answers.h"
+#include "binary/probe_plan.h"
+#include "sandbox/messages.h"
+
+namespace phaseprof {
+
+inline constexpr const char* kOwnProgram = "/proc/self/exe";
+
+// Asks a confined child about untrusted files. If a file kills the child or takes too long, the
+// answer is empty and the next question starts a new child. One thread at a time may use it.
+class Parser {
+ public:
+  static constexpr Nanos kTimeLimit = std::chrono::seconds(30);
+
+  explicit Parser(std::string program = kOwnProgram, Nanos time_limit = kTimeLimit)
+      : program_(std::move(program)), time_limit_(time_limit) {}
+
+  std::optional<Description> describe(int file);
+  std::optional<uint32_t> checksum(int file);
+
+  // `files` are as for Symbolizer. They stay open in the child until forget().
+  std::optional<std::vector<AddressName>> name(FileId id, std::span<const int> files,
+                                               std::vector<ElfAddress> addresses);
+  void forget(FileId id);
+
+  std::optional<std::vector<std::vector<FunctionSymbol>>> find_functions(
+      int file, std::vector<FunctionQuery> queries);
+  std::vector<std::string> nearest_functions(int file, std::string name);
+  std::optional<std::vector<ProbePlan>> plan_probes(int file, std::vector<PlanRequest> requests);
+
+  // Of the child, or 0 while there is none.
+  pid_t pid() const { return child_ ? child_->pid() : 0; }
+
+ private:
+  std::optional<std::string> exchange(Question question, std::string_view body,
+                                      std::span<const int> files);
+  template <typename Answer>
+  std::optional<Answer> ask(Question question, std::string_view body, std::span<const int> files);
+  template <typename Answer>
+  std::optional<std::vector<Answer>> ask_each(size_t count, Question question,
+                                              std::string_view body, std::span<const int> files);
+
+  std::string program_;
+  Nanos time_limit_;
+  std::unique_ptr<HelperProcess> child_;
+};
+
+}  // namespace phaseprof

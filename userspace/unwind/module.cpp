@@ -1,0 +1,55 @@
+#include "unwind/module.h"
+
+#include "binary/x86_patterns.h"
+
+namespace phaseprof {
+
+Module::Module(std::shared_ptr<const Fd> contents)
+    : contents_(std::move(contents)),
+      layout_(read_elf_layout(contents_->get()).value_or(ElfLayout())),
+      frames_(contents_->get(), layout_),
+      go_(GoTable::open(contents_->get(), layout_)) {}
+
+const UnwindRule& Module::learn_rule(ElfAddress address) {
+  UnwindRule rule;
+  if (const auto go_function = go_ ? go_->find(address) : std::nullopt) {
+    rule = go_->rule_at(*go_function, address);
+  } else if (const auto function = frames_.find(address)) {
+    rule = function->rule_at(address);
+  }
+  return *(rule_by_address_[address] = &*rules_.insert(std::move(rule)).first);
+}
+
+bool Module::is_stub(ElfAddress address) const {
+  return stub_slot_distance(read_program(contents_->get(), layout_, address, kStubBytes))
+      .has_value();
+}
+
+bool Module::has_breakpoint(ElfAddress address) const {
+  return read_program(contents_->get(), layout_, address, 1) == std::vector{kBreakpoint};
+}
+
+Module::Caller Module::caller_at(ElfAddress return_address) {
+  const auto [known, is_new] = callers_.try_emplace(return_address, Caller::kNoCall);
+  const std::optional<FileOffset> last = to_offset(layout_, ElfAddress{raw(return_address) - 1});
+  if (!is_new || !last) {
+    return known->second;
+  }
+  std::array<uint8_t, kLongestCallBytes> before{};
+  read_at(contents_->get(), raw(*last) + 1 - before.size(), before);
+  if (const std::optional<CallSite> call = call_ending_at(before)) {
+    const ElfAddress target{raw(return_address) + call->distance.value_or(0)};
+    if (!call->distance) {
+      known->second = Caller::kIndirect;
+    } else if (is_stub(target)) {
+      known->second = Caller::kToStub;
+    } else if (rule_at(target).kind == UnwindRule::Kind::kNone) {
+      known->second = Caller::kToCodeWithoutRules;
+    } else {
+      known->second = Caller::kToCodeWithRules;
+    }
+  }
+  return known->second;
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_set.h>
+
+#include <memory>
+
+#include "binary/frame_table.h"
+#include "binary/go_table.h"
+
+namespace phaseprof {
+
+// What unwinding has learned about one ELF file, for every process that maps it.
+class Module {
+ public:
+  // What precedes a supposed return address.
+  enum class Caller : uint8_t { kNoCall, kIndirect, kToStub, kToCodeWithoutRules, kToCodeWithRules };
+
+  explicit Module(std::shared_ptr<const Fd> contents);
+
+  // A damaged file may have no segment for an offset. The offset then stands in for the address.
+  ElfAddress address_of(FileOffset offset) const {
+    return to_address(layout_, offset).value_or(ElfAddress{raw(offset)});
+  }
+
+  const UnwindRule& rule_at(ElfAddress address) {
+    const auto found = rule_by_address_.find(address);
+    return found != rule_by_address_.end() ? *found->second : learn_rule(address);
+  }
+
+  Caller caller_at(ElfAddress return_address);
+  bool is_stub(ElfAddress address) const;
+  bool has_breakpoint(ElfAddress address) const;
+
+  size_t cached() const { return rule_by_address_.size() + callers_.size(); }
+
+ private:
+  const UnwindRule& learn_rule(ElfAddress address);
+
+  std::shared_ptr<const Fd> contents_;
+  ElfLayout layout_;
+  FrameTable frames_;
+  std::optional<GoTable> go_;
+  absl::node_hash_set<UnwindRule> rules_;  // A few hundred serve a whole compiler.
+  absl::flat_hash_map<ElfAddress, const UnwindRule*> rule_by_address_;
+  absl::flat_hash_map<ElfAddress, Caller> callers_;
+};
+
+}  // namespace phaseprof

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstring>
+#include <optional>
+
+#include "model/events.h"
+
+namespace phaseprof {
+
+// The target's memory, as far as a sample holds it.
+class StackMemory {
+ public:
+  explicit StackMemory(const SampleEvent& sample) : sample_(sample) {}
+
+  std::optional<uint64_t> read(uint64_t address) {
+    for (const StackWindow* window : {&sample_.stack, &sample_.home}) {
+      const uint64_t at = address - window->address;
+      if (at < window->bytes.size() && window->bytes.size() - at >= kWordBytes) {
+        uint64_t word = 0;
+        std::memcpy(&word, &window->bytes[at], sizeof(word));
+        return word;
+      }
+    }
+    return read_link(address);
+  }
+
+ private:
+  // A walk asks for the links in their order, so the search starts at the last one found.
+  std::optional<uint64_t> read_link(uint64_t address) {
+    for (size_t tried = 0; tried < sample_.links.size(); ++tried) {
+      const FrameLink& link = sample_.links[cursor_];
+      if (address == link.address || address == link.address + kWordBytes) {
+        return address == link.address ? link.next : link.return_address;
+      }
+      cursor_ = (cursor_ + 1) % sample_.links.size();
+    }
+    return std::nullopt;
+  }
+
+  const SampleEvent& sample_;
+  size_t cursor_ = 0;
+};
+
+}  // namespace phaseprof
