@@ -93,8 +93,7 @@ OutputFile::OutputFile(std::string path, std::optional<Account> owner)
     throw fail(errno);
   }
   destination_ = follow_links(path_);
-  contents_ =
-      create_unnamed(stream_ ? std::string(kSpareDirectory) : directory_name(destination_));
+  contents_ = create_unnamed(stream_ ? std::string(kSpareDirectory) : directory_name(destination_));
   if (!contents_ || !write_all(contents_.get(), "space?") || ftruncate(contents_.get(), 0) != 0) {
     throw fail(errno);
   }
@@ -138,6 +137,17 @@ void OutputFile::publish() {
     }
   } else if (!replace_destination()) {
     rescue(errno);
+  }
+}
+
+void require_different_files(const std::string& recording, const std::string& output) {
+  std::error_code failure;
+  const auto resolved = [&failure](const std::string& path) {
+    return std::filesystem::weakly_canonical(follow_links(path), failure);
+  };
+  if (resolved(recording) == resolved(output) && !failure &&
+      !is_other(status(resolved(output), failure))) {
+    throw Error("'" + printable(output) + "' is the recording itself", "choose another name");
   }
 }
 

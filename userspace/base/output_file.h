@@ -35,4 +35,7 @@ class OutputFile {
   Fd stream_;
 };
 
+// Throws if writing `output` would replace the recording.
+void require_different_files(const std::string& recording, const std::string& output);
+
 }  // namespace phaseprof

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -28,5 +29,10 @@ std::optional<uint64_t> parse_number(std::string_view text, int base = 10);
 
 // `*` matches any text, and `?` any one byte. Brackets are plain, as they are part of many names.
 bool matches_glob(std::string_view pattern, std::string_view text);
+
+bool matches_any_glob(const auto& patterns, std::string_view text) {
+  return std::ranges::any_of(patterns,
+                             [text](std::string_view each) { return matches_glob(each, text); });
+}
 
 }  // namespace phaseprof

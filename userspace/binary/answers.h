@@ -1,4 +1,5 @@
-// What can be learned about a binary, as plain data. fields() lets it cross to and from the sandbox.
+// What can be learned about a binary, as plain data. fields() lets it cross to and from the
+// sandbox.
 #pragma once
 
 #include <cstdint>

@@ -26,7 +26,8 @@ ElfFile::ElfFile(int descriptor) {
   if (elf_kind(handle()) != ELF_K_ELF || elf_getshdrstrndx(handle(), &names) != 0) {
     return;
   }
-  for (Elf_Scn* at = elf_nextscn(handle(), nullptr); at != nullptr; at = elf_nextscn(handle(), at)) {
+  for (Elf_Scn* at = elf_nextscn(handle(), nullptr); at != nullptr;
+       at = elf_nextscn(handle(), at)) {
     Section section{at};
     if (gelf_getshdr(at, &section.header) != nullptr && section.header.sh_type != SHT_NOBITS) {
       section.name = string_at(names, section.header.sh_name);

@@ -28,7 +28,9 @@ class ElfFile {
   Elf* handle() const { return handle_.get(); }
   const std::vector<Section>& sections() const { return sections_; }
   const Section* find(std::string_view name) const;
-  bool has_dwarf() const { return find(".debug_info") != nullptr || find(".zdebug_info") != nullptr; }
+  bool has_dwarf() const {
+    return find(".debug_info") != nullptr || find(".zdebug_info") != nullptr;
+  }
 
   // Empty if there is no such string.
   std::string_view string_at(size_t section, size_t offset) const;

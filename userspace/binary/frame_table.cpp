@@ -156,8 +156,8 @@ void FrameTable::build_index(Section& section) {
     if (length == 0) {
       continue;
     }
-    const auto function =
-        parse_function(section, position, std::span(bytes).subspan(position, length + kLengthBytes));
+    const auto function = parse_function(section, position,
+                                         std::span(bytes).subspan(position, length + kLengthBytes));
     if (function && function->size != 0) {
       section.index.push_back({static_cast<int32_t>(function->start - section.start_base),
                                static_cast<int32_t>(position)});
@@ -190,7 +190,8 @@ std::optional<FunctionFrameInfo> FrameTable::parse_function(const Section& secti
     return std::nullopt;
   }
   FunctionFrameInfo function;
-  function.common = common_at(section, section.is_debug_frame ? link : position + kLengthBytes - link);
+  function.common =
+      common_at(section, section.is_debug_frame ? link : position + kLengthBytes - link);
   if (function.common == nullptr) {
     return std::nullopt;
   }

@@ -134,15 +134,25 @@ std::vector<std::vector<FunctionSymbol>> find_functions(int descriptor,
   for (const FunctionQuery& query : queries) {
     const std::string word = required_word(query.text);
     std::vector<FunctionSymbol>& found = answers.emplace_back();
+    std::set<std::string> exported;
+    std::set<ElfAddress> exported_at;
     for (const RawSymbol& symbol : functions.all()) {
       if (std::strstr(symbol.name, word.c_str()) == nullptr) {
         continue;
       }
       std::optional<FunctionSymbol> function = functions.describe(symbol);
       if (function && matches(query, symbol, *function)) {
+        if (!symbol.is_local) {
+          exported.insert(function->signature);
+          exported_at.insert(function->address);
+        }
         found.push_back(std::move(*function));
       }
     }
+    // An optimizer may leave local fragments of a function that go by its name, and are no entries.
+    std::erase_if(found, [&](const FunctionSymbol& function) {
+      return exported.contains(function.signature) && !exported_at.contains(function.address);
+    });
     drop_go_wrappers(functions, found);
     std::ranges::stable_sort(found, {}, &FunctionSymbol::address);
     const auto aliases = std::ranges::unique(found, {}, &FunctionSymbol::address);

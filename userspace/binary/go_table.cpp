@@ -65,9 +65,9 @@ std::optional<GoTable> GoTable::open(int descriptor, const ElfLayout& layout) {
   table.records_ = header.records;
   table.flags_position_ = header.magic == kMagicGo118 ? 37 : 41;
   table.index_.resize(header.function_count + 1);
-  read_at(descriptor, table.table_.offset + header.records,
-          {reinterpret_cast<uint8_t*>(table.index_.data()),
-           table.index_.size() * sizeof(IndexEntry)});
+  read_at(
+      descriptor, table.table_.offset + header.records,
+      {reinterpret_cast<uint8_t*>(table.index_.data()), table.index_.size() * sizeof(IndexEntry)});
   return table;
 }
 
@@ -109,7 +109,8 @@ std::vector<GoTable::Function> GoTable::functions() const {
   const std::vector<uint8_t> back = read_part(records_, table_.size);
   const auto read = [&](uint64_t position, size_t count) {
     std::span<const uint8_t> part = position < records_ ? front : back;
-    part = part.subspan(std::min(position < records_ ? position : position - records_, part.size()));
+    part =
+        part.subspan(std::min(position < records_ ? position : position - records_, part.size()));
     return part.first(std::min(count, part.size()));
   };
   std::vector<Function> all;

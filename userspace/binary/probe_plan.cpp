@@ -55,7 +55,8 @@ struct Part {
   size_t index_of(uint64_t address) const {
     const auto found = std::ranges::lower_bound(code, address, {}, &Instruction::address);
     if (found == code.end() || found->address != address) {
-      throw Error(fmt::format("a branch leads into the middle of an instruction at {:#x}", address));
+      throw Error(
+          fmt::format("a branch leads into the middle of an instruction at {:#x}", address));
     }
     return found - code.begin();
   }
@@ -72,7 +73,8 @@ std::optional<Part> read_part(Binary& binary, uint64_t address, uint64_t size) {
   part.is_go = go_function.has_value();
   part.frame = part.is_go ? std::nullopt : binary.frames.find(ElfAddress{address});
   if (size == 0) {
-    const auto head = read_program(binary.descriptor, binary.layout, ElfAddress{address}, kStubBytes);
+    const auto head =
+        read_program(binary.descriptor, binary.layout, ElfAddress{address}, kStubBytes);
     if (stub_slot_distance(head)) {
       return std::nullopt;
     }
@@ -197,7 +199,8 @@ class Planner {
     if (known != parts_.end()) {
       known->index_of(jump.target);
       const bool restarts = known == parts_.begin() && jump.target <= entry_;
-      plan_.loops_to_entry = plan_.loops_to_entry || (restarts && (!part.is_go || jump.target == entry_));
+      plan_.loops_to_entry =
+          plan_.loops_to_entry || (restarts && (!part.is_go || jump.target == entry_));
       return;
     }
     if (!request_.with_exits) {

@@ -64,7 +64,8 @@ std::string Symbolizer::symbol_name(ElfAddress address, ElfAddress& start) {
     if (const auto function = frames_.find(address)) {
       start = ElfAddress{function->start};
       // Assembly often leaves out a symbol's size. A signal trampoline's entry starts a byte early.
-      symbol = symbols_.find(ElfAddress{function->start + (function->common->is_signal_frame ? 1 : 0)});
+      symbol =
+          symbols_.find(ElfAddress{function->start + (function->common->is_signal_frame ? 1 : 0)});
       symbol = symbol != nullptr && symbol->size == 0 ? symbol : nullptr;
     }
   }
@@ -75,7 +76,8 @@ std::string Symbolizer::symbol_name(ElfAddress address, ElfAddress& start) {
 }
 
 AddressName Symbolizer::name(ElfAddress address) {
-  AddressName result{dwarf_ ? dwarf_->functions_at(address) : std::vector<SourceFunction>(), address};
+  AddressName result{dwarf_ ? dwarf_->functions_at(address) : std::vector<SourceFunction>(),
+                     address};
   result.functions.resize(std::max<size_t>(result.functions.size(), 1));
   std::string symbol = symbol_name(address, result.start);
   if (!symbol.empty()) {

@@ -50,8 +50,9 @@ void append_function_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols
     if (section.header.sh_type != SHT_SYMTAB && section.header.sh_type != SHT_DYNSYM) {
       continue;
     }
-    const auto strings = std::ranges::find(
-        elf.sections(), elf_getscn(elf.handle(), section.header.sh_link), &ElfFile::Section::handle);
+    const auto strings =
+        std::ranges::find(elf.sections(), elf_getscn(elf.handle(), section.header.sh_link),
+                          &ElfFile::Section::handle);
     const auto names = strings == elf.sections().end() ? std::span<uint8_t>() : strings->bytes();
     if (names.empty() || names.back() != 0) {
       continue;
@@ -63,10 +64,9 @@ void append_function_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols
       const int type = GELF_ST_TYPE(symbol.st_info);
       if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF &&
           symbol.st_name != 0 && symbol.st_name < names.size()) {
-        symbols.push_back({symbol.st_value, symbol.st_size,
-                           reinterpret_cast<const char*>(&names[symbol.st_name]),
-                           GELF_ST_BIND(symbol.st_info) == STB_LOCAL, false,
-                           type == STT_GNU_IFUNC});
+        symbols.push_back(
+            {symbol.st_value, symbol.st_size, reinterpret_cast<const char*>(&names[symbol.st_name]),
+             GELF_ST_BIND(symbol.st_info) == STB_LOCAL, false, type == STT_GNU_IFUNC});
       }
     }
   }

@@ -16,11 +16,11 @@ struct RegisterRule {
   enum class Kind : uint8_t {
     kSame,
     kUndefined,
-    kAtOffset,        // Stored at CFA + value.
-    kIsOffset,        // CFA + value.
-    kInRegister,      // The register `source`, plus value.
-    kAtExpression,    // Stored where the expression at index `value` says.
-    kIsExpression,    // What that expression gives.
+    kAtOffset,      // Stored at CFA + value.
+    kIsOffset,      // CFA + value.
+    kInRegister,    // The register `source`, plus value.
+    kAtExpression,  // Stored where the expression at index `value` says.
+    kIsExpression,  // What that expression gives.
   };
 
   Kind kind = Kind::kSame;
@@ -42,8 +42,8 @@ struct UnwindRule {
     kNone,
     kOutermost,  // The tables say that nothing called this.
     kCall,
-    kSignal,  // What follows was interrupted; it made no call.
-    kGo,      // `cfa` holds the frame's size, and the frame pointer chain does the rest.
+    kSignal,         // What follows was interrupted; it made no call.
+    kGo,             // `cfa` holds the frame's size, and the frame pointer chain does the rest.
     kGoStackSwitch,  // Only the frame pointer chain can be trusted.
   };
 

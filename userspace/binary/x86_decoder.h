@@ -11,15 +11,15 @@ namespace phaseprof {
 struct Instruction {
   enum class Kind : uint8_t {
     kOther,
-    kBadProbeSite,    // Leaves the stack alone, and is dear or unsafe for the kernel to probe.
-    kGoStackCheck,    // Compares with the goroutine's stack guard.
+    kBadProbeSite,  // Leaves the stack alone, and is dear or unsafe for the kernel to probe.
+    kGoStackCheck,  // Compares with the goroutine's stack guard.
     kCall,
     kReturn,
     kJump,
     kConditionalJump,
-    kSwitchJump,      // Indirect, through a table of the function's own cases.
+    kSwitchJump,  // Indirect, through a table of the function's own cases.
     kIndirectJump,
-    kStop,            // Traps, so nothing follows it.
+    kStop,  // Traps, so nothing follows it.
   };
 
   uint64_t address = 0;

@@ -117,7 +117,8 @@ void Capture::collect(Nanos until, int64_t& room, int64_t reserve) {
     if (room < -reserve) {
       ++(sample != nullptr ? losses_.samples_queue_full : losses_.events_queue_full);
     } else {
-      if (sample != nullptr && sample->stack_dropped && sample->context == SampleContext::kProgram) {
+      if (sample != nullptr && sample->stack_dropped &&
+          sample->context == SampleContext::kProgram) {
         ++losses_.stacks_dropped;
       }
       add(std::move(event), room);

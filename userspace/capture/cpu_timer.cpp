@@ -20,10 +20,16 @@ constexpr size_t kBufferBytes = 64 * kPageBytes;
 
 }  // namespace
 
+std::optional<uint64_t> max_sample_rate() {
+  const std::string text = read_file("/proc/sys/kernel/perf_event_max_sample_rate").value_or("");
+  return parse_number(text.substr(0, text.find('\n')));
+}
+
 std::vector<int> online_cpus() {
   const std::string list = read_file("/sys/devices/system/cpu/online").value_or("");
   std::vector<int> cpus;
-  for (const std::string_view range : split(std::string_view(list).substr(0, list.find('\n')), ',')) {
+  for (const std::string_view range :
+       split(std::string_view(list).substr(0, list.find('\n')), ',')) {
     const uint64_t first = parse_number(range.substr(0, range.find('-'))).value_or(0);
     const uint64_t last = parse_number(range.substr(range.find('-') + 1)).value_or(0);
     for (uint64_t cpu = first; cpu <= last; ++cpu) {

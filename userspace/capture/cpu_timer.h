@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -12,6 +13,8 @@
 namespace phaseprof {
 
 std::vector<int> online_cpus();
+// In hertz. The kernel throttles a faster timer, and lowers this if samples take too long.
+std::optional<uint64_t> max_sample_rate();
 
 // One CPU's sampling timer. Its buffer carries that CPU's records of mappings and execs.
 //

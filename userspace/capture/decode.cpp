@@ -168,10 +168,11 @@ std::unique_ptr<Event> decode_perf_record(std::span<const uint8_t> record) {
     event->what = MapsLostEvent{};
   } else {
     const auto mapping = reader.read<PerfMapping>();
-    event->what = MapEvent{mapping.start, mapping.start + mapping.length, FileOffset{mapping.offset},
-                           Inode{kernel_device(mapping.major, mapping.minor), mapping.inode,
-                                 static_cast<uint32_t>(mapping.generation)},
-                           text_in(reader.rest())};
+    event->what =
+        MapEvent{mapping.start, mapping.start + mapping.length, FileOffset{mapping.offset},
+                 Inode{kernel_device(mapping.major, mapping.minor), mapping.inode,
+                       static_cast<uint32_t>(mapping.generation)},
+                 text_in(reader.rest())};
   }
   return event;
 }
@@ -184,9 +185,10 @@ Sighting decode_sighting(std::span<const uint8_t> record) {
 
 size_t bytes_of(const Event& event) {
   const auto* sample = std::get_if<SampleEvent>(&event.what);
-  return sizeof(Event) + (sample == nullptr ? 0
-                                            : sample->stack.bytes.size() + sample->home.bytes.size() +
-                                                  sample->links.size() * sizeof(FrameLink));
+  return sizeof(Event) + (sample == nullptr
+                              ? 0
+                              : sample->stack.bytes.size() + sample->home.bytes.size() +
+                                    sample->links.size() * sizeof(FrameLink));
 }
 
 }  // namespace phaseprof

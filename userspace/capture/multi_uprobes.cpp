@@ -39,7 +39,8 @@ Fd attach_multi_uprobes(int program, const std::string& path, std::span<const ui
 }
 
 bool has_multi_uprobes() {
-  const std::array<bpf_insn, 2> return_zero = {{{BPF_ALU64 | BPF_MOV | BPF_K}, {BPF_JMP | BPF_EXIT}}};
+  const std::array<bpf_insn, 2> return_zero = {
+      {{BPF_ALU64 | BPF_MOV | BPF_K}, {BPF_JMP | BPF_EXIT}}};
   bpf_prog_load_opts options{.sz = sizeof(options)};
   options.expected_attach_type = static_cast<bpf_attach_type>(kUprobeMulti);
   const Fd program(bpf_prog_load(BPF_PROG_TYPE_KPROBE, nullptr, "Dual MIT/GPL", return_zero.data(),

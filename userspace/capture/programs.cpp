@@ -74,7 +74,8 @@ Programs::Programs(const ProgramOptions& options) : skeleton_(nullptr, phaseprof
   bpf_program__set_autoload(programs.on_marker, options.markers);
   bpf_program__set_autoload(programs.on_allocator, options.allocations);
   if (options.use_multi_uprobes) {
-    bpf_program__set_expected_attach_type(programs.on_marker, static_cast<bpf_attach_type>(kUprobeMulti));
+    bpf_program__set_expected_attach_type(programs.on_marker,
+                                          static_cast<bpf_attach_type>(kUprobeMulti));
   }
   for (bpf_program* by_hand :
        {programs.adopt_running, programs.release_running, programs.name_kernel_address}) {
@@ -136,7 +137,8 @@ std::vector<int> Programs::threads() const {
   // The walk starts again whenever the thread that it stands on ends.
   std::set<int> ids;
   uint64_t key = 0;
-  for (int steps = 0; steps < 2 * PP_MAX_THREADS && bpf_map_get_next_key(map, &key, &key) == 0; ++steps) {
+  for (int steps = 0; steps < 2 * PP_MAX_THREADS && bpf_map_get_next_key(map, &key, &key) == 0;
+       ++steps) {
     if (bpf_map_lookup_elem(map, &key, state.data()) == 0 && state.front() != 0) {
       ids.insert(state.front());
     }
@@ -173,6 +175,15 @@ std::optional<KernelSymbol> Programs::name_kernel_address(uint64_t address) cons
   const std::string_view offset = text.substr(plus + 3, text.find('/') - plus - 3);
   return KernelSymbol{std::string(text.substr(0, std::min(plus, text.find('.')))),
                       parse_number(offset, 16).value_or(0)};
+}
+
+Fd enable_bpf_statistics() {
+  require_privilege();
+  Fd statistics(bpf_enable_stats(BPF_STATS_RUN_TIME));
+  if (!statistics) {
+    throw kernel_refusal("time BPF programs", errno);
+  }
+  return statistics;
 }
 
 }  // namespace phaseprof

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/fd.h"
 #include "bpf/records.h"
 #include "capture/target.h"
 
@@ -56,5 +57,8 @@ class Programs {
  private:
   std::unique_ptr<phaseprof_bpf, void (*)(phaseprof_bpf*)> skeleton_;
 };
+
+// While the descriptor is open, the kernel times every BPF program on the host.
+Fd enable_bpf_statistics();
 
 }  // namespace phaseprof

@@ -13,9 +13,9 @@ namespace phaseprof {
 
 void require_privilege() {
   if (!has_capability(CAP_SYS_ADMIN) && !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON))) {
-    throw Error("recording needs root's privileges to load BPF programs",
-                geteuid() == 0 ? "grant CAP_SYS_ADMIN, as a privileged container has"
-                               : "run it with sudo");
+    throw Error(
+        "recording needs root's privileges to load BPF programs",
+        geteuid() == 0 ? "grant CAP_SYS_ADMIN, as a privileged container has" : "run it with sudo");
   }
 }
 

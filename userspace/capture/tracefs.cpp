@@ -29,7 +29,8 @@ Fd open_tracefs() {
 }  // namespace
 
 Tracefs::Tracefs() : root_(open_tracefs()) {
-  const std::optional<std::string> defined = root_ ? read_file(path("uprobe_events")) : std::nullopt;
+  const std::optional<std::string> defined =
+      root_ ? read_file(path("uprobe_events")) : std::nullopt;
   if (!defined) {
     throw Error("cannot reach uprobe_events in tracefs: " + errno_text(errno),
                 "run as root on a kernel with CONFIG_UPROBE_EVENTS");

@@ -1,5 +1,6 @@
 #include "capture/uprobes.h"
 
+#include <algorithm>
 #include <bitset>
 #include <cerrno>
 #include <thread>
@@ -24,7 +25,8 @@ bool is_allocator(const Uprobes::Request& request) {
 }
 
 Error refusal(int code) {
-  return Error(code == kNotSupported ? "one of its instructions is not supported" : errno_text(code));
+  return Error(code == kNotSupported ? "one of its instructions is not supported"
+                                     : errno_text(code));
 }
 
 pp_site describe(const Marker& marker, const Site& site) {
@@ -59,7 +61,8 @@ void Uprobes::link_multi(Attachment& attachment) {
   for (const Site& site : group->sites) {
     offsets.push_back(raw(site.offset));
     cookies.push_back(++last_cookie_);
-    attachment.entries.push_back({group->id, key_of(last_cookie_, site), describe(group->marker, site)});
+    attachment.entries.push_back(
+        {group->id, key_of(last_cookie_, site), describe(group->marker, site)});
   }
   Fd link = attach_multi_uprobes(programs_.marker_program(), path_of(file), offsets, cookies);
   if (!link) {
@@ -80,13 +83,15 @@ void Uprobes::link_tracefs(Attachment& attachment) {
   for (const auto& [file, group] : attachment.requests) {
     for (const Site& site : group->sites) {
       const uint64_t slot = raw(site.offset) % kPageBytes;
-      auto layer = std::ranges::find_if(layers, [slot](const Layer& each) { return !each.taken[slot]; });
+      auto layer =
+          std::ranges::find_if(layers, [slot](const Layer& each) { return !each.taken[slot]; });
       if (layer == layers.end()) {
         layer = layers.insert(layer, {++last_cookie_});
       }
       layer->taken[slot] = true;
       layer->probes.push_back({file, raw(site.offset)});
-      attachment.entries.push_back({group->id, key_of(layer->cookie, site), describe(group->marker, site)});
+      attachment.entries.push_back(
+          {group->id, key_of(layer->cookie, site), describe(group->marker, site)});
     }
   }
   if (!tracefs_) {
@@ -114,7 +119,8 @@ void Uprobes::open_tracefs_event(Attachment& attachment, uint64_t cookie, uint64
       continue;
     }
     if (event && !std::exchange(is_linked, true)) {
-      const int program = follows_target ? programs_.allocator_program() : programs_.marker_program();
+      const int program =
+          follows_target ? programs_.allocator_program() : programs_.marker_program();
       attachment.handles.push_back(link_to_perf_event(program, event, cookie));
     }
     if (!event || !attachment.handles.back()) {
@@ -128,7 +134,8 @@ std::list<Uprobes::Attachment> Uprobes::create(const std::vector<Request>& reque
                                                Failures& failures) {
   std::list<std::vector<Request>> batches(1);
   for (const Request& request : requests) {
-    (use_multi_ || is_allocator(request) ? batches.emplace_back() : batches.front()).push_back(request);
+    (use_multi_ || is_allocator(request) ? batches.emplace_back() : batches.front())
+        .push_back(request);
   }
   std::list<Attachment> created;
   for (const std::vector<Request>& batch : batches) {
@@ -226,7 +233,8 @@ Uprobes::Counts Uprobes::take_counts(GroupId group) {
   for (Attachment& attachment : attachments_) {
     for (Entry& entry : attachment.entries) {
       pp_site latest{};
-      if (entry.group == group && bpf_map_lookup_elem(programs_.site_map(), &entry.key, &latest) == 0) {
+      if (entry.group == group &&
+          bpf_map_lookup_elem(programs_.site_map(), &entry.key, &latest) == 0) {
         counts.hits += latest.hits - entry.site.hits;
         counts.lost += latest.lost - entry.site.lost;
         entry.site = latest;

@@ -58,7 +58,8 @@ Fd copy_own_vdso() {
   const Fd copy(memfd_create("phaseprof-vdso", MFD_CLOEXEC));
   for (const MapEvent& mapping : parse_maps(read_file("/proc/self/maps").value_or(""))) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as a number.
-    const std::string_view bytes(reinterpret_cast<const char*>(address), mapping.end - mapping.start);
+    const std::string_view bytes(reinterpret_cast<const char*>(address),
+                                 mapping.end - mapping.start);
     if (mapping.start == address && write_all(copy.get(), bytes)) {
       return open_file(path_of(copy.get()), O_RDONLY);
     }

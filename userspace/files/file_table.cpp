@@ -67,7 +67,8 @@ FileTable::FileTable()
 CodeFilePtr FileTable::make_file(CodeFile::Kind kind, const std::string& path,
                                  std::shared_ptr<const Fd> contents) {
   const ContentStamp stamp = contents ? stamp_of(contents->get()) : ContentStamp();
-  return std::make_shared<CodeFile>(CodeFile{next_id(last_id_), kind, path, std::move(contents), stamp});
+  return std::make_shared<CodeFile>(
+      CodeFile{next_id(last_id_), kind, path, std::move(contents), stamp});
 }
 
 CodeFilePtr FileTable::placeholder(CodeFile::Kind kind, const std::string& key,
@@ -126,7 +127,9 @@ FileTable::HeldPtr FileTable::hold(Fd file, const Inode& inode,
     }
   }
   std::unique_lock lock(mutex_);
-  may_copy = may_copy && held->stamp.size <= std::min(kMaxCopyBytes, kMaxCopiedBytes - std::min(copied_bytes_, kMaxCopiedBytes));
+  may_copy = may_copy && held->stamp.size <=
+                             std::min(kMaxCopyBytes,
+                                      kMaxCopiedBytes - std::min(copied_bytes_, kMaxCopiedBytes));
   lock.unlock();
   if (Fd copy = may_copy ? copy_to_memory(file.get()) : Fd()) {
     if (stamp_of(file.get()) != held->stamp) {
@@ -165,7 +168,8 @@ Fd FileTable::sight(const Sighting& sighting) {
 FileTable::HeldPtr FileTable::open_mapped(const Process& process, const Mapping& mapping) {
   const MappedFile& mapped = *mapping.file;
   HeldPtr held = mapped.version ? find_version(*mapped.version) : find_mapped(mapped);
-  if (held && (!mapped.version || held->is_copy || stamp_of(held->contents->get()) == held->stamp)) {
+  if (held &&
+      (!mapped.version || held->is_copy || stamp_of(held->contents->get()) == held->stamp)) {
     return held;
   }
   const auto is_right = [&mapped](const Fd& file, bool is_mapped_now) {
@@ -196,7 +200,8 @@ const CodeFilePtr& FileTable::open(const Process& process, const Mapping& mappin
     mapped.opened = vdso_;
   } else if (mapped.path == vdso_->path || mapped.path == "[uprobes]") {
     mapped.opened = placeholder(CodeFile::Kind::kMissing, mapped.path, mapped.path);
-  } else if (const HeldPtr held = mapped.inode.number != 0 ? open_mapped(process, mapping) : nullptr;
+  } else if (const HeldPtr held =
+                 mapped.inode.number != 0 ? open_mapped(process, mapping) : nullptr;
              held && has_elf_magic(held->contents->get())) {
     const std::scoped_lock lock(mutex_);
     if (!held->file) {
@@ -207,8 +212,8 @@ const CodeFilePtr& FileTable::open(const Process& process, const Mapping& mappin
     mapped.opened = held->file;
   } else if (mapped.inode.number == 0 || held || mapped.path.starts_with("/memfd:") ||
              mapped.path == "/dev/zero") {
-    mapped.opened =
-        placeholder(CodeFile::Kind::kGenerated, std::to_string(raw(process.exec.id)), "[generated]");
+    mapped.opened = placeholder(CodeFile::Kind::kGenerated, std::to_string(raw(process.exec.id)),
+                                "[generated]");
   } else {
     mapped.opened = placeholder(CodeFile::Kind::kMissing, mapped.path, mapped.path);
   }

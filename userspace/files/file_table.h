@@ -51,7 +51,8 @@ class FileTable {
   HeldPtr find_version(const FileVersion& version);
   HeldPtr find_mapped(const MappedFile& mapped);
   HeldPtr open_mapped(const Process& process, const Mapping& mapping);
-  HeldPtr hold(Fd file, const Inode& inode, const std::optional<FileVersion>& version, bool may_copy);
+  HeldPtr hold(Fd file, const Inode& inode, const std::optional<FileVersion>& version,
+               bool may_copy);
   std::vector<HeldPtr> with_inode_number(uint64_t number);
   CodeFilePtr placeholder(CodeFile::Kind kind, const std::string& key, const std::string& path);
   CodeFilePtr make_file(CodeFile::Kind kind, const std::string& path,

@@ -63,7 +63,7 @@ struct FrameLink {
 
 struct SampleEvent {
   SampleContext context = SampleContext::kProgram;
-  bool stack_dropped = false;  // For want of room; the registers are still here.
+  bool stack_dropped = false;     // For want of room; the registers are still here.
   bool after_breakpoint = false;  // A uprobe's trap may have moved the program counter on a byte.
   Usage thread;
   int64_t rss_bytes = 0;
@@ -84,7 +84,7 @@ struct StartEvent {
   FileVersion executable;
   RootKey root{};
   Usage usage;
-  Memory memory;  // At an exec, of the program that was replaced.
+  Memory memory;    // At an exec, of the program that was replaced.
   int own_pid = 0;  // In the process's own pid namespace.
   uint32_t uid = 0;
   uint32_t gid = 0;
@@ -132,7 +132,7 @@ struct MarkerEvent {
 
 struct ProbeEvent {
   enum class Kind : uint8_t {
-    kWanted,    // Its sites may fire from now on. It has been missing since `since`.
+    kWanted,  // Its sites may fire from now on. It has been missing since `since`.
     kAttached,
     kDetached,  // Or never attached, for `reason`.
     kLostHits,  // Between `since` and now.

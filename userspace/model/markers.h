@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
 #include "model/ids.h"
 
 namespace phaseprof {
@@ -42,6 +43,10 @@ struct Marker {
   bool is_optional = false;  // Not finding it is no error.
   std::string preset;
   std::string origin;  // Where it was given, for messages.
+
+  bool applies_to(std::string_view tool) const {
+    return tools.empty() || matches_any_glob(tools, tool);
+  }
 };
 
 // How the time of some tools is booked when no marker says otherwise.

@@ -30,8 +30,8 @@ enum class StackOutcome : uint8_t {
 };
 
 inline constexpr std::array<std::string_view, 8> kStackOutcomeNames = {
-    "whole", "truncated", "no unwind info", "no file", "no mapping", "exec", "exit",
-    "kernel thread"};
+    "whole",      "truncated", "no unwind info", "no file",
+    "no mapping", "exec",      "exit",           "kernel thread"};
 
 constexpr bool has_user_stack(StackOutcome outcome) {
   return outcome < StackOutcome::kExec;
@@ -116,7 +116,7 @@ struct ExecRow {
   std::string tool;
   std::string version;
   std::string path;
-  std::string category;  // Of its time in no phase.
+  std::string category;    // Of its time in no phase.
   bool inherited = false;  // The parent's program, between a fork and an exec.
   Nanos start{};
   Nanos end{};
@@ -186,7 +186,9 @@ struct SampleRow {
   std::optional<PhaseId> sequence_id;
   int64_t rss_bytes = 0;
 
-  auto fields() { return std::tie(time, exec_id, tid, cpu, stack_id, span_id, sequence_id, rss_bytes); }
+  auto fields() {
+    return std::tie(time, exec_id, tid, cpu, stack_id, span_id, sequence_id, rss_bytes);
+  }
 };
 
 struct PhaseRow {

@@ -20,9 +20,9 @@ struct Usage {
 // CPU the smaller one, so no part goes below zero.
 inline Usage usage_between(const Usage& earlier, const Usage& later) {
   Usage used;
-  for (const auto part : {&Usage::cpu_ns, &Usage::runqueue_ns, &Usage::page_faults,
-                          &Usage::read_bytes, &Usage::written_bytes, &Usage::alloc_bytes,
-                          &Usage::allocs}) {
+  for (const auto part :
+       {&Usage::cpu_ns, &Usage::runqueue_ns, &Usage::page_faults, &Usage::read_bytes,
+        &Usage::written_bytes, &Usage::alloc_bytes, &Usage::allocs}) {
     used.*part = std::max<int64_t>(later.*part - earlier.*part, 0);
   }
   return used;

@@ -6,12 +6,6 @@
 
 namespace phaseprof {
 
-bool applies_to(const Marker& marker, const std::string& tool) {
-  return marker.tools.empty() || std::ranges::any_of(marker.tools, [&](const std::string& pattern) {
-           return matches_glob(pattern, tool);
-         });
-}
-
 void Coverage::apply(const ProbeEvent& event, Nanos time) {
   Group& group = groups_[event.group->id];
   if (!group.probes) {
@@ -60,7 +54,8 @@ const ProbeGroup* Coverage::allocator_of(const Process& process) const {
         process.exec_memory().find_file(group.probes->inode) == nullptr) {
       continue;
     }
-    if (std::ranges::any_of(group.gaps, [&](const Group::Gap& gap) { return gap.to > process.exec.start; })) {
+    if (std::ranges::any_of(group.gaps,
+                            [&](const Group::Gap& gap) { return gap.to > process.exec.start; })) {
       return nullptr;
     }
     counter = group.probes.get();
@@ -85,8 +80,8 @@ void Coverage::judge(const EndedExec& exec) {
   for (const auto& [id, group] : groups_) {
     const ProbeGroup& probes = *group.probes;
     const auto is_probed = [&](uint64_t inode) { return is_same_inode(inode, probes.inode); };
-    if (probes.marker.kind == MarkerKind::kAllocator || std::ranges::none_of(exec.inodes, is_probed) ||
-        !applies_to(probes.marker, exec.tool)) {
+    if (probes.marker.kind == MarkerKind::kAllocator ||
+        std::ranges::none_of(exec.inodes, is_probed) || !probes.marker.applies_to(exec.tool)) {
       continue;
     }
     if (exec.was_adopted) {

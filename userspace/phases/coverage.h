@@ -11,8 +11,6 @@
 
 namespace phaseprof {
 
-bool applies_to(const Marker& marker, const std::string& tool);
-
 // Knows what each site is and when each group was not attached, and so which programs ran with
 // their phases partly unseen.
 class Coverage {

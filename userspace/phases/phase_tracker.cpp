@@ -81,9 +81,7 @@ void PhaseTracker::finish(const Process& process, PhaseRow row, const Usage& use
 
 void PhaseTracker::begin_exec(Process& process, const Memory& memory) {
   const auto rule = std::ranges::find_if(rules_, [&process](const ToolRule& each) {
-    return std::ranges::any_of(each.tools, [&process](const std::string& pattern) {
-      return matches_glob(pattern, process.exec.tool);
-    });
+    return matches_any_glob(each.tools, process.exec.tool);
   });
   if (rule == rules_.end()) {
     return;
@@ -92,7 +90,9 @@ void PhaseTracker::begin_exec(Process& process, const Memory& memory) {
   if (!rule->phase.empty()) {
     ProcessPhases& phases = program_of(process).phases;
     phases.observe(memory);
-    const PhaseRow row{.id = next_id(last_id_), .exec_id = process.exec.id, .name = rule->phase,
+    const PhaseRow row{.id = next_id(last_id_),
+                       .exec_id = process.exec.id,
+                       .name = rule->phase,
                        .start = process.exec.start};
     phases.open_sequence({row, process.usage_at_exec}, nullptr, rule->category);
   }
@@ -123,8 +123,10 @@ OpenPhase PhaseTracker::new_phase(const Process& process, const Event& event,
     name = "[other]";
   }
   hit.group->names.insert(name);
-  return {.row = {.exec_id = process.exec.id, .name = std::move(name),
-                  .category = group.marker.category, .start = event.time},
+  return {.row = {.exec_id = process.exec.id,
+                  .name = std::move(name),
+                  .category = group.marker.category,
+                  .start = event.time},
           .usage_at_start = marker.process,
           .group = group.id,
           .site = hit.site->id,
@@ -162,8 +164,8 @@ void PhaseTracker::mark(const Process& process, const Event& event, const Covera
   Program& program = program_of(process);
   // Containers that share an image layer each get probes, on what is one file to the kernel.
   const Coverage::Hit last = coverage_.find(program.last_mark);
-  if (last.group != nullptr && last.group != hit.group &&
-      last.site->offset == hit.site->offset && last.site->name == hit.site->name &&
+  if (last.group != nullptr && last.group != hit.group && last.site->offset == hit.site->offset &&
+      last.site->name == hit.site->name &&
       is_same_inode(last.group->probes->inode, hit.group->probes->inode)) {
     return;
   }
@@ -177,7 +179,8 @@ void PhaseTracker::mark(const Process& process, const Event& event, const Covera
   }
 }
 
-void PhaseTracker::on_marker(const Process& process, const Event& event, const MarkerEvent& marker) {
+void PhaseTracker::on_marker(const Process& process, const Event& event,
+                             const MarkerEvent& marker) {
   ProcessPhases& phases = program_of(process).phases;
   phases.observe(marker.memory);
   const uint64_t key = marker.goroutine != 0 ? marker.goroutine : event.tid;
@@ -192,7 +195,7 @@ void PhaseTracker::on_marker(const Process& process, const Event& event, const M
 
   const Coverage::Hit hit = coverage_.find(marker.site);
   if (hit.group != nullptr && hit.group->is_attached &&
-      applies_to(hit.group->probes->marker, process.exec.tool)) {
+      hit.group->probes->marker.applies_to(process.exec.tool)) {
     const Site& site = *hit.site;
     if (site.role == Site::Role::kEnter || site.role == Site::Role::kScope) {
       enter(process, event, hit, lane);

@@ -24,10 +24,12 @@ constexpr std::array<std::string_view, 3> kArgumentTypes = {"c_string", "go_stri
 // One TOML table, whose every fault is reported with its file and line.
 class Section {
  public:
-  Section(const toml::node& node, const std::string& path, std::initializer_list<std::string_view> keys)
+  Section(const toml::node& node, const std::string& path,
+          std::initializer_list<std::string_view> keys)
       : path_(path), node_(node), table_(node.as_table()) {
     if (table_ == nullptr) {
-      throw Error(place() + ": this must be a table", fmt::format("give it the keys {}", fmt::join(keys, ", ")));
+      throw Error(place() + ": this must be a table",
+                  fmt::format("give it the keys {}", fmt::join(keys, ", ")));
     }
     for (const auto& [key, value] : *table_) {
       if (std::ranges::count(keys, key.str()) == 0) {
@@ -46,7 +48,9 @@ class Section {
   bool has(std::string_view key) const { return get(key) != nullptr; }
 
   Error bad_value(std::string_view key, const std::string& remedy) const {
-    return {fmt::format("{}: '{}' {}", place(key), key, has(key) ? "has a bad value" : "is missing"), remedy};
+    return {
+        fmt::format("{}: '{}' {}", place(key), key, has(key) ? "has a bad value" : "is missing"),
+        remedy};
   }
 
   std::string text(std::string_view key) const {
@@ -81,7 +85,8 @@ class Section {
 
   // The value's index among the choices, and 0 if it is absent.
   size_t choice(std::string_view key, std::span<const std::string_view> choices) const {
-    const auto found = has(key) ? std::ranges::find(choices, get(key)->value_or(std::string())) : choices.begin();
+    const auto found =
+        has(key) ? std::ranges::find(choices, get(key)->value_or(std::string())) : choices.begin();
     if (found == choices.end()) {
       throw bad_value(key, fmt::format("choose one of {}", fmt::join(choices, ", ")));
     }
@@ -111,24 +116,27 @@ NameArgument parse_name_argument(const toml::node& node, const std::string& path
   const auto type = static_cast<NameArgument::Type>(section.choice("type", kArgumentTypes));
   const int64_t last = std::ssize(kCArguments) - (type == NameArgument::Type::kCString ? 0 : 1);
   const int64_t limit = type == NameArgument::Type::kGoString ? std::ssize(kGoArguments) - 1 : last;
-  const int64_t number = section.has("argument") ? section.get("argument")->value_exact<int64_t>().value_or(0) : 0;
+  const int64_t number =
+      section.has("argument") ? section.get("argument")->value_exact<int64_t>().value_or(0) : 0;
   if (number < 1 || number > limit) {
-    throw section.bad_value("argument", fmt::format("count the argument registers from 1 to {}", limit));
+    throw section.bad_value("argument",
+                            fmt::format("count the argument registers from 1 to {}", limit));
   }
   return {type, static_cast<int>(number - 1)};
 }
 
 Marker parse_marker(const toml::node& node, const std::string& path) {
   const Section section(node, path,
-                        {"kind", "binary", "symbol", "match", "name", "name_from", "category", "tools",
-                         "follow_tail_calls", "optional"});
+                        {"kind", "binary", "symbol", "match", "name", "name_from", "category",
+                         "tools", "follow_tail_calls", "optional"});
   if (section.has("symbol") == section.has("match")) {
     throw Error(section.place() + ": a marker needs either 'symbol' or 'match'",
                 "name one function with symbol, or several with the globs of match");
   }
   Marker marker{.kind = static_cast<MarkerKind>(section.choice("kind", kKinds)),
                 .binary = section.text("binary"),
-                .symbols = section.has("match") ? section.texts("match") : std::vector{section.text("symbol")},
+                .symbols = section.has("match") ? section.texts("match")
+                                                : std::vector{section.text("symbol")},
                 .symbols_are_globs = section.has("match"),
                 .name = printable(section.text("name")),
                 .category = section.category(),
@@ -210,7 +218,8 @@ MarkerSet read_marker_file(const std::string& path) {
   const Fd file = open_file(path, O_RDONLY);
   struct stat status {};
   if (!file || (fstat(file.get(), &status) == 0 && S_ISDIR(status.st_mode))) {
-    throw system_error("cannot read the marker file '" + printable(path) + "'", file ? EISDIR : errno);
+    throw system_error("cannot read the marker file '" + printable(path) + "'",
+                       file ? EISDIR : errno);
   }
   const std::string text = read_rest(file.get(), kMaxFileBytes + 1);
   if (text.size() > kMaxFileBytes) {

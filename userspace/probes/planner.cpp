@@ -86,14 +86,16 @@ void require_one_function(const File& file, const Marker& marker,
   std::vector<std::string> candidates;
   for (const auto& [mangled, signature] : signatures) {
     // Constructors and Rust's generic functions come in several that differ only when mangled.
-    const bool is_distinct = std::ranges::count(functions, signature, &FunctionSymbol::signature) == 1;
+    const bool is_distinct =
+        std::ranges::count(functions, signature, &FunctionSymbol::signature) == 1;
     candidates.push_back("'" + (is_distinct ? signature : mangled) + "'");
   }
   if (!marker.symbols_are_globs && candidates.size() > 1) {
     const size_t count = candidates.size();
     candidates.resize(std::min(count, kListedCandidates));
-    throw Error(fmt::format("'{}' names {} functions in {}", symbol, count, file.path),
-                "choose one of " + join(candidates, ", ") + (count > candidates.size() ? ", ..." : ""));
+    throw Error(
+        fmt::format("'{}' names {} functions in {}", symbol, count, file.path),
+        "choose one of " + join(candidates, ", ") + (count > candidates.size() ? ", ..." : ""));
   }
   if (functions.size() > kMaxFunctionsPerMarker) {
     throw Error(fmt::format("'{}' matches {} functions in {}", symbol, functions.size(), file.path),
@@ -111,7 +113,8 @@ Site& add_function(const File& file, const FunctionSymbol& function, bool with_e
   }
   const ProbePlan& plan = plans->front();
   if (!plan.refusal.empty()) {
-    throw Error(fmt::format("'{}' in {} cannot be probed safely: {}", function.name, file.path, plan.refusal),
+    throw Error(fmt::format("'{}' in {} cannot be probed safely: {}", function.name, file.path,
+                            plan.refusal),
                 "mark its caller, or use a sampled phase");
   }
   for (const FunctionExit& exit : plan.exits) {
@@ -165,7 +168,8 @@ void add_named(const File& file, Matches matches, FilePlan::Entry& entry, SiteMa
     return;
   }
   const bool is_span = marker.kind == MarkerKind::kSpan;
-  const Site::Role mark = marker.kind == MarkerKind::kMark ? Site::Role::kMark : Site::Role::kEndMark;
+  const Site::Role mark =
+      marker.kind == MarkerKind::kMark ? Site::Role::kMark : Site::Role::kEndMark;
   for (const FunctionSymbol& function : entry.functions) {
     Site& site = add_function(file, function, is_span, marker.follow_tail_calls, sites);
     site.role = is_span ? Site::Role::kEnter : mark;
@@ -216,8 +220,8 @@ bool is_meant_for(const Marker& marker, const std::string& path) {
   });
 }
 
-FilePlan plan_file(Parser& parser, int file, const std::string& path, const Description& description,
-                   const std::vector<const Marker*>& markers) {
+FilePlan plan_file(Parser& parser, int file, const std::string& path,
+                   const Description& description, const std::vector<const Marker*>& markers) {
   const File subject{parser, file, printable(path), description};
   std::vector<FunctionQuery> queries;
   for (const Marker* marker : markers) {
@@ -229,8 +233,9 @@ FilePlan plan_file(Parser& parser, int file, const std::string& path, const Desc
   size_t used = 0;
   for (const Marker* marker : markers) {
     const size_t count = queries_of(subject, *marker).size();
-    plan.entries.push_back(matches ? plan_marker(subject, *marker, Matches(*matches).subspan(used, count))
-                                   : FilePlan::Entry{.marker = marker, .problem = subject.unreadable().what()});
+    plan.entries.push_back(
+        matches ? plan_marker(subject, *marker, Matches(*matches).subspan(used, count))
+                : FilePlan::Entry{.marker = marker, .problem = subject.unreadable().what()});
     used += count;
   }
   return plan;

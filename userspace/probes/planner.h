@@ -14,7 +14,8 @@ struct FilePlan {
     const Marker* marker = nullptr;
     std::vector<FunctionSymbol> functions;
     std::vector<Site> sites;
-    std::string problem;  // Why it has no sites, as an error's text. Empty if it simply is not there.
+    std::string
+        problem;  // Why it has no sites, as an error's text. Empty if it simply is not there.
   };
 
   std::vector<Entry> entries;
@@ -24,7 +25,7 @@ struct FilePlan {
 bool is_meant_for(const Marker& marker, const std::string& path);
 
 // Also takes the markers that phaseprof.h leaves and that allocators need, if they are given.
-FilePlan plan_file(Parser& parser, int file, const std::string& path, const Description& description,
-                   const std::vector<const Marker*>& markers);
+FilePlan plan_file(Parser& parser, int file, const std::string& path,
+                   const Description& description, const std::vector<const Marker*>& markers);
 
 }  // namespace phaseprof

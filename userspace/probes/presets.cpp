@@ -31,7 +31,8 @@ MarkerSet select_presets(bool with_defaults, const std::vector<std::string>& nam
   }
   for (const std::string& name : names) {
     if (std::ranges::count(known, name) == 0) {
-      throw Error("there is no preset '" + printable(name) + "'", "choose from " + join(known, ", "));
+      throw Error("there is no preset '" + printable(name) + "'",
+                  "choose from " + join(known, ", "));
     }
   }
   return selected;

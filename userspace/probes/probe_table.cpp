@@ -8,7 +8,6 @@
 #include <csignal>
 #include <future>
 
-
 namespace phaseprof {
 namespace {
 
@@ -53,14 +52,16 @@ ProbeTable::~ProbeTable() {
 void ProbeTable::answer_breaks(const std::stop_token& stop) {
   const sigset_t signals = break_signal();
   const Fd breaks(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
-  std::array<pollfd, 2> sources = {{{breaks.get(), POLLIN, 0}, {stopping_.descriptor(), POLLIN, 0}}};
+  std::array<pollfd, 2> sources = {
+      {{breaks.get(), POLLIN, 0}, {stopping_.descriptor(), POLLIN, 0}}};
   while (!stop.stop_requested()) {
     // Without its signal descriptor this thread must still answer, so it looks now and then.
     poll(sources.data(), sources.size(), breaks ? -1 : 100);
     read_rest(breaks.get(), sizeof(signalfd_siginfo));
     const std::scoped_lock lock(mutex_);
     std::vector<FilePtr> broken;
-    std::ranges::copy_if(leased_, std::back_inserter(broken), [](const FilePtr& file) { return is_being_broken(*file); });
+    std::ranges::copy_if(leased_, std::back_inserter(broken),
+                         [](const FilePtr& file) { return is_being_broken(*file); });
     release_locked(broken, MissReason::kFileChanged);
   }
 }
@@ -147,7 +148,8 @@ void ProbeTable::detach_locked(const std::set<GroupId>& groups, MissReason reaso
   report_detached(uprobes_.detach(groups));
 }
 
-void ProbeTable::release_locked(const std::vector<FilePtr>& files, std::optional<MissReason> reason) {
+void ProbeTable::release_locked(const std::vector<FilePtr>& files,
+                                std::optional<MissReason> reason) {
   std::set<GroupId> groups;
   for (const FilePtr& file : files) {
     groups.insert(file->attached.begin(), file->attached.end());

@@ -43,7 +43,7 @@ class ProbeTable {
     FilePtr file;
     std::vector<GroupPtr> groups;
     std::optional<MissReason> obstacle;  // Why they are not to be attached.
-    std::set<GroupId> too_hot;  // Those that went over their budget in an earlier version.
+    std::set<GroupId> too_hot;           // Those that went over their budget in an earlier version.
   };
 
   ProbeTable(const Programs& programs, bool use_multi, Report report);
@@ -66,8 +66,8 @@ class ProbeTable {
   void suspend();
   void resume();
 
-  // Calls `is_too_hot` with each attached marker's hits since the last time, and detaches those that
-  // are. Hits that found no room in the ring are reported as lost since `since`.
+  // Calls `is_too_hot` with each attached marker's hits since the last time, and detaches those
+  // that are. Hits that found no room in the ring are reported as lost since `since`.
   void audit(Nanos since, const std::function<bool(const ProbeGroup&, uint64_t hits)>& is_too_hot);
 
  private:

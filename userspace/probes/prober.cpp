@@ -43,21 +43,29 @@ Prober::Prober(ProbeOptions options, const Programs& programs, std::shared_ptr<c
   pin_binaries();
   std::vector<Marker>& markers = options_.markers.markers;
   if (options_.header_markers) {
-    markers.push_back({.kind = MarkerKind::kHeader, .name = "phaseprof.h", .is_optional = true, .origin = "phaseprof.h"});
+    markers.push_back({.kind = MarkerKind::kHeader,
+                       .name = "phaseprof.h",
+                       .is_optional = true,
+                       .origin = "phaseprof.h"});
   }
   if (options_.allocations) {
-    markers.push_back({.kind = MarkerKind::kAllocator, .name = "allocations", .is_optional = true, .origin = "--allocs"});
+    markers.push_back({.kind = MarkerKind::kAllocator,
+                       .name = "allocations",
+                       .is_optional = true,
+                       .origin = "--allocs"});
   }
 }
 
 // Makes every binary that is given by path, or not at all, a canonical path.
 void Prober::pin_binaries() {
   for (Marker& marker : options_.markers.markers) {
-    if (marker.binary.empty() && marker.kind == MarkerKind::kSampled && (marker.is_optional || options_.own_files.empty())) {
+    if (marker.binary.empty() && marker.kind == MarkerKind::kSampled &&
+        (marker.is_optional || options_.own_files.empty())) {
       continue;
     }
     if (marker.binary.empty() && options_.own_files.empty()) {
-      throw Error(marker.origin + ": this target has no one executable", "name it, as in BINARY:SYMBOL");
+      throw Error(marker.origin + ": this target has no one executable",
+                  "name it, as in BINARY:SYMBOL");
     }
     if (marker.binary.empty()) {
       marker.binary = path_of_open_file(open_file(options_.own_files.front(), O_PATH));
@@ -67,7 +75,9 @@ void Prober::pin_binaries() {
         throw Error(fmt::format("{}: there is no file {}", marker.origin, printable(marker.binary)),
                     "for one that the build will make, give only its base name");
       }
-      marker.binary = path.empty() ? std::filesystem::absolute(marker.binary).lexically_normal().string() : path;
+      marker.binary = path.empty()
+                          ? std::filesystem::absolute(marker.binary).lexically_normal().string()
+                          : path;
     }
   }
 }
@@ -90,7 +100,8 @@ void Prober::plan_known_files() {
       }
     }
     if (marker.binary.starts_with('/') && !found_.contains(&marker) && !marker.is_optional) {
-      throw Error(fmt::format("{}: {} is not a 64-bit x86 program or library", marker.origin, printable(marker.binary)),
+      throw Error(fmt::format("{}: {} is not a 64-bit x86 program or library", marker.origin,
+                              printable(marker.binary)),
                   "name the binary that holds the function, as in BINARY:SYMBOL");
     }
   }
@@ -104,11 +115,13 @@ void Prober::sight(Fd file, const std::shared_ptr<const Root>& root) {
   consider(std::move(file), root ? *root : *own_root_, options_.allocations);
 }
 
-std::vector<const Marker*> Prober::markers_for(const std::string& path, const Description& description) const {
+std::vector<const Marker*> Prober::markers_for(const std::string& path,
+                                               const Description& description) const {
   std::vector<const Marker*> markers;
   for (const Marker& marker : options_.markers.markers) {
-    const bool is_wanted = marker.kind == MarkerKind::kHeader ? !description.header_sites.empty()
-                                                              : !is_named(marker) || is_meant_for(marker, path);
+    const bool is_wanted = marker.kind == MarkerKind::kHeader
+                               ? !description.header_sites.empty()
+                               : !is_named(marker) || is_meant_for(marker, path);
     // A preset's sampled phases are matched by name in the recording, and need no checking.
     const bool needs_file = marker.kind != MarkerKind::kSampled || marker.preset.empty();
     if (is_wanted && needs_file && description.is_64_bit) {
@@ -147,11 +160,14 @@ void Prober::consider(Fd contents, const Root& root, bool with_all_libraries) {
       looked_at_.insert(look);
     }
     for (const std::string& library : description.needed_libraries) {
-      const auto is_for_it = [&library](const Marker& marker) { return is_meant_for(marker, library); };
+      const auto is_for_it = [&library](const Marker& marker) {
+        return is_meant_for(marker, library);
+      };
       if (!with_all_libraries && std::ranges::none_of(options_.markers.markers, is_for_it)) {
         continue;
       }
-      for (const std::string& path : library_candidates(library, file->path, description, options_.places)) {
+      for (const std::string& path :
+           library_candidates(library, file->path, description, options_.places)) {
         if (Fd found = open_in_root(root, std::filesystem::absolute(path))) {
           pending.push_back(std::move(found));
           break;
@@ -162,7 +178,8 @@ void Prober::consider(Fd contents, const Root& root, bool with_all_libraries) {
 }
 
 void Prober::complain(const Marker& marker, const std::string& problem) {
-  const std::string text = (marker.preset.empty() ? marker.origin : "preset " + marker.preset) + ": " + problem;
+  const std::string text =
+      (marker.preset.empty() ? marker.origin : "preset " + marker.preset) + ": " + problem;
   if (is_starting_ && !marker.is_optional) {
     throw Error(text);
   }
@@ -170,7 +187,8 @@ void Prober::complain(const Marker& marker, const std::string& problem) {
 }
 
 GroupPtr Prober::make_group(const ProbedFile& file, FilePlan::Entry entry) {
-  ProbeGroup group{next_id(last_group_), *entry.marker, file.path, file.status.st_ino, std::move(entry.sites)};
+  ProbeGroup group{next_id(last_group_), *entry.marker, file.path, file.status.st_ino,
+                   std::move(entry.sites)};
   for (Site& site : group.sites) {
     site.id = next_id(last_site_);
   }
@@ -192,7 +210,8 @@ bool Prober::plan(const FilePtr& file, const Description& first_look) {
   const int descriptor = file->contents.get();
   const Description description = parser_.describe(descriptor).value_or(Description());
   size_t sites = table_.sites() + planned_sites_;
-  for (FilePlan::Entry& entry : plan_file(parser_, descriptor, file->path, description, markers).entries) {
+  for (FilePlan::Entry& entry :
+       plan_file(parser_, descriptor, file->path, description, markers).entries) {
     const Marker& marker = *entry.marker;
     std::set<std::string>& names = found_[&marker];
     for (const FunctionSymbol& function : entry.functions) {
@@ -204,11 +223,15 @@ bool Prober::plan(const FilePtr& file, const Description& first_look) {
     } else if (entry.sites.empty()) {
       continue;
     } else if (planned.obstacle == MissReason::kNoLease) {
-      complain(marker, fmt::format("cannot take a lease on {}: {}; close whatever is writing it, or copy it to a local disk",
+      complain(marker, fmt::format("cannot take a lease on {}: {}; close whatever is writing it, "
+                                   "or copy it to a local disk",
                                    printable(file->path), lease_problem));
     } else if (sites > kMaxSites || known_.size() >= kMaxFiles) {
       planned.obstacle = MissReason::kProbeLimit;
-      complain(marker, fmt::format("there would be more than {} probes or {} probed files; use fewer markers", kMaxSites, kMaxFiles));
+      complain(
+          marker,
+          fmt::format("there would be more than {} probes or {} probed files; use fewer markers",
+                      kMaxSites, kMaxFiles));
     }
     planned.groups.push_back(make_group(*file, std::move(entry)));
     if (too_hot_.contains({marker.origin, file->path})) {
@@ -231,8 +254,11 @@ void Prober::attach_planned() {
   for (const ProbeTable::Planned& planned : plans) {
     for (const GroupPtr& group : planned.groups) {
       if (const auto failure = failures.find(group->id); failure != failures.end()) {
-        complain(group->marker, fmt::format("the kernel refused to probe {}: {}; mark another function, or use a sampled phase",
-                                            printable(group->path), failure->second));
+        complain(
+            group->marker,
+            fmt::format(
+                "the kernel refused to probe {}: {}; mark another function, or use a sampled phase",
+                printable(group->path), failure->second));
       }
     }
   }
@@ -252,13 +278,15 @@ void Prober::enforce_budgets() {
   }
   const Nanos elapsed = time - std::exchange(last_audit_, time);
   table_.audit(since, [&](const ProbeGroup& group, uint64_t hits) {
-    if (budgets_.try_emplace(group.id, options_.hits_per_second).first->second.spend(hits, elapsed)) {
+    if (budgets_.try_emplace(group.id, options_.hits_per_second)
+            .first->second.spend(hits, elapsed)) {
       return false;
     }
     too_hot_.emplace(group.marker.origin, group.path);
-    warn_(fmt::format("'{}' in {} fired more than {} times a second and was detached, so its totals are unknown; "
-                      "use --sampled-phase, or raise --marker-budget",
-                      group.marker.name, printable(group.path), options_.hits_per_second));
+    warn_(fmt::format(
+        "'{}' in {} fired more than {} times a second and was detached, so its totals are unknown; "
+        "use --sampled-phase, or raise --marker-budget",
+        group.marker.name, printable(group.path), options_.hits_per_second));
     return true;
   });
 }
@@ -281,7 +309,8 @@ void Prober::retry_and_release() {
       known.retry_interval = std::min(known.retry_interval * 2, kLastRetry);
       known.next_try = now() + known.retry_interval;
       file->status = status;
-      if (table_.lease(file) && !plan(file, parser_.describe(file->contents.get()).value_or(Description()))) {
+      if (table_.lease(file) &&
+          !plan(file, parser_.describe(file->contents.get()).value_or(Description()))) {
         table_.release({file}, std::nullopt);
         at = known_.erase(at);
         continue;
@@ -307,7 +336,8 @@ std::vector<SampledPhaseRow> Prober::finish() {
   std::vector<SampledPhaseRow> rows;
   for (const Marker& marker : options_.markers.markers) {
     if (!found_.contains(&marker) && !marker.is_optional && !marker.binary.empty()) {
-      warn_(fmt::format("{}: no file named {} was seen to run; check the name, or give its path", marker.origin, printable(marker.binary)));
+      warn_(fmt::format("{}: no file named {} was seen to run; check the name, or give its path",
+                        marker.origin, printable(marker.binary)));
     }
     std::set<std::string> functions = found_[&marker];
     if (marker.kind != MarkerKind::kSampled) {
@@ -316,9 +346,11 @@ std::vector<SampledPhaseRow> Prober::finish() {
     if (functions.empty()) {
       functions.insert(marker.symbols.begin(), marker.symbols.end());
     }
-    for (const std::string& tool : marker.tools.empty() ? std::vector<std::string>{"*"} : marker.tools) {
+    for (const std::string& tool :
+         marker.tools.empty() ? std::vector<std::string>{"*"} : marker.tools) {
       for (const std::string& function : functions) {
-        rows.push_back({tool, function, marker.name, marker.category.empty() ? std::string(kOtherCategory) : marker.category});
+        rows.push_back({tool, function, marker.name,
+                        marker.category.empty() ? std::string(kOtherCategory) : marker.category});
       }
     }
   }

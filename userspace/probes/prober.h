@@ -17,7 +17,8 @@ struct ProbeOptions {
   bool allocations = false;
   bool use_multi = false;
   uint64_t hits_per_second = HitBudget::kDefaultRate;
-  std::vector<std::string> own_files;  // The target's executable first, then libraries it has mapped.
+  std::vector<std::string>
+      own_files;  // The target's executable first, then libraries it has mapped.
   SearchPlaces places;
 };
 
@@ -28,7 +29,8 @@ class Prober {
   using Warn = std::function<void(const std::string&)>;
 
   static constexpr size_t kMaxFiles = 256;
-  static constexpr size_t kMaxSites = PP_MAX_SITES / 2;  // A batch is attached twice while it changes.
+  static constexpr size_t kMaxSites =
+      PP_MAX_SITES / 2;  // A batch is attached twice while it changes.
 
   Prober(ProbeOptions options, const Programs& programs, std::shared_ptr<const Root> own_root,
          ProbeTable::Report report, Warn warn);
@@ -61,7 +63,8 @@ class Prober {
   void pin_binaries();
   void consider(Fd contents, const Root& root, bool with_all_libraries);
   void consider_path(const std::string& path, bool with_all_libraries);
-  std::vector<const Marker*> markers_for(const std::string& path, const Description& description) const;
+  std::vector<const Marker*> markers_for(const std::string& path,
+                                         const Description& description) const;
   bool plan(const FilePtr& file, const Description& first_look);
   GroupPtr make_group(const ProbedFile& file, FilePlan::Entry entry);
   void complain(const Marker& marker, const std::string& problem);
@@ -76,7 +79,8 @@ class Prober {
   ProbeTable table_;
   bool is_starting_ = true;
   std::map<std::pair<dev_t, ino_t>, Known> known_;
-  std::set<std::tuple<dev_t, ino_t, int64_t>> looked_at_;  // With nothing to probe, as of that change time.
+  std::set<std::tuple<dev_t, ino_t, int64_t>>
+      looked_at_;  // With nothing to probe, as of that change time.
   std::vector<ProbeTable::Planned> planned_;
   size_t planned_sites_ = 0;
   std::map<const Marker*, std::set<std::string>> found_;  // The names of each marker's functions.

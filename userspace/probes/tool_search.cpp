@@ -1,7 +1,6 @@
 #include "probes/tool_search.h"
 
 #include <absl/strings/str_replace.h>
-
 #include <glob.h>
 
 #include <filesystem>
@@ -13,10 +12,13 @@ namespace phaseprof {
 namespace {
 
 constexpr std::string_view kSystemLibraries =
-    "/usr/local/lib:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib64:/usr/lib64:/lib:/usr/lib";
+    "/usr/local/lib:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib64:/usr/lib64:/lib:/usr/"
+    "lib";
 
 std::string escaped(std::string_view directory) {
-  return absl::StrReplaceAll(std::string(directory), {{"\\", "\\\\"}, {"*", "\\*"}, {"?", "\\?"}, {"[", "\\["}, {"{", "\\{"}});
+  return absl::StrReplaceAll(
+      std::string(directory),
+      {{"\\", "\\\\"}, {"*", "\\*"}, {"?", "\\?"}, {"[", "\\["}, {"{", "\\{"}});
 }
 
 void add_matches(const std::string& pattern, std::set<std::string>& paths) {
@@ -83,9 +85,11 @@ std::vector<std::string> library_candidates(const std::string& library, const st
     return {library};
   }
   const std::string origin = directory_name(path);
-  const std::string own = absl::StrReplaceAll(description.library_path, {{"${ORIGIN}", origin}, {"$ORIGIN", origin}});
+  const std::string own =
+      absl::StrReplaceAll(description.library_path, {{"${ORIGIN}", origin}, {"$ORIGIN", origin}});
   std::vector<std::string> candidates;
-  for (const std::string_view list : {std::string_view(places.library_path), std::string_view(own), kSystemLibraries}) {
+  for (const std::string_view list :
+       {std::string_view(places.library_path), std::string_view(own), kSystemLibraries}) {
     for (const std::string_view directory : split(list, ':')) {
       candidates.push_back(std::string(directory) + "/" + library);
     }

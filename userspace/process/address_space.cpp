@@ -57,9 +57,10 @@ std::vector<MapEvent> parse_maps(std::string_view text) {
     };
     const auto [start, end] = halves(fields[0], '-');
     const auto [major, minor] = halves(fields[3], ':');
-    events.push_back({start, end, FileOffset{parse_number(fields[2], 16).value_or(0)},
-                      Inode{kernel_device(major, minor), parse_number(fields[4]).value_or(0)},
-                      std::string(fields.size() > 5 ? line.substr(fields[5].data() - line.data()) : "")});
+    events.push_back(
+        {start, end, FileOffset{parse_number(fields[2], 16).value_or(0)},
+         Inode{kernel_device(major, minor), parse_number(fields[4]).value_or(0)},
+         std::string(fields.size() > 5 ? line.substr(fields[5].data() - line.data()) : "")});
   }
   return events;
 }

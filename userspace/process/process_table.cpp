@@ -114,7 +114,8 @@ void ProcessTable::suspect_all() {
 void ProcessTable::end_exec(Process& process, Nanos time, const std::optional<Usage>& usage) {
   process.exec.end = time;
   if (usage) {
-    Measures used = to_measures(usage_between(process.usage_at_exec, *usage), process.peak_rss_bytes);
+    Measures used =
+        to_measures(usage_between(process.usage_at_exec, *usage), process.peak_rss_bytes);
     used.alloc_bytes = process.exec.used.alloc_bytes;
     used.allocs = process.exec.used.allocs;
     process.exec.used = used;

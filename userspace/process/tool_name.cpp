@@ -10,18 +10,17 @@ namespace {
 
 constexpr std::array<std::string_view, 5> kMultiCall = {"busybox", "toybox", "coreutils", "llvm",
                                                         "rustup"};
-constexpr std::array<std::string_view, 10> kArchitectures = {"x86_64", "i?86", "aarch64*", "arm*", "riscv*", "powerpc*", "mips*", "s390*", "loongarch*", "sparc*"};
-constexpr std::array<std::string_view, 4> kSystems = {"-linux-", "-none-", "-unknown-elf-", "-w64-"};
-constexpr std::array<std::string_view, 7> kEnvironments = {
-    "gnu*", "musl*", "eabi*", "android*", "uclibc*", "elf", "mingw32"};
+constexpr std::array<std::string_view, 10> kArchitectures = {
+    "x86_64",   "i?86",  "aarch64*", "arm*",       "riscv*",
+    "powerpc*", "mips*", "s390*",    "loongarch*", "sparc*"};
+constexpr std::array<std::string_view, 4> kSystems = {"-linux-", "-none-", "-unknown-elf-",
+                                                      "-w64-"};
+constexpr std::array<std::string_view, 7> kEnvironments = {"gnu*",    "musl*", "eabi*",  "android*",
+                                                           "uclibc*", "elf",   "mingw32"};
 // A number at the end of any other name may be part of it, as in test-1.
-constexpr std::array<std::string_view, 12> kVersioned = {
-    "gcc*", "g++", "cpp", "gfortran", "clang*", "llvm*", "lld", "ld.*", "lto*", "rustc", "go", "llc"};
-
-bool matches_any(const auto& patterns, std::string_view text) {
-  return std::ranges::any_of(patterns,
-                             [text](std::string_view each) { return matches_glob(each, text); });
-}
+constexpr std::array<std::string_view, 12> kVersioned = {"gcc*",   "g++",   "cpp", "gfortran",
+                                                         "clang*", "llvm*", "lld", "ld.*",
+                                                         "lto*",   "rustc", "go",  "llc"};
 
 bool is_version(std::string_view text) {
   return !text.empty() && text[0] != '.' && text.find_first_not_of("0123456789.") == text.npos;
@@ -34,12 +33,12 @@ std::string_view without_triplet(std::string_view name) {
       continue;
     }
     // Without an architecture first, the words are just part of a name.
-    if (!matches_any(kArchitectures, name.substr(0, name.find('-')))) {
+    if (!matches_any_glob(kArchitectures, name.substr(0, name.find('-')))) {
       break;
     }
     name.remove_prefix(at + system.size());
     while (name.find('-') != name.npos &&
-           matches_any(kEnvironments, name.substr(0, name.find('-')))) {
+           matches_any_glob(kEnvironments, name.substr(0, name.find('-')))) {
       name.remove_prefix(name.find('-') + 1);
     }
   }
@@ -53,7 +52,8 @@ std::string_view version_in_directories(std::string_view path) {
     const std::string_view part = parts[at];
     const std::string_view head = part.substr(0, part.find('-'));
     const std::string_view tail = part.substr(part.rfind('-') + 1);
-    if (is_version(tail) && (matches_any(kVersioned, head) || (at >= 2 && parts[at - 2] == "gcc"))) {
+    if (is_version(tail) &&
+        (matches_any_glob(kVersioned, head) || (at >= 2 && parts[at - 2] == "gcc"))) {
       return tail;
     }
     if (is_version(head) && at >= 1 && parts[at - 1] == "toolchains") {
@@ -74,7 +74,7 @@ ToolName tool_name(std::string_view executable, std::string_view argv0) {
   std::string_view version = version_in_directories(executable);
   const size_t dash = name.rfind('-');
   if (dash != name.npos && is_version(name.substr(dash + 1)) &&
-      matches_any(kVersioned, name.substr(0, dash))) {
+      matches_any_glob(kVersioned, name.substr(0, dash))) {
     version = name.substr(dash + 1);
     name = name.substr(0, dash);
   }

@@ -22,6 +22,7 @@ enum class Question : uint32_t {
   kFindFunctions,
   kNearestFunctions,
   kPlanProbes,
+  kFetchDebugFile,  // For the debuginfod helper, which speaks the same way.
 };
 
 struct NameQuestion {

@@ -37,9 +37,11 @@ class Server {
       case Question::kNearestFunctions:
         return wire::encode(nearest_functions(file, wire::decode<std::string>(message.body)));
       case Question::kPlanProbes:
-        return wire::encode(plan_probes(file, wire::decode<std::vector<PlanRequest>>(message.body)));
+        return wire::encode(
+            plan_probes(file, wire::decode<std::vector<PlanRequest>>(message.body)));
       default:
-        return wire::encode(name(wire::decode<NameQuestion>(message.body), std::move(message.files)));
+        return wire::encode(
+            name(wire::decode<NameQuestion>(message.body), std::move(message.files)));
     }
   }
 

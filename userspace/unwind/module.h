@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "base/fd.h"
 #include "binary/frame_table.h"
 #include "binary/go_table.h"
 
@@ -14,7 +15,13 @@ namespace phaseprof {
 class Module {
  public:
   // What precedes a supposed return address.
-  enum class Caller : uint8_t { kNoCall, kIndirect, kToStub, kToCodeWithoutRules, kToCodeWithRules };
+  enum class Caller : uint8_t {
+    kNoCall,
+    kIndirect,
+    kToStub,
+    kToCodeWithoutRules,
+    kToCodeWithRules
+  };
 
   explicit Module(std::shared_ptr<const Fd> contents);
 

@@ -36,7 +36,12 @@ class Walk {
  public:
   Walk(const SampleEvent& sample, const AddressSpace& memory, const Unwinder::Opener& open,
        absl::node_hash_map<FileId, Module>& modules, std::vector<Frame>& frames)
-      : sample_(sample), stack_(sample), memory_(memory), open_(open), modules_(modules), frames_(frames) {}
+      : sample_(sample),
+        stack_(sample),
+        memory_(memory),
+        open_(open),
+        modules_(modules),
+        frames_(frames) {}
 
   StackOutcome run() {
     // A breakpoint that is in memory and not in the file is a uprobe's. Either its instruction has
@@ -44,7 +49,8 @@ class Walk {
     if (sample_.after_breakpoint) {
       Cursor probed{sample_.registers};
       const Place place = locate(--probed.registers[kProgramCounter]);
-      if (place.module != nullptr && !place.module->has_breakpoint(ElfAddress{place.frame.address}) &&
+      if (place.module != nullptr &&
+          !place.module->has_breakpoint(ElfAddress{place.frame.address}) &&
           from(probed) == StackOutcome::kWhole) {
         return StackOutcome::kWhole;
       }
@@ -66,8 +72,9 @@ class Walk {
         return doubt.value_or(StackOutcome::kNoMapping);
       }
       frames_.push_back(place.frame);
-      const UnwindRule* rule =
-          place.module != nullptr ? &place.module->rule_at(ElfAddress{place.frame.address}) : nullptr;
+      const UnwindRule* rule = place.module != nullptr
+                                   ? &place.module->rule_at(ElfAddress{place.frame.address})
+                                   : nullptr;
       if (rule != nullptr && rule->kind == UnwindRule::Kind::kOutermost) {
         return StackOutcome::kWhole;
       }
@@ -129,8 +136,10 @@ class Walk {
   bool is_at_stack_top(const Cursor& cursor) const {
     // A leaf that close to the top may be a function that the entry point has just called.
     const uint64_t slack = cursor.was_interrupted ? 0 : kEntrySlackBytes;
-    return std::ranges::any_of(std::array{sample_.stack_top, sample_.goroutine_stack_top},
-                               [&](uint64_t top) { return top != 0 && top + kWordBytes - cursor.sp() <= slack + kWordBytes; });
+    return std::ranges::any_of(
+        std::array{sample_.stack_top, sample_.goroutine_stack_top}, [&](uint64_t top) {
+          return top != 0 && top + kWordBytes - cursor.sp() <= slack + kWordBytes;
+        });
   }
 
   std::optional<uint64_t> value_of(const RegisterRule& each, const UnwindRule& rule,
@@ -212,7 +221,8 @@ class Walk {
     if (is_scanning_) {
       return false;
     }
-    const bool is_stub = leaf.module != nullptr && leaf.module->is_stub(ElfAddress{leaf.frame.address});
+    const bool is_stub =
+        leaf.module != nullptr && leaf.module->is_stub(ElfAddress{leaf.frame.address});
     const size_t depth = frames_.size();
     const uint64_t frame_pointer = cursor.registers[kFramePointer];
     for (uint64_t word = 0; word < kScannedWords; ++word) {

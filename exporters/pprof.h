@@ -1,0 +1,10 @@
+#pragma once
+
+#include "analysis/selection.h"
+#include "base/sink.h"
+
+namespace phaseprof {
+
+void write_pprof(const Selection& selection, Sink& out);
+
+}  // namespace phaseprof

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "analysis/summary.h"
+#include "exporters/table.h"
+
+namespace phaseprof {
+
+// As JSON it is one object, and as CSV one row.
+void write_summary(const Summary& summary, TableFormat format, Sink& out);
+
+}  // namespace phaseprof

@@ -1,0 +1,13 @@
+// The views of `report` that are tables. Their keys are a promise to people's scripts.
+#pragma once
+
+#include "analysis/selection.h"
+#include "exporters/table.h"
+
+namespace phaseprof {
+
+Table phases_view(const Selection& selection);
+Table processes_view(const Selection& selection);
+Table functions_view(const Selection& selection);
+
+}  // namespace phaseprof

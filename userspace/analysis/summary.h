@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/selection.h"
+
+namespace phaseprof {
+
+struct Summary {
+  using Counts = std::map<std::string, int64_t>;
+
+  std::string target;
+  std::string kernel;
+  Measure exit_status;
+  Measure wall_ns;
+  int64_t cpu_ns = 0;  // The kernel's account.
+  int64_t processes = 0;
+  Measure peak_rss_bytes;  // Of the largest process.
+  Counts cpu_by_category;
+
+  Nanos period{};
+  int64_t samples = 0;
+  std::array<int64_t, kStackOutcomeNames.size()> stacks{};  // Samples, by outcome.
+  std::optional<double> whole_stack_ratio;  // Among the samples that have a user stack.
+
+  // Each by reason. These and the rest are of the whole recording, whatever the filter.
+  Counts lost_samples;
+  Counts lost_events;
+  Counts degraded;
+  Counts partial_runs;
+  Measure samples_taken;
+  Measure marker_hits;
+  Measure overhead_cpu_ns;
+  Measure bpf_run_ns;
+  std::vector<std::string> warnings;
+};
+
+Summary summarize(const Selection& selection);
+int64_t sum_of(const Summary::Counts& counts);
+
+}  // namespace phaseprof

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <variant>
+
+#include "cli/commands.h"
+
+namespace phaseprof {
+
+// A number is an exit status: help, the version or a usage error has been printed.
+using Invocation = std::variant<int, RecordArguments, ReportArguments, ExportArguments,
+                                MarkersArguments, DoctorArguments>;
+
+Invocation parse_arguments(int count, const char* const* words);
+
+}  // namespace phaseprof

@@ -1,0 +1,135 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <functional>
+
+#include "base/error.h"
+#include "base/exit_status.h"
+#include "base/sink.h"
+#include "base/text.h"
+#include "capture/capture.h"
+#include "capture/multi_uprobes.h"
+#include "capture/requirements.h"
+#include "capture/tracefs.h"
+#include "cli/caller.h"
+#include "cli/commands.h"
+#include "pipeline/sizes.h"
+#include "probes/presets.h"
+#include "probes/survey.h"
+#include "sandbox/parser.h"
+
+namespace phaseprof {
+namespace {
+
+class Checks {
+ public:
+  enum class Need : uint8_t { kRequired, kOptional };
+
+  // `look` says what it found, or throws. Returns whether it passed.
+  bool check(std::string_view subject, Need need, const std::function<std::string()>& look) {
+    try {
+      print("ok", subject, look());
+      return true;
+    } catch (const Error& error) {
+      print(need == Need::kRequired ? "FAIL" : "note", subject, error.what());
+      has_failed_ = has_failed_ || need == Need::kRequired;
+      return false;
+    }
+  }
+
+  bool has_failed() const { return has_failed_; }
+
+ private:
+  void print(std::string_view verdict, std::string_view subject, const std::string& text) {
+    (out_ << fmt::format("{:<5} {:<14} {}\n", verdict, subject, text)).flush();
+  }
+
+  Sink out_{STDOUT_FILENO, "standard output"};
+  bool has_failed_ = false;
+};
+
+// Loads every program and samples this process for a moment.
+std::string try_capture() {
+  const Nanos period = std::chrono::milliseconds(10);
+  const BufferSizes sizes = buffer_sizes(1, period);
+  Programs programs({tree_target(getpid()), sizes.sample_ring_bytes, sizes.event_ring_bytes, true,
+                     true, has_multi_uprobes()});
+  Capture(programs, period).finish();
+  return fmt::format("BPF programs load, and timers run on {} CPUs at up to {} Hz",
+                     online_cpus().size(), max_sample_rate().value_or(0));
+}
+
+std::string try_probes() {
+  if (has_multi_uprobes()) {
+    return "uprobe_multi links";
+  }
+  const Tracefs tracefs;
+  return "tracefs events";
+}
+
+std::string try_sandbox() {
+  const Fd program = open_file(kOwnProgram, O_RDONLY);
+  if (!Parser().describe(program.get())) {
+    throw Error("the confined parser does not start, so nothing would have a name",
+                "allow seccomp filters, and mount /proc");
+  }
+  return "binaries are parsed without capabilities, under seccomp";
+}
+
+std::string find_cgroups() {
+  const std::string mount_point = cgroup_mount_point();
+  if (mount_point.empty()) {
+    throw Error("no v2 hierarchy is mounted", "mount one if you want --cgroup");
+  }
+  return "v2 at " + printable(mount_point);
+}
+
+std::string find_tools(const Preset& preset, const SearchPlaces& places) {
+  std::vector<std::string> found;
+  for (const std::string& path : find_preset_tools(preset, places)) {
+    try {
+      if (const size_t count = survey_markers(path, places).size(); count > 0) {
+        found.push_back(fmt::format("{} ({} markers)", printable(path), count));
+      }
+    } catch (const Error&) {
+      continue;  // A wrapper script, which the real tool stands behind.
+    }
+  }
+  if (found.empty()) {
+    throw Error("no tool with its markers was found", "one that runs is probed on sight");
+  }
+  return join(found, "\n" + std::string(21, ' '));
+}
+
+}  // namespace
+
+int run(const DoctorArguments& /*arguments*/) {
+  using Need = Checks::Need;
+  Checks checks;
+  const bool has_kernel = checks.check("kernel", Need::kRequired, [] {
+    require_kernel_types();
+    require_own_proc();
+    return kernel_release() + ", with BTF";
+  });
+  const bool has_privilege = checks.check("privilege", Need::kRequired, [] {
+    require_privilege();
+    return "may load BPF programs";
+  });
+  if (has_kernel && has_privilege) {
+    checks.check("sampling", Need::kRequired, try_capture);
+    checks.check("probes", Need::kRequired, try_probes);
+  }
+  checks.check("sandbox", Need::kRequired, try_sandbox);
+  checks.check("cgroups", Need::kOptional, find_cgroups);
+  const SearchPlaces places = find_caller().places();
+  for (const Preset& preset : select_presets(true, {}).presets) {
+    if (!preset.programs.empty()) {
+      checks.check("preset " + preset.name, Need::kOptional,
+                   [&] { return find_tools(preset, places); });
+    }
+  }
+  return checks.has_failed() ? kStatusFailure : 0;
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,163 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <malloc.h>
+#include <unistd.h>
+
+#include "base/exit_status.h"
+#include "base/output_file.h"
+#include "base/text.h"
+#include "capture/requirements.h"
+#include "cli/messages.h"
+#include "cli/record_options.h"
+#include "cli/supervisor.h"
+#include "exporters/folded.h"
+#include "exporters/summary_view.h"
+#include "model/keys.h"
+#include "pipeline/own_process.h"
+#include "store/writer.h"
+
+namespace phaseprof {
+namespace {
+
+// A file of ours must not get the number of a standard stream that the caller has closed. The
+// command still finds it closed.
+void reserve_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) {
+      open("/dev/null", O_RDWR | O_CLOEXEC);
+    }
+  }
+}
+
+class Session {
+ public:
+  Session(const RecordArguments& arguments, const Caller& caller, Command* command,
+          Nanos cpu_before)
+      : arguments_(arguments),
+        command_(command),
+        cpu_before_(cpu_before),
+        supervisor_(command),
+        options_(pipeline_options(arguments, caller, command)),
+        recording_(arguments.output, caller.account) {
+    if (arguments.folded) {
+      const std::string path = arguments.folded == "-" ? "/dev/stdout" : *arguments.folded;
+      require_different_files(arguments.output, path);
+      folded_.emplace(path, caller.account);
+    }
+  }
+
+  // Whatever goes wrong with us once the command has started, it is seen to its end.
+  int run() {
+    try {
+      capture();
+      publish();
+    } catch (const std::exception& error) {
+      if (!has_started_command_) {
+        throw;
+      }
+      say(error.what());
+      const int status = supervisor_.wait_for_command();
+      say(fmt::format("the command was not disturbed, and exited with status {}", status));
+      return kStatusOwnFailure;
+    }
+    return command_ != nullptr ? supervisor_.wait_for_command() : 0;
+  }
+
+ private:
+  void capture() {
+    require_privilege();
+    const Fd statistics = arguments_.bpf_stats ? enable_bpf_statistics() : Fd();
+    RecordingWriter writer(recording_.descriptor(), recording_.path());
+    const int pid = arguments_.pid ? options_.target.pid : 0;
+    Pipeline pipeline(
+        std::move(options_), [&writer](Rows rows) { writer.write(std::move(rows)); },
+        [this](const std::string& warning) {
+          // The summary has them otherwise.
+          if (arguments_.quiet || command_ == nullptr) {
+            say("warning: " + warning);
+          }
+        });
+    if (command_ != nullptr) {
+      command_->start();
+      has_started_command_ = true;
+    } else if (!arguments_.quiet) {
+      say(fmt::format("recording {}; Ctrl-C stops", describe_target(arguments_)));
+    }
+    const Nanos end = supervisor_.watch(pipeline, {arguments_.duration, pid, !arguments_.quiet});
+    const std::optional<int> status = command_ != nullptr ? command_->status() : std::nullopt;
+    pipeline.finish();
+    const Nanos command_cpu = command_ != nullptr ? command_->cpu_time() : Nanos();
+    Rows rows{.facts = {{fact::kVersion, PHASEPROF_VERSION},
+                        {fact::kTarget, describe_target(arguments_)}},
+              .counters = {{counter::kWallNs, (end - pipeline.start_time()).count()},
+                           {counter::kOverheadCpuNs,
+                            (cpu_time_with_children() - cpu_before_ - command_cpu).count()}}};
+    if (status) {
+      rows.counters.push_back({counter::kExitStatus, *status});
+    }
+    writer.write(std::move(rows));
+    writer.finish();
+  }
+
+  void publish() {
+    recording_.publish();
+    if (arguments_.quiet && !folded_) {
+      return;
+    }
+    // What the pipeline's threads have freed would otherwise add to the peak.
+    malloc_trim(0);
+    const Recording recording = load_recording(recording_.descriptor(), recording_.path());
+    const Selection selection(recording);
+    if (folded_) {
+      Sink out(folded_->descriptor(), folded_->path());
+      write_folded(selection, out);
+      out.flush();
+      folded_->publish();
+    }
+    if (!arguments_.quiet) {
+      print_summary(selection);
+    }
+  }
+
+  // Nobody may be reading standard error any more, and that is no failure of the recording.
+  void print_summary(const Selection& selection) const {
+    Sink out(STDERR_FILENO, "standard error");
+    write_summary(summarize(selection), TableFormat::kText, out << "\n");
+    out << fmt::format("{:<12} phaseprof report {} phases\n", "Next", printable(recording_.path()));
+    try {
+      out.flush();
+    } catch (const Error&) {
+      return;
+    }
+  }
+
+  const RecordArguments& arguments_;
+  Command* command_;
+  Nanos cpu_before_;
+  Supervisor supervisor_;
+  PipelineOptions options_;
+  OutputFile recording_;
+  std::optional<OutputFile> folded_;
+  bool has_started_command_ = false;
+};
+
+}  // namespace
+
+int run(const RecordArguments& arguments) {
+  const Nanos cpu_before = cpu_time_with_children();
+  reserve_standard_streams();
+  const Caller caller = find_caller(arguments.as_root);
+  try {
+    std::optional<Command> command;
+    if (!arguments.command.empty()) {
+      command.emplace(arguments.command, caller);
+    }
+    prepare_own_process();
+    return Session(arguments, caller, command ? &*command : nullptr, cpu_before).run();
+  } catch (const StartError& error) {
+    say(error.what());
+    return error.status();
+  }
+}
+
+}  // namespace phaseprof

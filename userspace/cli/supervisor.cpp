@@ -1,0 +1,169 @@
+#include "cli/supervisor.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "cli/messages.h"
+
+namespace phaseprof {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Nanos kProgressInterval = 500ms;
+constexpr Nanos kLongestWait = 1h;
+// What outlives the target is followed while it works, as mold's child does, but not for ever, as
+// a compile server would be.
+constexpr Nanos kStragglerPoll = 10ms;
+constexpr Nanos kStragglerIdleTime = 300ms;
+constexpr Nanos kStragglerLimit = 5s;
+
+constexpr std::array kEndingSignals = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+constexpr std::array kStoppingSignals = {SIGTSTP, SIGTTIN, SIGTTOU};
+constexpr std::array kPassedSignals = {SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCONT};
+// These are our own affair. Writes that would raise the last two fail with an error instead.
+constexpr std::array kOwnSignals = {SIGCHLD, SIGPIPE, SIGXFSZ};
+
+bool is_among(const auto& signals, int signal) {
+  return std::ranges::count(signals, signal) != 0;
+}
+
+std::string progress_text(const Pipeline& pipeline) {
+  const pp_counters counters = pipeline.counters();
+  const uint64_t lost = counters.samples_lost + counters.events_lost + counters.markers_lost;
+  return fmt::format("  [phaseprof {:.0f} s, {} samples{}]",
+                     to_seconds(now() - pipeline.start_time()), counters.samples_taken,
+                     lost > 0 ? fmt::format(", {} lost", lost) : "");
+}
+
+}  // namespace
+
+Supervisor::Supervisor(Command* command) : command_(command) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (int signal = 1; signal < SIGSYS; ++signal) {
+    // Under nohup a hang-up must stay ignored, which a blocked signal is not.
+    struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    if ((is_among(kEndingSignals, signal) && (signal != SIGHUP || action.sa_handler != SIG_IGN)) ||
+        is_among(kStoppingSignals, signal) || is_among(kPassedSignals, signal) ||
+        is_among(kOwnSignals, signal)) {
+      sigaddset(&signals, signal);
+    }
+  }
+  signals_ = Fd(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!signals_) {
+    throw system_error("cannot listen for signals", errno);
+  }
+  // The thread that answers for leases takes this one.
+  sigaddset(&signals, SIGIO);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
+bool Supervisor::handle_signal(Pipeline* pipeline) {
+  signalfd_siginfo received{};
+  if (read(signals_.get(), &received, sizeof(received)) != sizeof(received)) {
+    return false;
+  }
+  const auto signal = static_cast<int>(received.ssi_signo);
+  const bool is_running = command_ != nullptr && !command_->status();
+  // A terminal's hang-up goes to the leader of its session alone.
+  const bool is_for_us_alone = received.ssi_code != SI_KERNEL || signal == SIGALRM ||
+                               (signal == SIGHUP && getsid(0) == getpid());
+  if (is_running && is_for_us_alone && !is_among(kOwnSignals, signal) &&
+      std::cmp_not_equal(received.ssi_pid, command_->pid())) {
+    kill(command_->pid(), signal);
+  }
+  if (is_among(kStoppingSignals, signal)) {
+    if (pipeline != nullptr) {
+      pipeline->suspend();
+    }
+    // Raised and then let through, it stops us just when it would have, and as the same signal.
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    static_cast<void>(raise(signal));
+    pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+    pthread_sigmask(SIG_BLOCK, &only, nullptr);
+    if (pipeline != nullptr) {
+      pipeline->resume();
+    }
+  }
+  return !is_running && is_among(kEndingSignals, signal);
+}
+
+bool Supervisor::wait(Nanos deadline, std::initializer_list<int> descriptors, Pipeline* pipeline) {
+  std::vector<pollfd> sources = {{signals_.get(), POLLIN, 0}};
+  for (const int descriptor : descriptors) {
+    sources.push_back({descriptor, POLLIN, 0});
+  }
+  poll(sources.data(), sources.size(),
+       milliseconds_until(std::min(deadline, now() + kLongestWait)));
+  return handle_signal(pipeline) ||
+         std::any_of(sources.begin() + 1, sources.end(),
+                     [](const pollfd& each) { return each.revents != 0; });
+}
+
+Nanos Supervisor::wait_for_stragglers(Pipeline& pipeline, Nanos deadline) {
+  Nanos last_busy = now();
+  deadline = std::min(deadline, last_busy + kStragglerLimit);
+  pp_counters counters = pipeline.counters();
+  // A process counts as live until its last context switch, a moment after it can be waited for.
+  for (Nanos pause = 1ms;
+       counters.live_processes > 0 && now() < std::min(deadline, last_busy + kStragglerIdleTime);
+       pause = kStragglerPoll) {
+    if (wait(now() + pause, {pipeline.failure_descriptor()}, &pipeline)) {
+      break;
+    }
+    const pp_counters before = std::exchange(counters, pipeline.counters());
+    if (counters.samples_taken != before.samples_taken ||
+        counters.live_processes != before.live_processes) {
+      last_busy = now();
+    }
+  }
+  return last_busy;
+}
+
+Nanos Supervisor::watch(Pipeline& pipeline, const Limits& limits) {
+  const Nanos deadline = limits.duration ? pipeline.start_time() + *limits.duration : Nanos::max();
+  const Fd process(limits.pid != 0 ? static_cast<int>(syscall(SYS_pidfd_open, limits.pid, 0)) : -1);
+  const auto has_ended = [&] {
+    pollfd ended{process.get(), POLLIN, 0};
+    return command_ != nullptr ? command_->status().has_value()
+                               : limits.pid != 0 && (!process || poll(&ended, 1, 0) == 1);
+  };
+  Nanos next_progress = limits.shows_progress ? now() + kProgressInterval : Nanos::max();
+  bool has_shown_progress = false;
+  while (!has_ended() && now() < deadline &&
+         !wait(std::min(deadline, next_progress), {pipeline.failure_descriptor(), process.get()},
+               &pipeline)) {
+    if (now() >= next_progress) {
+      next_progress = now() + kProgressInterval;
+      if (can_show_progress()) {
+        show_progress(progress_text(pipeline));
+        has_shown_progress = true;
+      }
+    }
+  }
+  if (has_shown_progress && can_show_progress()) {
+    clear_progress();
+  }
+  return has_ended() ? wait_for_stragglers(pipeline, deadline) : now();
+}
+
+int Supervisor::wait_for_command() {
+  while (true) {
+    if (const std::optional<int> status = command_->status()) {
+      return *status;
+    }
+    wait(Nanos::max(), {}, nullptr);
+  }
+}
+
+}  // namespace phaseprof

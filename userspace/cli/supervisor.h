@@ -1,0 +1,38 @@
+#pragma once
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "cli/command.h"
+#include "pipeline/pipeline.h"
+
+namespace phaseprof {
+
+// Decides when a recording ends, and meanwhile stands in for the command: signals that are sent to
+// us go on to it. Those from the terminal reach it anyway, as it is in our process group.
+class Supervisor {
+ public:
+  struct Limits {
+    std::optional<Nanos> duration;
+    int pid = 0;  // A process that is not our command, whose end is the recording's.
+    bool shows_progress = false;
+  };
+
+  // Takes over the signals, so it must come before any thread. `command` may be null.
+  explicit Supervisor(Command* command);
+
+  // Returns when the target last did anything, or when it was told to stop.
+  Nanos watch(Pipeline& pipeline, const Limits& limits);
+  // Returns its exit status.
+  int wait_for_command();
+
+ private:
+  // Returns whether `descriptor` is readable, or a signal has asked for the recording to end.
+  bool wait(Nanos deadline, std::initializer_list<int> descriptors, Pipeline* pipeline);
+  bool handle_signal(Pipeline* pipeline);
+  Nanos wait_for_stragglers(Pipeline& pipeline, Nanos deadline);
+
+  Command* command_;
+  Fd signals_;
+};
+
+}  // namespace phaseprof

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "exporters/table.h"
+
+namespace phaseprof {
+
+// Of a value of --format.
+inline TableFormat table_format(std::string_view name) {
+  if (name == "json") {
+    return TableFormat::kJson;
+  }
+  return name == "csv" ? TableFormat::kCsv : TableFormat::kText;
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,109 @@
+#include "naming/debug_files.h"
+
+#include <fmt/format.h>
+
+#include <optional>
+
+#include "base/text.h"
+#include "files/contents.h"
+
+namespace phaseprof {
+namespace {
+
+constexpr std::string_view kDebugDirectory = "/usr/lib/debug";
+
+struct Wanted {
+  std::string build_id;
+  std::optional<uint32_t> checksum;  // Counts only if there is no build id.
+  std::vector<std::string> other_paths;
+};
+
+struct Found {
+  Fd contents;
+  std::string path;
+  Description description;
+};
+
+struct Search {
+  Parser& parser;
+  const std::vector<Viewpoint>& viewpoints;
+  const DebugFetcher& fetch;
+  ContentStamp binary;
+
+  std::optional<Found> check(Fd file, const std::string& path, const Wanted& wanted) const {
+    // A debug link often has the name of the binary itself.
+    if (!file || stamp_of(file.get()) == binary) {
+      return std::nullopt;
+    }
+    std::optional<Description> description = parser.describe(file.get());
+    if (!description || !description->is_elf) {
+      return std::nullopt;
+    }
+    const bool is_right = wanted.build_id.empty()
+                              ? wanted.checksum && parser.checksum(file.get()) == wanted.checksum
+                              : description->build_id == wanted.build_id;
+    return is_right ? std::optional(Found{std::move(file), path, std::move(*description)})
+                    : std::nullopt;
+  }
+
+  std::optional<Found> find(const Wanted& wanted) const {
+    std::vector<std::string> paths = wanted.other_paths;
+    const std::string& id = wanted.build_id;
+    if (id.size() > 2) {
+      paths.insert(paths.begin(), fmt::format("{}/.build-id/{}/{}.debug", kDebugDirectory,
+                                              id.substr(0, 2), id.substr(2)));
+    }
+    for (const Viewpoint& viewpoint : viewpoints) {
+      for (const std::string& path : paths) {
+        if (auto found = check(open_as_target(viewpoint, path), path, wanted)) {
+          return found;
+        }
+      }
+    }
+    return fetch && !id.empty() ? check(fetch(id), "", wanted) : std::nullopt;
+  }
+};
+
+Wanted debug_file_of(const std::string& path, const Description& description) {
+  Wanted wanted{description.build_id};
+  if (const std::string& link = description.debug_link; !link.empty()) {
+    const std::string directory = directory_name(path);
+    wanted.checksum = description.debug_link_checksum;
+    wanted.other_paths = {directory + "/" + link, directory + "/.debug/" + link,
+                          fmt::format("{}{}/{}", kDebugDirectory, directory, link)};
+  }
+  return wanted;
+}
+
+Wanted shared_dwarf_of(const std::string& path, const Description& description) {
+  const std::string& link = description.shared_dwarf_path;
+  return {.build_id = description.shared_dwarf_id,
+          .other_paths = {link.starts_with('/') ? link : directory_name(path) + "/" + link}};
+}
+
+}  // namespace
+
+std::vector<Fd> find_debug_files(Parser& parser, const CodeFile& file,
+                                 const Description& description,
+                                 const std::vector<Viewpoint>& viewpoints,
+                                 const DebugFetcher& fetch) {
+  const Search search{parser, viewpoints, fetch, file.stamp};
+  std::vector<Fd> files;
+  std::optional<Found> with_dwarf = description.has_dwarf
+                                        ? Found{{}, file.path, description}
+                                        : search.find(debug_file_of(file.path, description));
+  if (!with_dwarf) {
+    return files;
+  }
+  if (with_dwarf->contents) {
+    files.push_back(std::move(with_dwarf->contents));
+  }
+  if (!with_dwarf->description.shared_dwarf_id.empty()) {
+    if (auto shared = search.find(shared_dwarf_of(with_dwarf->path, with_dwarf->description))) {
+      files.push_back(std::move(shared->contents));
+    }
+  }
+  return files;
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,80 @@
+#include "naming/debuginfod.h"
+
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <vector>
+
+#include "base/error.h"
+#include "sandbox/messages.h"
+#include "sandbox/parser.h"
+
+namespace phaseprof {
+namespace {
+
+constexpr Nanos kFetchTimeLimit = std::chrono::minutes(2);
+
+std::vector<std::string> environment_for(const DebuginfodOptions& options) {
+  std::vector<std::string> environment = current_environment();
+  std::erase_if(environment, [](const std::string& variable) {
+    return variable.starts_with("HOME=") || variable.starts_with("DEBUGINFOD_URLS=");
+  });
+  environment.push_back("HOME=" + options.home);
+  environment.push_back("DEBUGINFOD_URLS=" + options.urls);
+  return environment;
+}
+
+template <typename Function>
+Function* find_function(void* library, const char* name) {
+  return library != nullptr ? reinterpret_cast<Function*>(dlsym(library, name)) : nullptr;
+}
+
+}  // namespace
+
+Debuginfod::Debuginfod(const DebuginfodOptions& options) {
+  std::vector<std::string> arguments = {kDebuginfodCommand};
+  if (options.user) {
+    arguments.push_back(std::to_string(options.user->uid));
+    arguments.push_back(std::to_string(options.user->gid));
+  }
+  child_ = std::make_unique<HelperProcess>(kOwnProgram, arguments, environment_for(options));
+  if (!receive_message(child_->socket(), now() + kFetchTimeLimit)) {
+    throw Error("cannot start the debuginfod client", "install libdebuginfod1");
+  }
+}
+
+Fd Debuginfod::fetch(const std::string& build_id) {
+  std::optional<Message> answer;
+  if (child_ && send_message(child_->socket(), Question::kFetchDebugFile, build_id, {})) {
+    answer = receive_message(child_->socket(), now() + kFetchTimeLimit);
+  }
+  if (!answer) {
+    child_.reset();
+  }
+  return answer && !answer->files.empty() ? std::move(answer->files.front()) : Fd();
+}
+
+// The library is loaded by hand because it brings some thirty others, which no other run needs.
+void serve_debuginfod(const std::optional<Account>& user) {
+  if ((user && !become(*user)) || !drop_capabilities()) {
+    throw system_error("cannot give up privileges", errno);
+  }
+  void* library = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);
+  auto* begin = find_function<decltype(debuginfod_begin)>(library, "debuginfod_begin");
+  auto* find =
+      find_function<decltype(debuginfod_find_debuginfo)>(library, "debuginfod_find_debuginfo");
+  debuginfod_client* client = begin != nullptr && find != nullptr ? begin() : nullptr;
+  if (client == nullptr || !send_message(STDIN_FILENO, Question::kFetchDebugFile, {}, {})) {
+    return;
+  }
+  while (const std::optional<Message> message = receive_message(STDIN_FILENO, std::nullopt)) {
+    const auto* build_id = reinterpret_cast<const unsigned char*>(message->body.c_str());
+    const Fd file(find(client, build_id, 0, nullptr));
+    const std::vector<int> files(file ? 1 : 0, file.get());
+    send_message(STDIN_FILENO, Question::kFetchDebugFile, {}, files);
+  }
+}
+
+}  // namespace phaseprof

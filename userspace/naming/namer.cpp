@@ -1,0 +1,155 @@
+#include "naming/namer.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "files/contents.h"
+
+namespace phaseprof {
+namespace {
+
+// Past this the table starts afresh, and a name that comes again merely gets a second id.
+constexpr size_t kMaxInternedNames = 200'000;
+
+std::string bracketed_name(const CodeFile& file) {
+  return file.path.starts_with('[') ? file.path : fmt::format("[{}]", base_name(file.path));
+}
+
+}  // namespace
+
+void NameRequests::append(NameRequests later) {
+  for (auto& [id, request] : later.by_file) {
+    const auto [earlier, is_new] = by_file.try_emplace(id, std::move(request));
+    if (!is_new) {
+      std::vector<FrameRow>& frames = earlier->second.frames;
+      frames.insert(frames.end(), request.frames.begin(), request.frames.end());
+    }
+  }
+  released.insert(released.end(), later.released.begin(), later.released.end());
+}
+
+NameId Namer::intern(std::string_view text) {
+  if (names_.size() >= kMaxInternedNames) {
+    names_.clear();
+  }
+  NameId& id = names_[std::string(text)];
+  if (id == NameId{}) {
+    id = next_id(last_name_);
+    rows_.names.push_back({id, shorten(printable(text), kMaxNameCharacters)});
+  }
+  return id;
+}
+
+void Namer::add_symbol(FrameId frame, int depth, const SourceFunction& function) {
+  SymbolRow row{frame, depth, intern(function.name)};
+  if (!function.source.empty()) {
+    row.source = intern(function.source);
+  }
+  if (function.line != 0) {
+    row.line = static_cast<int>(function.line);
+  }
+  rows_.symbols.push_back(row);
+}
+
+void Namer::set_aside(const CodeFile& file, Known& known, std::string_view reason) {
+  known.is_set_aside = true;
+  rows_.warnings.push_back(
+      {fmt::format("{} {}, so its functions have no names", printable(file.path), reason)});
+}
+
+Namer::Known& Namer::get_to_know(const NameRequests::Request& request) {
+  const CodeFile& file = *request.file;
+  const auto [entry, is_new] = known_.try_emplace(file.id);
+  Known& known = entry->second;
+  if (!is_new) {
+    return known;
+  }
+  FileRow row{file.id, printable(file.path)};
+  if (file.kind == CodeFile::Kind::kElf) {
+    if (const std::optional<Description> description = parser_.describe(file.contents->get())) {
+      std::vector<Viewpoint> viewpoints = {request.viewpoint};
+      if (request.viewpoint.root != sources_.own_root) {
+        viewpoints.push_back({sources_.own_root, request.viewpoint.uid, request.viewpoint.gid});
+      }
+      row.build_id = printable(description->build_id);
+      known.debug_files =
+          find_debug_files(parser_, file, *description, viewpoints, sources_.fetch_debug_file);
+    } else {
+      set_aside(file, known, "could not be read");
+    }
+  }
+  rows_.files.push_back(std::move(row));
+  return known;
+}
+
+// Empty if the file gives no names.
+std::vector<AddressName> Namer::name_in_elf(const NameRequests::Request& request, Known& known) {
+  const CodeFile& file = *request.file;
+  std::vector<int> files = {file.contents->get()};
+  for (const Fd& debug_file : known.debug_files) {
+    files.push_back(debug_file.get());
+  }
+  std::vector<ElfAddress> addresses;
+  addresses.reserve(request.frames.size());
+  for (const FrameRow& frame : request.frames) {
+    addresses.push_back(ElfAddress{frame.address});
+  }
+  auto names = parser_.name(file.id, files, addresses);
+  if (!names && !known.debug_files.empty()) {
+    known.debug_files.clear();
+    names = parser_.name(file.id, std::span(files).first(1), addresses);
+  }
+  if (stamp_of(file.contents->get()) != file.stamp) {
+    set_aside(file, known, "was overwritten before it was read");
+  } else if (!names) {
+    set_aside(file, known, "could not be read");
+  }
+  return names && !known.is_set_aside ? std::move(*names) : std::vector<AddressName>();
+}
+
+void Namer::name_frames(NameRequests::Request& request) {
+  const CodeFile& file = *request.file;
+  Known& known = get_to_know(request);
+  std::vector<AddressName> names;
+  if (file.kind == CodeFile::Kind::kElf && !known.is_set_aside) {
+    names = name_in_elf(request, known);
+  } else if (file.kind == CodeFile::Kind::kGenerated) {
+    known.perf_map.refresh(request.viewpoint);
+  }
+  for (size_t at = 0; at < request.frames.size(); ++at) {
+    FrameRow& frame = request.frames[at];
+    std::vector<SourceFunction> functions = {{bracketed_name(file)}};
+    if (at < names.size() && !names[at].functions.empty()) {
+      functions = std::move(names[at].functions);
+      if (functions.front().name.empty()) {
+        functions.front().name =
+            fmt::format("{}+{:#x}", base_name(file.path), raw(names[at].start));
+      }
+    } else if (file.kind == CodeFile::Kind::kKernel) {
+      functions.front().name = sources_.name_kernel_address(frame.address).value_or(file.path);
+    } else if (const std::string* name = known.perf_map.find(frame.address)) {
+      functions.front().name = *name;
+    }
+    int depth = 0;
+    for (const SourceFunction& function : functions) {
+      if (!function.name.empty()) {
+        add_symbol(frame.id, depth++, function);
+      }
+    }
+    rows_.frames.push_back(frame);
+  }
+}
+
+Rows Namer::name(NameRequests requests) {
+  for (auto& [id, request] : requests.by_file) {
+    name_frames(request);
+  }
+  for (const FileId id : requests.released) {
+    if (known_.erase(id) != 0) {
+      parser_.forget(id);
+    }
+  }
+  return std::exchange(rows_, {});
+}
+
+}  // namespace phaseprof

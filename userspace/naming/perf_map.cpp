@@ -1,0 +1,64 @@
+#include "naming/perf_map.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "files/contents.h"
+
+namespace phaseprof {
+namespace {
+
+std::optional<uint64_t> take_hexadecimal(std::string_view& line) {
+  const size_t space = line.find(' ');
+  if (space == std::string_view::npos) {
+    return std::nullopt;
+  }
+  std::string_view word = line.substr(0, space);
+  line.remove_prefix(space + 1);
+  word.remove_prefix(word.starts_with("0x") ? 2 : 0);
+  return parse_number(word, 16);
+}
+
+}  // namespace
+
+void PerfMap::refresh(const Viewpoint& viewpoint) {
+  const Fd file = open_as_target(viewpoint, fmt::format("/tmp/perf-{}.map", viewpoint.own_pid));
+  // Anybody can leave a file of that name in /tmp.
+  const uid_t owner = status_of(file).st_uid;
+  if (!file || (owner != viewpoint.uid && owner != 0)) {
+    return;
+  }
+  lseek(file.get(), static_cast<off_t>(bytes_read_), SEEK_SET);
+  std::string text = read_rest(file.get(), kMaxBytes - bytes_read_);
+  text.resize(text.rfind('\n') + 1);
+  bytes_read_ += text.size();
+  for (const std::string_view line : split(text, '\n')) {
+    add_line(line);
+  }
+}
+
+void PerfMap::add_line(std::string_view line) {
+  const std::optional<uint64_t> start = take_hexadecimal(line);
+  const std::optional<uint64_t> size = take_hexadecimal(line);
+  line.remove_suffix(line.ends_with('\r') ? 1 : 0);
+  if (!start || !size || *start + *size <= *start || line.empty()) {
+    return;
+  }
+  auto first = entries_.lower_bound(*start);
+  if (first != entries_.begin() && std::prev(first)->second.end > *start) {
+    --first;
+  }
+  entries_.erase(first, entries_.lower_bound(*start + *size));
+  entries_[*start] = {*start + *size, std::string(line)};
+}
+
+const std::string* PerfMap::find(uint64_t address) const {
+  const auto after = entries_.upper_bound(address);
+  if (after == entries_.begin() || std::prev(after)->second.end <= address) {
+    return nullptr;
+  }
+  return &std::prev(after)->second.name;
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,108 @@
+// Owns the threads and the queues between them. Each thread has one job:
+//
+//   drain    empties the kernel's rings, and waits for nothing else    -> events, bounded in bytes
+//   record   follows processes, unwinds and tracks phases               -> frames to name, rows
+//   name     asks the sandbox for names                                 -> rows
+//   store    hands rows to the output
+//   open     opens a newly seen file before it can vanish               -> files to probe
+//   probe    plans, attaches and tends probes                           -> events
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <optional>
+
+#include "base/channel.h"
+#include "capture/capture.h"
+#include "capture/programs.h"
+#include "files/file_table.h"
+#include "naming/debuginfod.h"
+#include "pipeline/recorder.h"
+#include "pipeline/workers.h"
+#include "probes/prober.h"
+
+namespace phaseprof {
+
+struct PipelineOptions {
+  Target target;
+  bool target_is_launcher = false;  // It is our own child, which has yet to exec the command.
+  Nanos period{};
+  ProbeOptions probes;
+  std::optional<DebuginfodOptions> debuginfod;
+};
+
+class Pipeline {
+ public:
+  // Called by one thread at a time.
+  using Output = std::function<void(Rows)>;
+  // Called by any thread. Warnings also go to the output.
+  using Warn = std::function<void(const std::string&)>;
+
+  // When it returns the target is being sampled, and all that could be found is probed.
+  Pipeline(PipelineOptions options, Output output, Warn warn);
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+  ~Pipeline() { stop(); }
+
+  Nanos start_time() const { return start_; }
+  pp_counters counters() const { return programs_.counters(); }
+  // Becomes readable if a thread fails. finish() then says why.
+  int failure_descriptor() const { return workers_.failure_descriptor(); }
+
+  // A stopped process cannot answer for its leases, so probes must go before it stops.
+  void suspend() { prober_.suspend(); }
+  void resume() { prober_.resume(); }
+
+  // Stops, and gives the output all that is left, with the counters.
+  void finish();
+
+ private:
+  struct Sighted {
+    Fd file;
+    std::shared_ptr<const Root> root;
+  };
+
+  void drain();
+  void record();
+  void name();
+  void store();
+  void open();
+  void probe();
+  void stop();
+  void warn(const std::string& text);
+  void send_rows(Rows rows);
+  Rows final_counters() const;
+
+  Output output_;
+  Warn warn_;
+  Nanos period_;
+  int64_t queue_bytes_;
+  std::atomic<Nanos> start_ = now();
+  std::atomic<int64_t> freed_bytes_ = 0;
+  std::atomic<int> unstored_batches_ = 0;
+  std::atomic<bool> is_stopping_ = false;
+  Wakeup stopping_;
+
+  Channel<std::unique_ptr<Event>> probe_events_;
+  Channel<Events> events_;
+  Channel<Sighted> sighted_;
+  Channel<NameRequests> unnamed_;
+  Channel<Rows> rows_;
+
+  std::optional<Debuginfod> debuginfod_;
+  Programs programs_;
+  FileTable files_;
+  Recorder recorder_;
+  Prober prober_;
+  std::optional<Capture> capture_;
+
+  Workers workers_;
+  std::jthread drainer_;
+  std::jthread opener_;
+  std::jthread probe_thread_;
+  std::jthread record_thread_;
+  std::jthread name_thread_;
+  std::jthread store_thread_;
+};
+
+}  // namespace phaseprof

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <vector>
+
+#include "files/file_table.h"
+#include "model/events.h"
+#include "model/rows.h"
+#include "phases/phase_tracker.h"
+#include "pipeline/stack_table.h"
+#include "process/process_table.h"
+#include "unwind/unwinder.h"
+
+namespace phaseprof {
+
+struct RecorderOptions {
+  Nanos period{};
+  std::vector<ToolRule> tool_rules;
+  int launcher_pid = 0;  // Our own child, which has yet to exec the command.
+};
+
+// Turns events, in time order, into rows. It has no threads, and needs no privilege of its own.
+class Recorder {
+ public:
+  // `files` must outlive this.
+  Recorder(RecorderOptions options, FileTable& files, ProcessTable::MapsReader read_maps);
+
+  void apply(Event& event);
+  // To be called now and then, with a time up to which all events have been applied.
+  void tend(Nanos time);
+  // Ends whatever has not been seen to end.
+  void finish(Nanos time);
+
+  // What has become complete, with times that count from `start`.
+  Rows take_rows(Nanos start);
+  NameRequests take_name_requests() { return stacks_.take_requests(); }
+
+  // The entries in all tables that grow with the target.
+  size_t size() const { return processes_.size() + phases_.size() + stacks_.files(); }
+
+ private:
+  void on(const Event& event, const StartEvent& start);
+  void on(const Event& event, const EndEvent& end);
+  void on(const Event& event, const SampleEvent& sample);
+  void on(const Event& event, const MarkerEvent& marker);
+  void on(const Event& event, const ProbeEvent& change) { phases_.on_probes(change, event.time); }
+  void on(const Event& event, MapEvent& mapping) { processes_.map(event, std::move(mapping)); }
+  void on(const Event& event, const UnmapAllEvent& /*unmap*/) { processes_.unmap_all(event); }
+  void on(const Event& /*event*/, const MapsLostEvent& /*loss*/) { processes_.suspect_all(); }
+
+  Process& process_of(const Event& event);
+  void on_exec(Process& process, const Event& event, const StartEvent& start);
+  bool is_launcher(const Process& process) const { return process.row.pid == launcher_pid_; }
+
+  int launcher_pid_;
+  FileTable& files_;
+  Rows rows_;
+  ProcessTable processes_;
+  PhaseTracker phases_;
+  Unwinder unwinder_;
+  StackTable stacks_;
+  std::vector<Frame> frames_;
+};
+
+}  // namespace phaseprof

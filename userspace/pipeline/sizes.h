@@ -1,0 +1,30 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+
+#include "base/clock.h"
+
+namespace phaseprof {
+
+// The memory set aside for what has been observed and not yet understood.
+struct BufferSizes {
+  uint32_t sample_ring_bytes = 0;
+  uint32_t event_ring_bytes = 0;
+  int64_t queue_bytes = 0;
+};
+
+inline BufferSizes buffer_sizes(size_t cpus, Nanos period) {
+  constexpr uint64_t kMiB = uint64_t{1} << 20;
+  // A tenth of a second of clang's stacks, which are the largest of any common tool.
+  constexpr double kBytesPerHertz = 4096;
+  const auto wanted =
+      static_cast<uint64_t>(kBytesPerHertz * static_cast<double>(cpus) / to_seconds(period));
+  const uint64_t samples = std::bit_ceil(std::clamp(wanted, 4 * kMiB, 256 * kMiB));
+  const uint64_t events = std::bit_ceil(std::clamp(cpus * kMiB / 4, 4 * kMiB, 32 * kMiB));
+  return {static_cast<uint32_t>(samples), static_cast<uint32_t>(events),
+          static_cast<int64_t>(std::max(2 * samples, 32 * kMiB))};
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,66 @@
+#include "pipeline/stack_table.h"
+
+#include <algorithm>
+
+namespace phaseprof {
+namespace {
+
+// Past these a table starts afresh, and what comes again merely gets a second id.
+constexpr size_t kMaxStackBytes = size_t{8} << 20;
+constexpr size_t kMaxFramesPerFile = 500'000;
+constexpr size_t kEntryBytes = 64;
+
+}  // namespace
+
+FrameId StackTable::add_frame(const Frame& frame, const ViewpointSource& viewpoint) {
+  const CodeFilePtr& file = *frame.file;
+  NameRequests::Request& request = requests_.by_file[file->id];
+  if (!request.file) {
+    request = {file, viewpoint()};
+  }
+  request.frames.push_back({next_id(last_frame_), file->id, frame.address});
+  return last_frame_;
+}
+
+StackId StackTable::intern(StackOutcome outcome, std::span<const Frame> frames,
+                           const ViewpointSource& viewpoint) {
+  ids_.clear();
+  const CodeFilePtr* file = nullptr;
+  FrameIds* known = nullptr;
+  for (size_t at = frames.size(); at-- > 0;) {
+    const Frame& frame = frames[at];
+    if (known == nullptr || frame.file != file) {
+      file = frame.file;
+      known = &frames_[(*file)->id];
+    }
+    if (known->size() >= kMaxFramesPerFile) {
+      known->clear();
+    }
+    FrameId& id = (*known)[frame.address];
+    if (id == FrameId{}) {
+      id = add_frame(frame, viewpoint);
+    }
+    ids_.push_back(id);
+  }
+  if (stack_bytes_ >= kMaxStackBytes) {
+    stacks_.clear();
+    stack_bytes_ = 0;
+  }
+  std::string key(ids_.size() * sizeof(FrameId) + 1, static_cast<char>(outcome));
+  std::ranges::copy(std::as_bytes(std::span(ids_)), reinterpret_cast<std::byte*>(key.data()));
+  const auto [entry, is_new] = stacks_.try_emplace(std::move(key));
+  if (is_new) {
+    entry->second = next_id(last_stack_);
+    stack_bytes_ += entry->first.size() + kEntryBytes;
+    rows_.stacks.push_back({last_stack_, outcome, ids_});
+  }
+  return entry->second;
+}
+
+void StackTable::forget(FileId file) {
+  if (frames_.erase(file) != 0) {
+    requests_.released.push_back(file);
+  }
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/rows.h"
+#include "naming/namer.h"
+#include "unwind/unwinder.h"
+
+namespace phaseprof {
+
+// Gives equal frames and equal stacks one id, and asks for the name of each new frame.
+class StackTable {
+ public:
+  using ViewpointSource = std::function<Viewpoint()>;
+
+  explicit StackTable(Rows& rows) : rows_(rows) {}
+
+  // `frames` are leaf first, and each has a file.
+  StackId intern(StackOutcome outcome, std::span<const Frame> frames,
+                 const ViewpointSource& viewpoint);
+  void forget(FileId file);
+
+  NameRequests take_requests() { return std::exchange(requests_, {}); }
+  size_t files() const { return frames_.size(); }
+
+ private:
+  using FrameIds = absl::flat_hash_map<uint64_t, FrameId>;
+
+  FrameId add_frame(const Frame& frame, const ViewpointSource& viewpoint);
+
+  Rows& rows_;
+  NameRequests requests_;
+  absl::flat_hash_map<FileId, FrameIds> frames_;
+  absl::flat_hash_map<std::string, StackId> stacks_;
+  size_t stack_bytes_ = 0;
+  std::vector<FrameId> ids_;
+  FrameId last_frame_{};
+  StackId last_stack_{};
+};
+
+}  // namespace phaseprof

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "base/fd.h"
+
+namespace phaseprof {
+
+// Starts threads, and keeps the first failure of any of them.
+class Workers {
+ public:
+  enum class Urgency : uint8_t {
+    kNormal,
+    kHigh,  // What it is too late for is lost, so it runs ahead of the build.
+  };
+
+  std::jthread start(const char* name, Urgency urgency, std::function<void()> work);
+
+  // Becomes readable, and stays so, once one has failed.
+  int failure_descriptor() const { return failed_.descriptor(); }
+  bool has_failed();
+  void rethrow_failure();
+
+ private:
+  std::mutex mutex_;
+  std::exception_ptr failure_;
+  Wakeup failed_;
+};
+
+}  // namespace phaseprof

@@ -1,0 +1,29 @@
+// What could be probed in a binary. Nothing is attached, and no privilege is needed.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "probes/tool_search.h"
+
+namespace phaseprof {
+
+struct Finding {
+  std::string source;  // "preset NAME", "phaseprof.h", or "symbol".
+  std::string use;     // What it is or can be, such as "span"; "none" if it cannot be probed.
+  std::string phase;
+  std::string category;
+  std::string function;
+  std::string binary;
+  std::string problem;
+};
+
+// The presets' markers and rules that apply to a program or library and to the libraries that it
+// needs, and the sites of phaseprof.h. Throws if the file is not a 64-bit x86 ELF file.
+std::vector<Finding> survey_markers(const std::string& path, const SearchPlaces& places);
+
+// Its own functions that match, by name.
+std::vector<Finding> survey_functions(const std::string& path, const std::string& glob);
+
+}  // namespace phaseprof

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/rows.h"
+#include "store/database.h"
+
+namespace phaseprof {
+
+// Writes a recording into an empty file, as its rows come. One thread at a time may use it.
+class RecordingWriter {
+ public:
+  // The descriptor must outlive this. `name` is for messages.
+  RecordingWriter(int descriptor, const std::string& name);
+
+  void write(Rows rows);
+  // Until this returns, the file is not a recording.
+  void finish();
+
+ private:
+  Database database_;
+  std::vector<Statement> inserts_;  // In the order of Rows::tables().
+};
+
+}  // namespace phaseprof
