@@ -11,6 +11,7 @@
 #define PF_IO_WORKER 0x10
 #define PF_KTHREAD 0x200000
 #define GOROUTINE_WINDOW_BYTES 1024ULL
+#define MAX_GOROUTINE_STACK_BYTES (1ULL << 30)
 #define FOREIGN_WINDOW_BYTES (128ULL << 10)
 #define HOME_WINDOW_BYTES (64ULL << 10)
 #define STACK_TOP_SLACK 64
@@ -54,7 +55,8 @@ static __always_inline __u64 goroutine_stack_top(const struct pp_sample* sample)
     return 0;
   }
   bool has_guard = stack.guard - stack.low - 1 < 4 * PAGE_BYTES || stack.guard > -PAGE_BYTES;
-  return has_guard && stack.low <= sp && sp < stack.high ? stack.high : 0;
+  bool holds_sp = stack.low <= sp && sp < stack.high;
+  return has_guard && holds_sp && stack.high - stack.low <= MAX_GOROUTINE_STACK_BYTES ? stack.high : 0;
 }
 
 static long note_mapping_end(struct task_struct* task,

@@ -62,8 +62,9 @@ struct AddressName {
 struct FunctionQuery {
   std::string text;
   bool is_glob = false;
+  bool exported_will_do = false;  // If so for every query, the far larger .symtab is left unread.
 
-  auto fields() { return std::tie(text, is_glob); }
+  auto fields() { return std::tie(text, is_glob, exported_will_do); }
 };
 
 struct FunctionSymbol {

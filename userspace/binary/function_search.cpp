@@ -1,14 +1,13 @@
 #include "binary/function_search.h"
 
 #include <algorithm>
-#include <cctype>
-#include <cstring>
 #include <numeric>
 #include <set>
 
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "binary/go_table.h"
+#include "binary/name_filter.h"
 #include "binary/symbols.h"
 
 namespace phaseprof {
@@ -20,19 +19,33 @@ constexpr size_t kMaxComparedBytes = 200;
 // Every function that can be entered by a call, from whichever tables the file has.
 class Functions {
  public:
-  explicit Functions(int descriptor) : elf_(descriptor) {
-    append_function_symbols(elf_, symbols_);
+  explicit Functions(int descriptor, bool exported_only = false) : elf_(descriptor) {
+    append_function_symbols(elf_, symbols_, exported_only);
     const std::optional<ElfLayout> layout = read_elf_layout(descriptor);
     if (const auto table = layout ? GoTable::open(descriptor, *layout) : std::nullopt) {
       go_functions_ = table->functions();
       std::erase_if(symbols_, [&](const RawSymbol& symbol) { return is_go(symbol.address); });
       for (const GoTable::Function& function : go_functions_) {
-        symbols_.push_back({function.start, function.size, function.name.c_str()});
+        go_names_.append(function.name).push_back('\0');
+      }
+      size_t position = 0;
+      for (const GoTable::Function& function : go_functions_) {
+        symbols_.push_back({function.start, function.size, &go_names_[position]});
+        position += function.name.size() + 1;
+      }
+    }
+    tables_.emplace_back(go_names_);
+    for (const ElfFile::Section& section : elf_.sections()) {
+      if (section.header.sh_type == SHT_STRTAB &&
+          (!exported_only || (section.header.sh_flags & SHF_ALLOC) != 0)) {
+        const std::span<const uint8_t> bytes = section.bytes();
+        tables_.emplace_back(reinterpret_cast<const char*>(bytes.data()), bytes.size());
       }
     }
   }
 
   const std::vector<RawSymbol>& all() const { return symbols_; }
+  const std::vector<std::string_view>& string_tables() const { return tables_; }
 
   bool is_go(uint64_t address) const {
     return !go_functions_.empty() && address >= go_functions_.front().start &&
@@ -53,40 +66,10 @@ class Functions {
  private:
   ElfFile elf_;
   std::vector<GoTable::Function> go_functions_;
+  std::string go_names_;
   std::vector<RawSymbol> symbols_;
+  std::vector<std::string_view> tables_;
 };
-
-bool is_word_byte(char byte) {
-  return std::isalnum(static_cast<unsigned char>(byte)) != 0 || byte == '_';
-}
-
-// A word that any matching symbol holds even when mangled, so that few need demangling.
-std::string required_word(std::string_view query) {
-  // Mangling abbreviates operators and the standard library's commonest names.
-  if (query.find("operator") != std::string_view::npos || query.starts_with("std::")) {
-    return {};
-  }
-  const size_t bracket = std::min(query.find_first_of("<([{"), query.size());
-  const bool is_go_method = query.substr(0, bracket).ends_with('.');
-  query = query.substr(0, is_go_method ? query.size() : bracket);
-  const size_t last_part = query.rfind("::");
-  const bool only_globs = query.find_first_not_of("*?", last_part + 2) == std::string_view::npos;
-  if (last_part != std::string_view::npos && !only_globs) {
-    query.remove_prefix(last_part + 2);
-  } else if (query.find('*') != std::string_view::npos && !is_go_method && query.starts_with('*')) {
-    // The glob may match inside parameters, whose built-in types are single letters when mangled.
-    return {};
-  }
-  std::string_view longest;
-  for (size_t at = 0; at < query.size(); ++at) {
-    const size_t start = at;
-    while (at < query.size() && is_word_byte(query[at])) {
-      ++at;
-    }
-    longest = at - start > longest.size() ? query.substr(start, at - start) : longest;
-  }
-  return std::string(longest);
-}
 
 std::string without_spaces(std::string text) {
   std::erase(text, ' ');
@@ -129,15 +112,15 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 
 std::vector<std::vector<FunctionSymbol>> find_functions(int descriptor,
                                                         const std::vector<FunctionQuery>& queries) {
-  const Functions functions(descriptor);
+  const Functions functions(descriptor, std::ranges::all_of(queries, &FunctionQuery::exported_will_do));
   std::vector<std::vector<FunctionSymbol>> answers;
   for (const FunctionQuery& query : queries) {
-    const std::string word = required_word(query.text);
+    const NameFilter filter(query.text, functions.string_tables());
     std::vector<FunctionSymbol>& found = answers.emplace_back();
     std::set<std::string> exported;
     std::set<ElfAddress> exported_at;
     for (const RawSymbol& symbol : functions.all()) {
-      if (std::strstr(symbol.name, word.c_str()) == nullptr) {
+      if (!filter.may_match(symbol.name)) {
         continue;
       }
       std::optional<FunctionSymbol> function = functions.describe(symbol);

@@ -19,8 +19,8 @@ struct RawSymbol {
   bool is_resolver = false;  // Only chooses an implementation of `name`.
 };
 
-// From .symtab and .dynsym.
-void append_function_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols);
+// From .symtab and .dynsym, or from the latter alone.
+void append_function_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols, bool exported_only = false);
 void append_stub_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols);
 
 class SymbolTable {

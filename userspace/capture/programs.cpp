@@ -81,6 +81,9 @@ Programs::Programs(const ProgramOptions& options) : skeleton_(nullptr, phaseprof
        {programs.adopt_running, programs.release_running, programs.name_kernel_address}) {
     bpf_program__set_autoattach(by_hand, false);
   }
+}
+
+void Programs::load() {
   if (const int status = phaseprof_bpf__load(skeleton_.get()); status != 0) {
     throw kernel_refusal("load the BPF programs", -status);
   }

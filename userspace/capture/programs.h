@@ -29,11 +29,13 @@ struct KernelSymbol {
   uint64_t offset = 0;
 };
 
-// The BPF programs, loaded, and their maps.
+// The BPF programs and their maps.
 class Programs {
  public:
   explicit Programs(const ProgramOptions& options);
 
+  // Nothing else may be called before this has returned.
+  void load();
   // Starts following the target, with whatever of it is already running.
   void follow();
   // Stops, and reports whatever is still running.

@@ -55,6 +55,7 @@ std::string try_capture() {
   const BufferSizes sizes = buffer_sizes(1, period);
   Programs programs({tree_target(getpid()), sizes.sample_ring_bytes, sizes.event_ring_bytes, true,
                      true, has_multi_uprobes()});
+  programs.load();
   Capture(programs, period).finish();
   return fmt::format("BPF programs load, and timers run on {} CPUs at up to {} Hz",
                      online_cpus().size(), max_sample_rate().value_or(0));

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <poll.h>
 
+#include <future>
+
 #include "capture/cpu_timer.h"
 #include "capture/decode.h"
 #include "capture/requirements.h"
@@ -63,7 +65,9 @@ Pipeline::Pipeline(PipelineOptions options, Output output, Warn warn)
           },
           [this](const std::string& text) { this->warn(text); }) {
   using Urgency = Workers::Urgency;
+  std::future<void> loaded = std::async(std::launch::async, [this] { programs_.load(); });
   prober_.plan_known_files();
+  loaded.get();
   start_ = now();
   capture_.emplace(programs_, period_);
   try {

@@ -57,15 +57,15 @@ struct File {
 using Matches = std::span<const std::vector<FunctionSymbol>>;
 using SiteMap = std::map<FileOffset, Site>;
 
-std::vector<FunctionQuery> queries_of(const File& file, const Marker& marker) {
+std::vector<FunctionQuery> queries_of(const File& file, const Marker& marker, bool is_first_look) {
   std::vector<FunctionQuery> queries;
   if (marker.kind == MarkerKind::kAllocator) {
     for (const AllocatorFunction& function : file.allocator_functions()) {
-      queries.push_back({function.symbol});
+      queries.push_back({function.symbol, false, is_first_look});
     }
   }
   for (const std::string& symbol : marker.symbols) {
-    queries.push_back({symbol, marker.symbols_are_globs});
+    queries.push_back({symbol, marker.symbols_are_globs, is_first_look && !marker.preset.empty()});
   }
   return queries;
 }
@@ -205,6 +205,29 @@ FilePlan::Entry plan_marker(const File& file, const Marker& marker, Matches matc
   return entry;
 }
 
+void plan_unfound_entries(const File& file, bool is_first_look, FilePlan& plan) {
+  std::vector<FunctionQuery> queries;
+  std::vector<std::pair<FilePlan::Entry*, size_t>> wanted;
+  for (FilePlan::Entry& entry : plan.entries) {
+    if (entry.functions.empty() && entry.sites.empty() && entry.problem.empty()) {
+      const std::vector<FunctionQuery> own = queries_of(file, *entry.marker, is_first_look);
+      queries.insert(queries.end(), own.begin(), own.end());
+      wanted.emplace_back(&entry, own.size());
+    }
+  }
+  const auto matches = queries.empty() ? std::vector<std::vector<FunctionSymbol>>()
+                                       : file.parser.find_functions(file.descriptor, queries);
+  size_t used = 0;
+  for (const auto& [entry, count] : wanted) {
+    if (matches) {
+      *entry = plan_marker(file, *entry->marker, Matches(*matches).subspan(used, count));
+    } else {
+      entry->problem = file.unreadable().what();
+    }
+    used += count;
+  }
+}
+
 }  // namespace
 
 bool is_meant_for(const Marker& marker, const std::string& path) {
@@ -223,20 +246,13 @@ bool is_meant_for(const Marker& marker, const std::string& path) {
 FilePlan plan_file(Parser& parser, int file, const std::string& path,
                    const Description& description, const std::vector<const Marker*>& markers) {
   const File subject{parser, file, printable(path), description};
-  std::vector<FunctionQuery> queries;
-  for (const Marker* marker : markers) {
-    std::ranges::move(queries_of(subject, *marker), std::back_inserter(queries));
-  }
-  const auto matches = queries.empty() ? std::vector<std::vector<FunctionSymbol>>()
-                                       : parser.find_functions(file, queries);
   FilePlan plan;
-  size_t used = 0;
   for (const Marker* marker : markers) {
-    const size_t count = queries_of(subject, *marker).size();
-    plan.entries.push_back(
-        matches ? plan_marker(subject, *marker, Matches(*matches).subspan(used, count))
-                : FilePlan::Entry{.marker = marker, .problem = subject.unreadable().what()});
-    used += count;
+    plan.entries.push_back({marker});
+  }
+  // Stock tools export what presets and allocator probes want, so that is looked through first.
+  for (const bool is_first_look : {true, false}) {
+    plan_unfound_entries(subject, is_first_look, plan);
   }
   return plan;
 }
