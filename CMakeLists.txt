@@ -24,5 +24,6 @@ add_subdirectory(exporters)
 add_subdirectory(userspace/cli)
 
 if(PHASEPROF_TESTS)
+  enable_testing()
   add_subdirectory(tests)
 endif()

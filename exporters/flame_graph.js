@@ -57,7 +57,7 @@ function reset() {
 }
 
 function ask() {
-  search(prompt("Highlight the frames that contain:") ?? "");
+  search(prompt("Highlight the frames that contain:") || "");
 }
 
 for (const frame of frames) {

@@ -67,8 +67,10 @@ Summary summarize(const Selection& selection) {
                   .partial_runs = count_partial_runs(recording),
                   .samples_taken = recording.counter(counter::kSamplesTaken),
                   .marker_hits = recording.counter(counter::kMarkerHits),
-                  .overhead_cpu_ns = recording.counter(counter::kOverheadCpuNs),
-                  .bpf_run_ns = recording.counter(counter::kBpfRunNs)};
+                  .overhead_cpu_ns = recording.counter(counter::kOverheadCpuNs)};
+  if (const auto programs = counters_under(recording, counter::kBpfRunNs); !programs.empty()) {
+    summary.bpf_run_ns = sum_of(programs);
+  }
   summary.overhead_cpu_ns = plus(summary.overhead_cpu_ns, summary.bpf_run_ns.value_or(0));
   summary.cpu_ns = sum_of(summary.cpu_by_category);
   for (const ProcessTotal& process : total_processes(selection)) {

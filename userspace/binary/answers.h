@@ -27,6 +27,7 @@ struct Description {
   bool is_64_bit = false;
   bool is_go = false;
   bool has_dwarf = false;
+  bool has_symtab = false;
   std::string build_id;  // In hexadecimal.
   std::string debug_link;
   uint32_t debug_link_checksum = 0;
@@ -37,7 +38,7 @@ struct Description {
   std::vector<HeaderSite> header_sites;
 
   auto fields() {
-    return std::tie(is_elf, is_64_bit, is_go, has_dwarf, build_id, debug_link, debug_link_checksum,
+    return std::tie(is_elf, is_64_bit, is_go, has_dwarf, has_symtab, build_id, debug_link, debug_link_checksum,
                     shared_dwarf_path, shared_dwarf_id, needed_libraries, library_path,
                     header_sites);
   }

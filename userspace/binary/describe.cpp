@@ -88,6 +88,7 @@ Description describe(int descriptor) {
   description.is_64_bit = layout->is_64_bit;
   description.is_go = GoTable::open(descriptor, *layout).has_value();
   description.has_dwarf = elf.has_dwarf();
+  description.has_symtab = elf.find(".symtab") != nullptr;
   read_links(elf, description);
   read_dependencies(elf, description);
   read_header_sites(descriptor, elf, *layout, description);

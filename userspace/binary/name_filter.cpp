@@ -48,7 +48,9 @@ std::vector<std::string> required_words(std::string_view query) {
       words.emplace_back(word);
     }
   }
-  std::ranges::stable_sort(words, std::greater(), &std::string::size);
+  // The first is searched for, so it should be rare and long. A name's start is seldom rare.
+  std::ranges::reverse(words);
+  std::ranges::stable_partition(words, [](const std::string& word) { return word.size() > 4; });
   return words;
 }
 

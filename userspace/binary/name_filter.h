@@ -19,7 +19,7 @@ class NameFilter {
  private:
   using Text = std::pair<const char*, const char*>;
 
-  std::vector<std::string> words_;  // The longest first.
+  std::vector<std::string> words_;  // The likeliest to be rare first.
   std::vector<Text> texts_;         // Those that hold the first word, in order.
 };
 

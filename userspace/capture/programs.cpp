@@ -149,17 +149,17 @@ std::vector<int> Programs::threads() const {
   return {ids.begin(), ids.end()};
 }
 
-std::optional<Nanos> Programs::run_time() const {
-  Nanos total{};
+std::map<std::string, Nanos> Programs::run_times() const {
+  std::map<std::string, Nanos> times;
   bpf_program* program = nullptr;
   bpf_object__for_each_program(program, skeleton_->obj) {
     bpf_prog_info info{};
     uint32_t size = sizeof(info);
-    if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0) {
-      total += Nanos(info.run_time_ns);
+    if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0 && info.run_time_ns > 0) {
+      times[bpf_program__name(program)] = Nanos(info.run_time_ns);
     }
   }
-  return total > Nanos(0) ? std::optional(total) : std::nullopt;
+  return times;
 }
 
 std::optional<KernelSymbol> Programs::name_kernel_address(uint64_t address) const {

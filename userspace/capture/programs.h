@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -52,8 +53,8 @@ class Programs {
   // These may be called from any thread, but name_kernel_address() from only one.
   pp_counters counters() const;
   std::vector<int> threads() const;
-  // Known only while somebody has the kernel's BPF statistics on.
-  std::optional<Nanos> run_time() const;
+  // By program. Known only while somebody has the kernel's BPF statistics on.
+  std::map<std::string, Nanos> run_times() const;
   std::optional<KernelSymbol> name_kernel_address(uint64_t address) const;
 
  private:

@@ -18,11 +18,11 @@ inline constexpr const char* kPeriodNs = "period_ns";
 inline constexpr const char* kCpus = "cpus";
 inline constexpr const char* kExitStatus = "exit_status";
 inline constexpr const char* kOverheadCpuNs = "overhead_cpu_ns";
-inline constexpr const char* kBpfRunNs = "bpf_run_ns";
 inline constexpr const char* kMarkerHits = "marker_hits";
 inline constexpr const char* kSamplesTaken = "samples_taken";
 
-// Each is followed by a reason.
+// Each is followed by a reason, or by the name of a BPF program.
+inline constexpr std::string_view kBpfRunNs = "bpf_run_ns.";
 inline constexpr std::string_view kLostSamples = "lost_samples.";
 inline constexpr std::string_view kLostEvents = "lost_events.";
 inline constexpr std::string_view kDegraded = "degraded.";

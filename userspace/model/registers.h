@@ -12,6 +12,7 @@ inline constexpr std::array<std::string_view, 17> kRegisterNames = {
     "r9",  "r10", "r11", "r12", "r13", "r14", "r15", "rip"};
 
 inline constexpr uint8_t kRegisterCount = kRegisterNames.size();
+inline constexpr uint8_t kSystemCallReturn = 2;  // Where `syscall` leaves the program counter.
 inline constexpr uint8_t kFramePointer = 6;
 inline constexpr uint8_t kStackPointer = 7;
 inline constexpr uint8_t kGoroutineRegister = 14;

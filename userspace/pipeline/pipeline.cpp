@@ -238,8 +238,8 @@ Rows Pipeline::final_counters() const {
   add(counter::kCpus, "", online_cpus().size());
   add(counter::kSamplesTaken, "", kernel.samples_taken);
   add(counter::kMarkerHits, "", kernel.marker_hits);
-  if (const std::optional<Nanos> run_time = programs_.run_time()) {
-    add(counter::kBpfRunNs, "", run_time->count());
+  for (const auto& [program, time] : programs_.run_times()) {
+    add(counter::kBpfRunNs, program, time.count());
   }
   add(counter::kLostSamples, "ring_full", kernel.samples_lost);
   add(counter::kLostSamples, "queue_full", own.samples_queue_full);

@@ -123,10 +123,14 @@ void Recorder::tend(Nanos time) {
 }
 
 void Recorder::finish(Nanos time) {
+  const size_t seen_to_end = rows_.phases.size();
   for (Process* process : processes_.all()) {
     phases_.end_exec(*process, time, {.cause = EndEvent::Cause::kStillRunning});
     processes_.end_exec(*process, time, std::nullopt);
     processes_.remove(*process, std::nullopt);
+  }
+  for (PhaseRow& phase : std::span(rows_.phases).subspan(seen_to_end)) {
+    phase.used = {};
   }
   phases_.coverage().judge_execs_ended_before(Nanos::max());
 }

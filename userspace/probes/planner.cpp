@@ -251,8 +251,9 @@ FilePlan plan_file(Parser& parser, int file, const std::string& path,
     plan.entries.push_back({marker});
   }
   // Stock tools export what presets and allocator probes want, so that is looked through first.
-  for (const bool is_first_look : {true, false}) {
-    plan_unfound_entries(subject, is_first_look, plan);
+  plan_unfound_entries(subject, true, plan);
+  if (description.has_symtab) {
+    plan_unfound_entries(subject, false, plan);
   }
   return plan;
 }

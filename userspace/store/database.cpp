@@ -11,8 +11,9 @@ Database::Database(int descriptor, std::string name, Mode mode)
     : name_(std::move(name)), mode_(mode), connection_(nullptr, sqlite3_close_v2) {
   sqlite3* connection = nullptr;
   const int access = mode == Mode::kRead ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
-  const int status = sqlite3_open_v2(descriptor_vfs_path(descriptor).c_str(), &connection,
-                                     access | SQLITE_OPEN_NOMUTEX, descriptor_vfs());
+  // Told that a file cannot change, SQLite reads it even if another tool left it in WAL mode.
+  const std::string uri = fmt::format("file:{}?immutable={:d}", descriptor, mode == Mode::kRead);
+  const int status = sqlite3_open_v2(uri.c_str(), &connection, access | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, descriptor_vfs());
   connection_.reset(connection);
   if (status != SQLITE_OK) {
     throw failure();
@@ -22,8 +23,6 @@ Database::Database(int descriptor, std::string name, Mode mode)
                            SQLITE_DBCONFIG_TRUSTED_SCHEMA}) {
     sqlite3_db_config(connection, option, 0, nullptr);
   }
-  // With exclusive locking, a file that some other tool left in WAL mode needs no shared memory.
-  execute("PRAGMA locking_mode = EXCLUSIVE");
 }
 
 Error Database::damage(const std::string& detail) const {

@@ -124,10 +124,6 @@ const char* descriptor_vfs() {
   return vfs.zName;
 }
 
-std::string descriptor_vfs_path(int descriptor) {
-  return std::to_string(descriptor);
-}
-
 int last_descriptor_vfs_error() {
   return last_error();
 }

@@ -75,7 +75,9 @@ class Walk {
       const UnwindRule* rule = place.module != nullptr
                                    ? &place.module->rule_at(ElfAddress{place.frame.address})
                                    : nullptr;
-      if (rule != nullptr && rule->kind == UnwindRule::Kind::kOutermost) {
+      // A new thread starts in the middle of the function that made it.
+      const bool is_newborn = cursor.was_interrupted && sample_.stack_top != 0 && cursor.sp() == sample_.stack_top;
+      if (is_newborn || (rule != nullptr && rule->kind == UnwindRule::Kind::kOutermost)) {
         return StackOutcome::kWhole;
       }
       if (rule != nullptr && rule->kind != UnwindRule::Kind::kNone) {
@@ -223,6 +225,8 @@ class Walk {
     }
     const bool is_stub =
         leaf.module != nullptr && leaf.module->is_stub(ElfAddress{leaf.frame.address});
+    // clone() has tables up to its system call, and none for it.
+    const bool is_in_system_call = cursor.registers[kSystemCallReturn] == cursor.pc();
     const size_t depth = frames_.size();
     const uint64_t frame_pointer = cursor.registers[kFramePointer];
     for (uint64_t word = 0; word < kScannedWords; ++word) {
@@ -233,7 +237,7 @@ class Walk {
       }
       // A call to a function that has tables did not lead here, unless that ended in a jump.
       const Module::Caller call = caller_at(caller.pc());
-      const bool may_have_jumped = word == 0 && (is_stub || leaf.module == nullptr);
+      const bool may_have_jumped = word == 0 && (is_stub || is_in_system_call || leaf.module == nullptr);
       if (call == Module::Caller::kNoCall ||
           (call == Module::Caller::kToCodeWithRules && !may_have_jumped)) {
         continue;

@@ -1,0 +1,39 @@
+find_package(GTest REQUIRED)
+find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
+include(GoogleTest)
+
+# Everything that a guest needs lies in this one folder.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
+add_subdirectory(fixtures)
+
+phaseprof_library(test_support support phaseprof_exporters GTest::gmock)
+target_compile_definitions(phaseprof_test_support PRIVATE
+  SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+# Tests are many and short, so it is their compiling that takes the time.
+target_compile_options(phaseprof_test_support PUBLIC -O0 -U_FORTIFY_SOURCE)
+
+foreach(tier unit root)
+  file(GLOB sources CONFIGURE_DEPENDS ${tier}/*.cpp)
+  add_executable(${tier}_tests ${sources})
+  target_link_libraries(${tier}_tests PRIVATE phaseprof_test_support phaseprof_pipeline GTest::gmock_main)
+  add_dependencies(${tier}_tests phaseprof fixtures)
+endforeach()
+target_link_libraries(unit_tests PRIVATE ${RAPIDCHECK_LIBRARY})
+
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+  PROPERTIES LABELS unit TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
+# Suites named Guest* change the machine or look at all of it. Peer* and Load* need toolchains or
+# speed, and so run in a guest only in place of a host that forbids BPF.
+gtest_discover_tests(root_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Guest*
+  PROPERTIES LABELS root TIMEOUT 900 RUN_SERIAL ON)
+
+set(guest ${CMAKE_CURRENT_SOURCE_DIR}/guest/run)
+foreach(kernel 6.1 6.12)
+  add_test(NAME guest.${kernel} COMMAND ${guest} ${kernel} $<TARGET_FILE:root_tests>
+    --gtest_filter=Guest*:*Markers.*:*Leases.*:Targets.*:Places.*:Containers.*)
+  set_tests_properties(guest.${kernel} PROPERTIES LABELS guest TIMEOUT 2400
+    ENVIRONMENT PHASEPROF_BUILD_DIR=${PROJECT_BINARY_DIR})
+endforeach()
+add_test(NAME guest.root_tier COMMAND ${guest} 6.12 $<TARGET_FILE:root_tests> --gtest_filter=-Guest*)
+set_tests_properties(guest.root_tier PROPERTIES LABELS stand_in TIMEOUT 30000 ENVIRONMENT
+  "PHASEPROF_BUILD_DIR=${PROJECT_BINARY_DIR};GUEST_PACKAGES=guest peers;GUEST_TIMEOUT=28000")

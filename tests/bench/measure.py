@@ -1,0 +1,96 @@
+"""What the benchmarks share: a real build, and the cost of whatever wraps it."""
+
+import os
+import re
+import shutil
+import sqlite3
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+TIME_LIMIT = "900"
+
+
+@dataclass
+class Cost:
+    cpu: float  # Of the command and all that it waited for, in seconds.
+    peak_bytes: int
+
+
+def read_quietly(path: str) -> str:
+    try:
+        return Path(path).read_text()
+    except OSError:
+        return ""
+
+
+def children_of(pid: int) -> list[int]:
+    try:
+        threads = os.listdir(f"/proc/{pid}/task")
+    except OSError:
+        return []
+    lists = (read_quietly(f"/proc/{pid}/task/{thread}/children") for thread in threads)
+    return [int(child) for text in lists for child in text.split()]
+
+
+def footprint(pid: int) -> int:
+    """PSS of phaseprof and its helpers, plus all the memory of its BPF maps and programs."""
+    helpers = [child for child in children_of(pid) if "internal-" in read_quietly(f"/proc/{child}/cmdline")]
+    rollups = "".join(read_quietly(f"/proc/{each}/smaps_rollup") for each in [pid, *helpers])
+    total = 1024 * sum(int(size) for size in re.findall(r"^Pss: +(\d+)", rollups, re.M))
+    try:
+        for descriptor in os.listdir(f"/proc/{pid}/fdinfo"):
+            info = read_quietly(f"/proc/{pid}/fdinfo/{descriptor}")
+            total += sum(int(size) for size in re.findall(r"^memlock:\s+(\d+)", info, re.M))
+    except OSError:
+        pass
+    return total
+
+
+def run(command: list[str], folder: Path, watch_memory: bool = False) -> Cost:
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("SUDO_")}
+    with open(folder / "log", "w") as log:
+        process = subprocess.Popen(["timeout", TIME_LIMIT, *command], cwd=folder, env=environment,
+                                   stdout=subprocess.DEVNULL, stderr=log)
+    peak = 0
+    while True:
+        pid, status, usage = os.wait4(process.pid, os.WNOHANG if watch_memory else 0)
+        if pid != 0:
+            break
+        peak = max([peak, *map(footprint, children_of(process.pid))])
+        time.sleep(0.05)
+    process.returncode = status
+    if status != 0:
+        raise SystemExit(f"{' '.join(command)} failed:\n{(folder / 'log').read_text()}")
+    return Cost(usage.ru_utime + usage.ru_stime, peak)
+
+
+def prepare_build(compiler: str, folder: Path) -> list[str]:
+    """Configures googletest afresh, and returns a command that builds it and notes its own CPU."""
+    shutil.rmtree(folder / "googletest", ignore_errors=True)
+    run(["cmake", "-S", "/usr/src/googletest", "-B", "googletest", "-G", "Unix Makefiles",
+         "-DCMAKE_BUILD_TYPE=Release", f"-DCMAKE_CXX_COMPILER={compiler}"], folder)
+    return ["bash", "-ec", f"make -C googletest -j{os.cpu_count()}; times >build-cpu"]
+
+
+def build_cpu(folder: Path) -> float:
+    times = re.findall(r"(\d+)m([\d.]+)s", (folder / "build-cpu").read_text())
+    return sum(60 * int(minutes) + float(seconds) for minutes, seconds in times)
+
+
+def counters(recording: Path) -> dict[str, int]:
+    database = sqlite3.connect(recording)
+    try:
+        return dict(database.execute("SELECT name, value FROM counters"))
+    finally:
+        database.close()
+
+
+def bpf_seconds(recording: Path, leave_out: str = "") -> float:
+    return sum(value for name, value in counters(recording).items()
+               if name.startswith("bpf_run_ns.") and name != f"bpf_run_ns.{leave_out}") / 1e9
+
+
+def verdict(is_met: bool) -> str:
+    return "met" if is_met else "MISSED"

@@ -1,0 +1,74 @@
+"""What the presets cost a build, and how long record takes to start and to stop with them."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from measure import bpf_seconds, build_cpu, counters, prepare_build, run, verdict
+
+MAX_SHARE_OF_BUILD = 0.002
+MAX_START_SECONDS = 0.5
+MAX_STOP_SECONDS = 1.0
+REPEATS = 7
+
+
+def output_of(command: list[str], folder: Path) -> str:
+    return subprocess.check_output(command, cwd=folder, text=True, timeout=120)
+
+
+def added_seconds(phaseprof: str, flags: list[str], column: int, folder: Path) -> float:
+    def median(wrapper: list[str]) -> float:
+        return statistics.median(float(output_of([*wrapper, "./traps"], folder).split()[column])
+                                 for _ in range(REPEATS))
+    return median([phaseprof, "record", "-q", "--as-root", "--no-presets", *flags, "--"]) - median([])
+
+
+def measure_presets(phaseprof: str, attach: str, compiler: str, trap: float, folder: Path) -> bool:
+    run([phaseprof, "record", "--bpf-stats", "--attach", attach, "--", *prepare_build(compiler, folder)], folder)
+    hits = counters(folder / "phaseprof.db")["marker_hits"]
+    # Everything but the sampler serves phases: markers, context switches, memory and lifecycles.
+    kernel = bpf_seconds(folder / "phaseprof.db", leave_out="on_timer")
+    share = (kernel + hits * trap) / build_cpu(folder)
+    print(f"| {attach} | {compiler} | {hits} x {trap * 1e6:.1f} us | {kernel * 1e3:.0f} ms | {share:.3%} "
+          f"| {verdict(share < MAX_SHARE_OF_BUILD)} |", flush=True)
+    return share < MAX_SHARE_OF_BUILD
+
+
+def measure_start_and_stop(phaseprof: str, attach: str, folder: Path) -> bool:
+    starts, stops = [], []
+    for _ in range(REPEATS):
+        launched = time.time()
+        ran = float(output_of([phaseprof, "record", "-q", "--as-root", "--attach", attach, "--", "date", "+%s.%N"],
+                              folder))
+        starts.append(ran - launched)
+        stops.append(time.time() - ran)
+    start, stop = statistics.median(starts), statistics.median(stops)
+    is_met = start < MAX_START_SECONDS and stop < MAX_STOP_SECONDS
+    print(f"| {attach} | {start:.2f} s | {stop:.2f} s | {verdict(is_met)} |", flush=True)
+    return is_met
+
+
+def main() -> int:
+    phaseprof = sys.argv[1]
+    results = []
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
+        folder = Path(name)
+        run(["gcc", "-O2", "-static", "-o", "traps", str(Path(__file__).with_name("traps.c"))], folder)
+        print("| Attach | Compiler | Hits x trap | BPF | Share of the build's CPU | Target |")
+        print("|---|---|---|---|---|---|")
+        for attach in ("auto", "tracefs"):
+            # A span is two hits, and both instructions here are of the dear kind, which is stepped.
+            trap = added_seconds(phaseprof, ["--attach", attach, "--phase", "marked"], 0, folder) / 2
+            results += [measure_presets(phaseprof, attach, compiler, trap, folder) for compiler in ("g++", "clang++")]
+        print("\n| Attach | Start-up | Shutdown | Targets |\n|---|---|---|---|")
+        results += [measure_start_and_stop(phaseprof, attach, folder) for attach in ("auto", "tracefs")]
+        allocation = added_seconds(phaseprof, ["--allocs"], 1, folder)
+        print(f"\n--allocs adds {allocation * 1e6:.0f} us to each malloc with its free.")
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,50 @@
+// What changes a machine, or looks at all of it.
+#include "tests/support/profile.h"
+
+namespace phaseprof::test {
+namespace {
+
+class Guest : public ProfileTest {
+ protected:
+  void SetUp() override { ASSERT_TRUE(is_in_guest()) << "run this through tests/guest/run"; }
+};
+
+TEST_F(Guest, TheWholeHostIsRecordedWithOldProcessesAndKernelThreads) {
+  run(R"($FIX/apple 100000 & start_recording -F 499 -a; $FIX/chain 300; stop_recording)");
+  expect_all("*;inner*", "chain;_start;*;main;outer;middle;inner*", 80);
+  expect_all("*apple_leaf*", "apple;_start;*", 10);
+  EXPECT_EQ(report("processes --tool kthreadd").at(0)["pid"], 2);
+}
+
+TEST_F(Guest, ACpuThatComesOnlineLaterIsCovered) {
+  run(R"(switch=/sys/devices/system/cpu/cpu1/online; echo 0 >$switch; trap 'echo 1 >$switch' EXIT
+         record -F 499 -- sh -ec "$FIX/berry 100; echo 1 >$switch; taskset -c 1 $FIX/chain 2500
+                                  echo 0 >$switch; echo 1 >$switch; taskset -c 1 $FIX/apple 2500")");
+  expect_all("*berry_leaf*", "berry;_start;*");
+  expect_all("*;inner*", "chain;_start;*", 300);
+  expect_all("*apple_leaf*", "apple;_start;*", 300);
+  EXPECT_EQ(summary()["degraded.cpus_joined"], 2);
+}
+
+TEST_F(Guest, UnderRealSudoTheCommandHasTheCallersGroupsPathAndHome) {
+  EXPECT_EQ(run(R"(groupadd builders; useradd -m -G builders builder
+      echo 'builder ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/builder
+      mkdir bin; printf '#!/bin/sh\nid -un; id -Gn; echo $HOME $USER\n' >bin/own-tool; chmod +x bin/own-tool
+      runuser -u builder -- env PATH=$PWD/bin:/usr/bin sudo $PP record -q --no-presets -- own-tool
+      stat -c %U phaseprof.db)"),
+            "builder\nbuilder builders\n/home/builder builder\nbuilder\n");
+}
+
+TEST_F(Guest, ARealBuildHasItsPhasesAndTheSameObjects) {
+  run(R"(printf 'all: chain.o loader.o\n\tgcc -o program loader.o\n%%.o: $(SRC)/%%.c\n\tgcc -O2 -c $<\n' >Makefile
+         make -s -j2; cksum *.o program >alone; rm *.o program
+         $PP record -q -- make -s -j2; cksum *.o program | cmp - alone)");
+  EXPECT_EQ(phase("parse").text("endings"), "returned=2");
+  EXPECT_EQ(phase("assemble")["count"], 2);
+  EXPECT_EQ(phase("final link")["count"], 1);
+  EXPECT_GE(summary()["whole_stack_ratio"], 0.95);
+  EXPECT_EQ(summary()["partial_runs"], 0);
+}
+
+}  // namespace
+}  // namespace phaseprof::test
