@@ -35,7 +35,7 @@ struct pp_settings {
   __u32 target;
   __u32 root_pid;
   __u32 pid_namespace;
-  __u32 unused;
+  __u32 announce_forks;
 };
 PP_ASSERT_SIZE(pp_settings, 40);
 

@@ -72,6 +72,9 @@ static __always_inline void emit_start(struct task_struct* task, struct thread_s
                                        struct process_state* process, __u32 kind) {
   struct mm_struct* mm = BPF_CORE_READ(task, mm);
   struct pp_sighting sighting = {.tid = thread->tid};
+  if (kind == PP_FORK && settings.announce_forks) {
+    bpf_ringbuf_output(&sightings, &sighting, sizeof(sighting), BPF_RB_FORCE_WAKEUP);
+  }
   identify_file(&sighting.file, task, BPF_CORE_READ(mm, exe_file));
   if (kind == PP_EXEC) {
     announce_file(&sighting);

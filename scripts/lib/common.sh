@@ -45,21 +45,39 @@ install_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends "${missing[@]}"
 }
 
+# unpack_packages FOLDER PACKAGE...: unpacks them there, all or nothing, without installing them.
+unpack_packages() {
+  local folder=$1 work
+  shift
+  mkdir -p "$(dirname "$folder")"
+  work=$(mktemp -d "$folder.XXXXXX")
+  (cd "$work" && apt-get download -q "$@" >&2 && for file in ./*.deb; do dpkg-deb -x "$file" . && rm "$file"; done) ||
+    die "could not download $*"
+  chmod 755 "$work"
+  mv -T "$work" "$folder"
+}
+
+# Prints the folder of Debian's newest rustc, which cannot be installed beside its usual one.
+debian_new_rustc() {
+  local folder=$cache/rustc-web library
+  if [ ! -e "$folder" ]; then
+    as_root apt-get update -q >&2 || true
+    library=$(apt-cache depends libstd-rust-web-dev | grep -o 'libstd-rust-web-1[0-9.]*')
+    # shellcheck disable=SC2046 # Each word is a package.
+    unpack_packages "$folder" rustc-web libstd-rust-web-dev "$library" \
+      $(apt-cache depends "$library" | grep -o 'libllvm[0-9]*')
+  fi
+  echo "$folder"
+}
+
 # Unpacks Debian's newest cloud kernel of a series (6.1 or 6.12) and prints the folder.
 debian_kernel() {
-  local series=$1 folder=$cache/guest/kernel-$1 package work
-  if [ ! -e "$folder/vmlinuz" ]; then
+  local series=$1 folder=$cache/guest/kernel-$1 package
+  if [ ! -e "$folder" ]; then
     as_root apt-get update -q >&2 || true
     package=$(apt-cache pkgnames "linux-image-$series." | grep -E -- '-cloud-amd64$' | sort -V | tail -n 1)
     [ -n "$package" ] || die "apt knows no linux-image-$series.*-cloud-amd64; enable Debian 12's security suite"
-    mkdir -p "$cache/guest"
-    work=$(mktemp -d "$folder.XXXXXX")
-    (cd "$work" && apt-get download -q "$package" >&2 && dpkg-deb -x ./*.deb . && rm ./*.deb) ||
-      die "could not download $package"
-    mv "$work"/boot/vmlinuz-* "$work/vmlinuz"
-    chmod 755 "$work"
-    rm -rf "$folder"
-    mv "$work" "$folder"
+    unpack_packages "$folder" "$package"
   fi
   echo "$folder"
 }

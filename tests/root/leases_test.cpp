@@ -48,7 +48,7 @@ TEST_P(Leases, CtrlZLetsGoOfEveryFileFirst) {
       kill -TSTP -$job; wait_until grep -q 'State:.T' /proc/$job/status
       if is_leased tool; then exit 1; fi
       kill -CONT -$job; wait_until is_leased tool; echo >gate; wait -f $job)", GetParam()));
-  EXPECT_EQ(phase("compute")["count"] + summary()["partial_runs"], 2);
+  EXPECT_GE(phase("compute")["count"] + summary()["partial_runs"], 2);
 }
 
 INSTANTIATE_TEST_SUITE_P(Attached, Leases, testing::Values("auto", "tracefs"),

@@ -11,10 +11,10 @@ namespace {
 class PeerPresets : public ProfileTest {
  protected:
   // Every marker of the preset, in each of the tools that it names.
-  void expect_all_to_fire(const std::string& preset, const std::string& build) const {
+  void expect_all_to_fire(const std::string& preset, const std::string& build, const std::string& setting = "") const {
     write("port.cc", R"(#include "/usr/src/googletest/googletest/src/gtest-port.cc")");
     write("build", "export CPATH=/usr/src/googletest/googletest:/usr/src/googletest/googletest/include\n" + build);
-    run("record -F 999 --preset " + preset + " -- bash -e build");
+    run(setting + "record -F 999 --preset " + preset + " -- bash -e build");
     const std::vector<Row> rows = report("phases");
     const auto expect_phase = [&](std::string_view tool, const std::string& name) {
       EXPECT_TRUE(std::ranges::any_of(rows, [&](const Row& row) {
@@ -67,7 +67,10 @@ TEST_F(PeerPresets, Lld) {
 }
 
 TEST_F(PeerPresets, Rustc) {
-  expect_all_to_fire("rustc", "/usr/bin/rustc -O $SRC/crab.rs");
+  expect_all_to_fire("rustc", "/usr/bin/rustc -O $SRC/crab.rs; rustc -O $SRC/crab.rs",
+  R"(new=$(bash -c '. $SRC/../../scripts/lib/common.sh; debian_new_rustc')
+     PATH=$new/usr/bin:$PATH LD_LIBRARY_PATH=$new/usr/lib:$new/usr/lib/x86_64-linux-gnu )");
+  EXPECT_EQ(phase("analysis")["count"], 2);
 }
 
 TEST_F(PeerPresets, RustcFailsAsItWouldHave) {

@@ -43,7 +43,7 @@ pp_settings settings_for(const ProgramOptions& options) {
           .event_ring_bytes = options.event_ring_bytes,
           .target = static_cast<__u32>(options.target.kind),
           .root_pid = static_cast<__u32>(options.target.pid),
-          .pid_namespace = static_cast<__u32>(pid_namespace.st_ino)};
+          .pid_namespace = static_cast<__u32>(pid_namespace.st_ino), .announce_forks = options.allocations ? 1U : 0U};
 }
 
 void visit_every_thread(const bpf_program* program) {
@@ -176,7 +176,7 @@ std::optional<KernelSymbol> Programs::name_kernel_address(uint64_t address) cons
     return std::nullopt;
   }
   const std::string_view offset = text.substr(plus + 3, text.find('/') - plus - 3);
-  return KernelSymbol{std::string(text.substr(0, std::min(plus, text.find('.')))),
+  return KernelSymbol{std::string(text.substr(0, std::min(plus, text.find('.', 1)))),
                       parse_number(offset, 16).value_or(0)};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bitset>
 #include <cerrno>
+#include <csignal>
 #include <thread>
 
 #include "base/error.h"
@@ -27,6 +28,13 @@ bool is_allocator(const Uprobes::Request& request) {
 Error refusal(int code) {
   return Error(code == kNotSupported ? "one of its instructions is not supported"
                                      : errno_text(code));
+}
+
+perf_event_attr tracefs_event(uint64_t id) {
+  perf_event_attr attributes{};
+  attributes.type = PERF_TYPE_TRACEPOINT;
+  attributes.config = id;
+  return attributes;
 }
 
 pp_site describe(const Marker& marker, const Site& site) {
@@ -104,29 +112,54 @@ void Uprobes::link_tracefs(Attachment& attachment) {
   }
 }
 
-// The program belongs to the tracefs event, so one link serves every CPU and every thread.
+// The program belongs to the tracefs event, so one link serves every CPU and every thread. It must
+// not be on an inherited event: from Linux 6.10 the first child to exit would take it along.
 void Uprobes::open_tracefs_event(Attachment& attachment, uint64_t cookie, uint64_t id) {
   const bool follows_target = is_allocator(attachment.requests.front());
-  perf_event_attr attributes{};
-  attributes.type = PERF_TYPE_TRACEPOINT;
-  attributes.config = id;
-  // Only a tracefs event may be inherited: on an event of the uprobe PMU it makes fork() fail.
-  attributes.inherit = follows_target ? 1 : 0;
-  bool is_linked = false;
-  for (const int thread : follows_target ? programs_.threads() : std::vector{-1}) {
-    Fd event = open_perf_event(attributes, thread, follows_target ? -1 : sched_getcpu());
-    if (!event && errno == ESRCH) {
-      continue;
-    }
-    if (event && !std::exchange(is_linked, true)) {
-      const int program =
-          follows_target ? programs_.allocator_program() : programs_.marker_program();
-      attachment.handles.push_back(link_to_perf_event(program, event, cookie));
-    }
-    if (!event || !attachment.handles.back()) {
+  const int program = follows_target ? programs_.allocator_program() : programs_.marker_program();
+  const auto keep = [&attachment](Fd handle) {
+    if (!handle && errno != ESRCH) {
       throw refusal(errno);
     }
-    attachment.handles.push_back(std::move(event));
+    attachment.handles.push_back(std::move(handle));
+  };
+  bool is_linked = false;
+  for (const int thread : follows_target ? programs_.threads() : std::vector{-1}) {
+    Fd own = open_perf_event(tracefs_event(id), thread, follows_target ? -1 : sched_getcpu());
+    if (own && !std::exchange(is_linked, true)) {
+      keep(link_to_perf_event(program, own, cookie));
+    }
+    keep(std::move(own));
+    if (follows_target) {
+      keep(open_inherited(attachment, id, thread));
+    }
+  }
+}
+
+// Only a tracefs event may be inherited: on an event of the uprobe PMU it makes fork() fail.
+//
+// At a context switch the kernel may swap two tasks' inherited events, and when one task then exits
+// the other loses its probes. From Linux 6.12 (7e8b255650fc) events that sample their counts are
+// never swapped. Before that, each new process needs an event of its own, from follow().
+Fd Uprobes::open_inherited(Attachment& attachment, uint64_t id, int thread) {
+  perf_event_attr attributes = tracefs_event(id);
+  attributes.inherit = 1;
+  attributes.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+  Fd event = open_perf_event(attributes, thread, -1);
+  if (!event && errno == EINVAL) {
+    attachment.swappable_events.insert(id);
+    attributes.sample_type = 0;
+    event = open_perf_event(attributes, thread, -1);
+  }
+  return event;
+}
+
+void Uprobes::follow(int pid) {
+  for (Attachment& attachment : attachments_) {
+    std::erase_if(attachment.followed, [](const auto& each) { return kill(each.first, 0) != 0; });
+    for (const uint64_t id : attachment.swappable_events) {
+      attachment.followed.emplace_back(pid, open_perf_event(tracefs_event(id), pid, -1));
+    }
   }
 }
 
@@ -190,6 +223,7 @@ void Uprobes::destroy(std::list<Attachment>& attachments) {
   std::vector<std::jthread> closers;
   for (Attachment& attachment : attachments) {
     closers.emplace_back([this, &attachment] {
+      attachment.followed.clear();
       attachment.handles.clear();
       for (const uint64_t event : attachment.tracefs_events) {
         if (tracefs_) {

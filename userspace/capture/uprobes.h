@@ -41,6 +41,9 @@ class Uprobes {
   // The breakpoints are gone from every process by the time that it returns.
   Failures detach(const std::set<GroupId>& groups);
 
+  // To be told at once of each new process of the target, while allocators are probed.
+  void follow(int pid);
+
   // Since the last call for that group.
   Counts take_counts(GroupId group);
 
@@ -57,12 +60,15 @@ class Uprobes {
     std::vector<Entry> entries;
     std::vector<Fd> handles;
     std::vector<uint64_t> tracefs_events;
+    std::set<uint64_t> swappable_events;
+    std::vector<std::pair<int, Fd>> followed;
   };
 
   std::list<Attachment> create(const std::vector<Request>& requests, Failures& failures);
   void link_multi(Attachment& attachment);
   void link_tracefs(Attachment& attachment);
   void open_tracefs_event(Attachment& attachment, uint64_t cookie, uint64_t id);
+  static Fd open_inherited(Attachment& attachment, uint64_t id, int thread);
   void enable(std::list<Attachment>& attachments);
   void destroy(std::list<Attachment>& attachments);
 

@@ -44,6 +44,9 @@ struct Sighting {
   int tid = 0;
   uint64_t map_start = 0;  // 0 for the process's executable.
   uint64_t map_end = 0;
+
+  // While allocators are probed, a new process is announced too, with no file.
+  bool is_fork() const { return version.inode.number == 0; }
 };
 
 enum class SampleContext : uint8_t { kProgram, kExec, kExit, kKernelThread };

@@ -132,7 +132,7 @@ void Namer::name_frames(NameRequests::Request& request) {
     }
     int depth = 0;
     for (const SourceFunction& function : functions) {
-      if (!function.name.empty()) {
+      if (depth == 0 || !function.name.empty()) {
         add_symbol(frame.id, depth++, function);
       }
     }

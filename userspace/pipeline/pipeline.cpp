@@ -186,7 +186,9 @@ void Pipeline::open() {
     poll(sources.data(), sources.size(), -1);
     ring.consume([this](std::span<const uint8_t> record) {
       const Sighting sighting = decode_sighting(record);
-      if (Fd file = files_.sight(sighting)) {
+      if (sighting.is_fork()) {
+        prober_.follow(sighting.tid);
+      } else if (Fd file = files_.sight(sighting)) {
         sighted_.push({std::move(file), files_.roots().find(sighting.root, sighting.tid)});
       }
       return !is_stopping_;

@@ -83,6 +83,11 @@ bool ProbeTable::is_leased(const ProbedFile& file) {
   return file.is_leased;
 }
 
+void ProbeTable::follow(int pid) {
+  const std::scoped_lock lock(mutex_);
+  uprobes_.follow(pid);
+}
+
 size_t ProbeTable::sites() {
   const std::scoped_lock lock(mutex_);
   size_t count = 0;

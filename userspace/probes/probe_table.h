@@ -55,6 +55,7 @@ class ProbeTable {
   bool lease(const FilePtr& file);
   bool is_leased(const ProbedFile& file);
   size_t sites();
+  void follow(int pid);
 
   // Replaces each file's groups. Returns those that the kernel refused.
   Uprobes::Failures attach(const std::vector<Planned>& plans);

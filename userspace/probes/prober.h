@@ -23,7 +23,7 @@ struct ProbeOptions {
 };
 
 // Decides which files to probe, and when. A process is never held back for it: what can be found is
-// probed beforehand, and the rest on sight. One thread owns it, but any may suspend() and resume().
+// probed beforehand, and the rest on sight. One thread owns it.
 class Prober {
  public:
   using Warn = std::function<void(const std::string&)>;
@@ -47,6 +47,8 @@ class Prober {
   // Detaches everything. Returns the sampled phases, which need no probes.
   std::vector<SampledPhaseRow> finish();
 
+  // Any thread may call these.
+  void follow(int pid) { table_.follow(pid); }
   void suspend() { table_.suspend(); }
   void resume() { table_.resume(); }
 
