@@ -36,7 +36,8 @@ def children_of(pid: int) -> list[int]:
 
 def footprint(pid: int) -> int:
     """PSS of phaseprof and its helpers, plus all the memory of its BPF maps and programs."""
-    helpers = [child for child in children_of(pid) if "internal-" in read_quietly(f"/proc/{child}/cmdline")]
+    helpers = [child for child in children_of(pid)
+               if "internal-" in read_quietly(f"/proc/{child}/cmdline")]
     rollups = "".join(read_quietly(f"/proc/{each}/smaps_rollup") for each in [pid, *helpers])
     total = 1024 * sum(int(size) for size in re.findall(r"^Pss: +(\d+)", rollups, re.M))
     try:
@@ -49,7 +50,8 @@ def footprint(pid: int) -> int:
 
 
 def run(command: list[str], folder: Path, watch_memory: bool = False) -> Cost:
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("SUDO_")}
+    environment = {name: value for name, value in os.environ.items()
+                   if not name.startswith("SUDO_")}
     with open(folder / "log", "w") as log:
         process = subprocess.Popen(["timeout", TIME_LIMIT, *command], cwd=folder, env=environment,
                                    stdout=subprocess.DEVNULL, stderr=log)
@@ -59,7 +61,7 @@ def run(command: list[str], folder: Path, watch_memory: bool = False) -> Cost:
         if pid != 0:
             break
         peak = max([peak, *map(footprint, children_of(process.pid))])
-        time.sleep(0.05)
+        time.sleep(0.1)
     process.returncode = status
     if status != 0:
         raise SystemExit(f"{' '.join(command)} failed:\n{(folder / 'log').read_text()}")

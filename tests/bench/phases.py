@@ -13,6 +13,7 @@ MAX_SHARE_OF_BUILD = 0.002
 MAX_START_SECONDS = 0.5
 MAX_STOP_SECONDS = 1.0
 REPEATS = 7
+TRAPS_SOURCE = Path(__file__).with_name("traps.c")
 
 
 def output_of(command: list[str], folder: Path) -> str:
@@ -23,26 +24,28 @@ def added_seconds(phaseprof: str, flags: list[str], column: int, folder: Path) -
     def median(wrapper: list[str]) -> float:
         return statistics.median(float(output_of([*wrapper, "./traps"], folder).split()[column])
                                  for _ in range(REPEATS))
-    return median([phaseprof, "record", "-q", "--as-root", "--no-presets", *flags, "--"]) - median([])
+    record = [phaseprof, "record", "-q", "--as-root", "--no-presets", *flags, "--"]
+    return median(record) - median([])
 
 
 def measure_presets(phaseprof: str, attach: str, compiler: str, trap: float, folder: Path) -> bool:
-    run([phaseprof, "record", "--bpf-stats", "--attach", attach, "--", *prepare_build(compiler, folder)], folder)
+    build = prepare_build(compiler, folder)
+    run([phaseprof, "record", "--bpf-stats", "--attach", attach, "--", *build], folder)
     hits = counters(folder / "phaseprof.db")["marker_hits"]
     # Everything but the sampler serves phases: markers, context switches, memory and lifecycles.
     kernel = bpf_seconds(folder / "phaseprof.db", leave_out="on_timer")
     share = (kernel + hits * trap) / build_cpu(folder)
-    print(f"| {attach} | {compiler} | {hits} x {trap * 1e6:.1f} us | {kernel * 1e3:.0f} ms | {share:.3%} "
-          f"| {verdict(share < MAX_SHARE_OF_BUILD)} |", flush=True)
+    print(f"| {attach} | {compiler} | {hits} x {trap * 1e6:.1f} us | {kernel * 1e3:.0f} ms "
+          f"| {share:.3%} | {verdict(share < MAX_SHARE_OF_BUILD)} |", flush=True)
     return share < MAX_SHARE_OF_BUILD
 
 
 def measure_start_and_stop(phaseprof: str, attach: str, folder: Path) -> bool:
+    record = [phaseprof, "record", "-q", "--as-root", "--attach", attach]
     starts, stops = [], []
     for _ in range(REPEATS):
         launched = time.time()
-        ran = float(output_of([phaseprof, "record", "-q", "--as-root", "--attach", attach, "--", "date", "+%s.%N"],
-                              folder))
+        ran = float(output_of([*record, "--", "date", "+%s.%N"], folder))
         starts.append(ran - launched)
         stops.append(time.time() - ran)
     start, stop = statistics.median(starts), statistics.median(stops)
@@ -56,15 +59,17 @@ def main() -> int:
     results = []
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
         folder = Path(name)
-        run(["gcc", "-O2", "-static", "-o", "traps", str(Path(__file__).with_name("traps.c"))], folder)
+        run(["gcc", "-O2", "-static", "-o", "traps", str(TRAPS_SOURCE)], folder)
         print("| Attach | Compiler | Hits x trap | BPF | Share of the build's CPU | Target |")
         print("|---|---|---|---|---|---|")
         for attach in ("auto", "tracefs"):
-            # A span is two hits, and both instructions here are of the dear kind, which is stepped.
+            # A span is two hits. Both instructions are of the dear kind, which is stepped.
             trap = added_seconds(phaseprof, ["--attach", attach, "--phase", "marked"], 0, folder) / 2
-            results += [measure_presets(phaseprof, attach, compiler, trap, folder) for compiler in ("g++", "clang++")]
+            results += [measure_presets(phaseprof, attach, compiler, trap, folder)
+                        for compiler in ("g++", "clang++")]
         print("\n| Attach | Start-up | Shutdown | Targets |\n|---|---|---|---|")
-        results += [measure_start_and_stop(phaseprof, attach, folder) for attach in ("auto", "tracefs")]
+        results += [measure_start_and_stop(phaseprof, attach, folder)
+                    for attach in ("auto", "tracefs")]
         allocation = added_seconds(phaseprof, ["--allocs"], 1, folder)
         print(f"\n--allocs adds {allocation * 1e6:.0f} us to each malloc with its free.")
     return 0 if all(results) else 1
