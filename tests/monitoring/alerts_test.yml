@@ -1,0 +1,152 @@
+# For `promtool test rules`. Each check lists every alert of its name that fires, so the series
+# that it does not name are the cases that must stay silent.
+rule_files:
+  - ../../exporters/prometheus/alerts.yml
+evaluation_interval: 1m
+
+tests:
+  - name: an OOM kill fires, also in a new series, and then clears
+    interval: 1m
+    input_series:
+      - {series: 'phaseprof_build_info{instance="a"}', values: 1x40}
+      - series: phaseprof_tool_oom_kills_total{instance="a", tool="cc1plus", unit="ci"}
+        values: 0x19 1x20
+      - {series: 'phaseprof_tool_oom_kills_total{instance="a", tool="lld"}', values: _x20 1x20}
+      # Silent: a new series at zero, a restart, and an old kill on a host first scraped just now.
+      - {series: 'phaseprof_tool_oom_kills_total{instance="a", tool="as"}', values: _x20 0x20}
+      - {series: 'phaseprof_tool_oom_kills_total{instance="a", tool="cc1"}', values: 3x19 0x20}
+      - {series: 'phaseprof_build_info{instance="b"}', values: _x20 1x20}
+      - {series: 'phaseprof_tool_oom_kills_total{instance="b", tool="lld"}', values: _x20 1x20}
+    alert_rule_test:
+      - {alertname: PhaseprofOomKill, eval_time: 15m, exp_alerts: []}
+      - alertname: PhaseprofOomKill
+        eval_time: 22m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, tool: cc1plus, unit: ci}
+            exp_annotations: {summary: cc1plus was killed for lack of memory on a}
+          - exp_labels: {severity: warning, instance: a, tool: lld}
+            exp_annotations: {summary: lld was killed for lack of memory on a}
+      - {alertname: PhaseprofOomKill, eval_time: 35m, exp_alerts: []}
+
+  - name: dearer compiles fire, and more compiles do not
+    interval: 5m
+    input_series:
+      - series: phaseprof_tool_cpu_seconds_total{instance="a", tool="cc1plus"}
+        values: 0+10x48 510+30x23
+      - {series: 'phaseprof_tool_runs_total{instance="a", tool="cc1plus"}', values: 0+10x72}
+      - series: phaseprof_phase_duration_seconds_count{instance="a", tool="cc1plus"}
+        values: 0+10x72
+      # Silent: three times the CPU for three times the runs.
+      - series: phaseprof_tool_cpu_seconds_total{instance="a", tool="cc1"}
+        values: 0+10x48 510+30x23
+      - {series: 'phaseprof_tool_runs_total{instance="a", tool="cc1"}', values: 0+10x48 510+30x23}
+      - series: phaseprof_phase_duration_seconds_count{instance="a", tool="cc1"}
+        values: 0+10x72
+      # Silent: too few runs to judge.
+      - series: phaseprof_tool_cpu_seconds_total{instance="a", tool="lld"}
+        values: 0+10x48 510+30x23
+      - {series: 'phaseprof_tool_runs_total{instance="a", tool="lld"}', values: 0+1x72}
+      - {series: 'phaseprof_phase_duration_seconds_count{instance="a", tool="lld"}', values: 0+1x72}
+      # Silent: it has no phases.
+      - series: phaseprof_tool_cpu_seconds_total{instance="a", tool="make"}
+        values: 0+10x48 510+30x23
+      - {series: 'phaseprof_tool_runs_total{instance="a", tool="make"}', values: 0+10x72}
+    alert_rule_test:
+      - {alertname: PhaseprofCpuPerCompileUp, eval_time: 4h, exp_alerts: []}
+      - alertname: PhaseprofCpuPerCompileUp
+        eval_time: 5h30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, tool: cc1plus}
+            exp_annotations: {summary: cc1plus on a takes over 1.5 times its usual CPU per run}
+
+  - name: a tool that runs without its phases fires
+    interval: 5m
+    input_series:
+      - {series: 'phaseprof_tool_runs_total{instance="a", tool="clang"}', values: 0+10x48}
+      - series: phaseprof_phase_duration_seconds_count{instance="a", tool="clang"}
+        values: 0+10x24 240x23
+      # After a restart the phase's series is absent, not flat.
+      - {series: 'phaseprof_tool_runs_total{instance="a", tool="rustc"}', values: 0+10x24 0+10x23}
+      - series: phaseprof_phase_duration_seconds_count{instance="a", tool="rustc"}
+        values: 0+10x24 stale
+      # Silent: healthy, no longer run, and never had phases.
+      - {series: 'phaseprof_tool_runs_total{instance="a", tool="as"}', values: 0+10x48}
+      - {series: 'phaseprof_phase_duration_seconds_count{instance="a", tool="as"}', values: 0+10x48}
+      - {series: 'phaseprof_tool_runs_total{instance="a", tool="lld"}', values: 0+10x24 240x23}
+      - series: phaseprof_phase_duration_seconds_count{instance="a", tool="lld"}
+        values: 0+10x24 240x23
+      - {series: 'phaseprof_tool_runs_total{instance="a", tool="make"}', values: 0+10x48}
+    alert_rule_test:
+      - {alertname: PhaseprofPresetQuiet, eval_time: 2h30m, exp_alerts: []}
+      - alertname: PhaseprofPresetQuiet
+        eval_time: 3h30m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, tool: clang}
+            exp_annotations: {summary: "clang still runs on a, but its phases stopped"}
+          - exp_labels: {severity: warning, instance: a, tool: rustc}
+            exp_annotations: {summary: "rustc still runs on a, but its phases stopped"}
+
+  - name: only a newly unmatched marker fires
+    interval: 5m
+    input_series:
+      - {series: 'phaseprof_tool_runs_total{instance="a", tool="lld"}', values: 0+10x60}
+      - series: >-
+          phaseprof_marker_unmatched_runs_total{instance="a", tool="lld", preset="lld", marker="m"}
+        values: _x36 10+10x24
+      # Silent: one that was always missing, across a restart; and a tool seen for the first time.
+      - {series: 'phaseprof_tool_runs_total{instance="a", tool="rustc"}', values: 0+10x60}
+      - series: phaseprof_marker_unmatched_runs_total{instance="a", tool="rustc"}
+        values: 1+10x12 stale _x22 10+10x24
+      - {series: 'phaseprof_tool_runs_total{instance="a", tool="cc1"}', values: _x36 10+10x24}
+      - series: phaseprof_marker_unmatched_runs_total{instance="a", tool="cc1"}
+        values: _x36 10+10x24
+    alert_rule_test:
+      - {alertname: PhaseprofMarkerUnmatched, eval_time: 2h30m, exp_alerts: []}
+      - alertname: PhaseprofMarkerUnmatched
+        eval_time: 3h10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, tool: lld, preset: lld, marker: m}
+            exp_annotations: {summary: lld on a no longer has the lld preset's marker m}
+      - {alertname: PhaseprofMarkerUnmatched, eval_time: 4h30m, exp_alerts: []}
+
+  - name: host a goes wrong after 20 minutes, and host b stays well enough
+    interval: 1m
+    input_series:
+      - series: phaseprof_events_lost_total{instance="a", reason="ring_full"}
+        values: 0x20 1+1x19
+      - {series: 'phaseprof_events_lost_total{instance="b", reason="ring_full"}', values: 7x40}
+      - {series: 'phaseprof_samples_total{instance="a", outcome="whole"}', values: 0+1000x40}
+      - {series: 'phaseprof_samples_total{instance="a", outcome="lost"}', values: 0x20 50+50x19}
+      - {series: 'phaseprof_samples_total{instance="b", outcome="whole"}', values: 0+1000x40}
+      - {series: 'phaseprof_samples_total{instance="b", outcome="lost"}', values: 0+5x40}
+      - {series: 'phaseprof_windows_total{instance="a", outcome="failed"}', values: 0x20 1x19}
+      - {series: 'phaseprof_windows_total{instance="b", outcome="failed"}', values: 2x40}
+      - {series: 'phaseprof_windows_total{instance="b", outcome="written"}', values: 0+1x40}
+      - {series: 'up{job="phaseprof", instance="a"}', values: 1x20 0x19}
+      - {series: 'up{job="phaseprof", instance="b"}', values: 1x37 0x2}
+      - {series: 'up{job="node", instance="b"}', values: 0x40}
+    alert_rule_test:
+      - {alertname: PhaseprofEventsLost, eval_time: 20m, exp_alerts: []}
+      - alertname: PhaseprofEventsLost
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, reason: ring_full}
+            exp_annotations: {summary: "phaseprof on a lost events: ring_full"}
+      - {alertname: PhaseprofSamplesLost, eval_time: 20m, exp_alerts: []}
+      - alertname: PhaseprofSamplesLost
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: phaseprof on a is losing over 1% of its samples}
+      - {alertname: PhaseprofWindowsFailing, eval_time: 20m, exp_alerts: []}
+      - alertname: PhaseprofWindowsFailing
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, outcome: failed}
+            exp_annotations: {summary: phaseprof on a could not write to its state directory}
+      - {alertname: PhaseprofDown, eval_time: 20m, exp_alerts: []}
+      - alertname: PhaseprofDown
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: phaseprof, instance: a}
+            exp_annotations: {summary: phaseprof on a cannot be scraped}
