@@ -53,6 +53,7 @@ static __always_inline void identify_file(struct pp_file* out, struct task_struc
 
 static __always_inline void announce_file(struct pp_sighting* sighting) {
   __u64 now = bpf_ktime_get_ns();
+  sighting->uid = (__u32)bpf_get_current_uid_gid();
   __u64* last = bpf_map_lookup_elem(&seen_files, &sighting->file);
   if (last != NULL && now - *last < SIGHTING_INTERVAL_NS) {
     return;

@@ -1,4 +1,5 @@
 // Follows threads from their birth, or from the start of profiling, to their last instruction.
+#include "environment.bpf.h"
 #include "tracking.bpf.h"
 
 #define TASK_DEAD 0x80
@@ -38,6 +39,7 @@ int BPF_PROG(on_exec, struct task_struct* task) {
   thread->stack_top = BPF_CORE_READ(mm, start_stack);
   thread->allocator_frame = 0;
   thread->next_sighting = 0;
+  emit_environment(thread, mm);
   emit_start(task, thread, process, PP_EXEC);
   process->mm = (__u64)mm;
   process->recent_peak = 0;
@@ -105,6 +107,30 @@ int adopt_running(struct bpf_iter__task* context) {
   }
   if (settings.target == PP_TARGET_TREE ? descends_from_root(task) : is_member(task)) {
     track_thread(address_of(task), PP_ADOPT);
+  }
+  return 0;
+}
+
+// Userspace runs this now and then, so that a long process's usage is known before it ends.
+SEC("iter/task")
+int report_running(struct bpf_iter__task* context) {
+  struct task_struct* task = context->task;
+  struct thread_state* thread = task != NULL ? find_thread(task) : NULL;
+  if (thread == NULL || thread->tid != thread->pid) {
+    return 0;
+  }
+  struct process_state* process = find_process(thread);
+  if (process == NULL) {
+    return 0;
+  }
+  struct pp_end record = {};
+  process_usage(&record.usage, task, process);
+  if (record.usage.cpu_ns != process->reported_cpu_ns) {
+    fill_header(&record.header, thread, PP_PROGRESS);
+    report_memory(&record.memory, process);
+    if (bpf_ringbuf_output(&events, &record, sizeof(record), BPF_RB_NO_WAKEUP) == 0) {
+      process->reported_cpu_ns = record.usage.cpu_ns;
+    }
   }
   return 0;
 }

@@ -19,6 +19,9 @@ enum pp_limits {
   PP_KERNEL_SYMBOL_BYTES = 320,
   PP_MAX_THREADS = 65536,
   PP_MAX_SITES = 8192,
+  PP_VARIABLES = 4,
+  PP_VARIABLE_NAME_WORDS = 4,
+  PP_VARIABLE_BYTES = 64,
 };
 
 enum pp_target {
@@ -26,6 +29,14 @@ enum pp_target {
   PP_TARGET_CGROUP,
   PP_TARGET_HOST,
 };
+
+// An environment variable to report: its name with the equals sign, and the bytes that those take.
+struct pp_variable {
+  __u64 name[PP_VARIABLE_NAME_WORDS];
+  __u64 mask[PP_VARIABLE_NAME_WORDS];
+  __u64 length;  // 0 for none.
+};
+PP_ASSERT_SIZE(pp_variable, 72);
 
 // Read-only, and set before the programs are loaded.
 struct pp_settings {
@@ -36,8 +47,9 @@ struct pp_settings {
   __u32 root_pid;
   __u32 pid_namespace;
   __u32 announce_forks;
+  struct pp_variable variables[PP_VARIABLES];
 };
-PP_ASSERT_SIZE(pp_settings, 40);
+PP_ASSERT_SIZE(pp_settings, 328);
 
 struct pp_counters {
   __u64 samples_taken;
@@ -59,6 +71,8 @@ enum pp_kind {
   PP_RELEASE,  // A process went out of view while still running.
   PP_THREAD_END,  // Only for threads that have hit a marker.
   PP_MARKER,
+  PP_PROGRESS,  // What a running process has used so far.
+  PP_ENVIRONMENT,  // Comes just before its PP_EXEC.
 };
 
 struct pp_header {
@@ -108,6 +122,7 @@ struct pp_start {
   struct pp_usage usage;
   struct pp_memory memory;  // At an exec, the peak belongs to the program that was replaced.
   __u64 parent;
+  __u64 cgroup_id;
   __u32 own_pid;  // In the process's own pid namespace.
   __u32 uid;
   __u32 gid;
@@ -115,15 +130,22 @@ struct pp_start {
   char comm[16];
   char argv0[PP_NAME_BYTES];
 };
-PP_ASSERT_SIZE(pp_start, 288);
+PP_ASSERT_SIZE(pp_start, 296);
 
-// PP_EXIT, PP_RELEASE and PP_THREAD_END. The last carries the thread's usage.
+struct pp_environment {
+  struct pp_header header;
+  char values[PP_VARIABLES][PP_VARIABLE_BYTES];
+};
+PP_ASSERT_SIZE(pp_environment, 288);
+
+// PP_EXIT, PP_RELEASE, PP_PROGRESS and PP_THREAD_END. The last carries the thread's usage.
 struct pp_end {
   struct pp_header header;
   struct pp_usage usage;
   struct pp_memory memory;
   __u32 wait_status;
-  __u32 cause;  // PP_EXIT, PP_EXEC or PP_RELEASE.
+  __u16 oom_killed;
+  __u16 cause;  // PP_EXIT, PP_EXEC or PP_RELEASE.
 };
 PP_ASSERT_SIZE(pp_end, 120);
 
@@ -172,7 +194,7 @@ struct pp_sighting {
   __u64 map_start;  // 0 for the process's executable.
   __u64 map_end;
   __u32 tid;
-  __u32 unused;
+  __u32 uid;
 };
 PP_ASSERT_SIZE(pp_sighting, 64);
 

@@ -36,6 +36,7 @@ struct process_state {
   __u64 last_rss;
   __u64 recent_peak;
   __s64 live_heap;
+  __u64 reported_cpu_ns;
   struct pp_usage settled;
 };
 

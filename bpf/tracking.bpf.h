@@ -89,6 +89,7 @@ static __always_inline void emit_start(struct task_struct* task, struct thread_s
   record->usage = process->settled;
   report_memory(&record->memory, process);
   record->parent = process_key(parent_of(task, kind));
+  record->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
   struct pid* pid = BPF_CORE_READ(task, group_leader, thread_pid);
   record->own_pid = read_upid(pid, BPF_CORE_READ(pid, level)).nr;
   record->uid = BPF_CORE_READ(task, cred, fsuid.val);
@@ -173,6 +174,7 @@ static __always_inline void emit_end(struct task_struct* task, struct thread_sta
   }
   report_memory(&record->memory, process);
   struct signal_struct* signal = BPF_CORE_READ(task, signal);
+  record->oom_killed = BPF_CORE_READ(signal, oom_mm) != NULL;
   record->wait_status = (BPF_CORE_READ(signal, flags) & SIGNAL_GROUP_EXIT) != 0
                             ? BPF_CORE_READ(signal, group_exit_code)
                             : BPF_CORE_READ(task, exit_code);

@@ -54,6 +54,9 @@ class Builder {
     const std::string& tool = recording_.exec(samples.exec).tool;
     std::vector<uint64_t> locations = {pseudo_location(tool)};
     std::vector<std::pair<int64_t, int64_t>> labels = {{text("tool"), text(tool)}};
+    for (const auto& [label, value] : recording_.exec(samples.exec).owner) {
+      labels.emplace_back(text(label), text(value));
+    }
     for (const SamplePhase& phase : samples.phases) {
       locations.push_back(pseudo_location("phase:" + *phase.name));
     }
@@ -175,12 +178,16 @@ class Builder {
 
 }  // namespace
 
-void write_pprof(const Selection& selection, Sink& out) {
+std::string pprof_bytes(const Selection& selection) {
   Builder builder(selection.recording());
   for (const SelectedSamples& samples : selection.samples()) {
     builder.add(samples);
   }
-  out << gzip(builder.bytes());
+  return gzip(builder.bytes());
+}
+
+void write_pprof(const Selection& selection, Sink& out) {
+  out << pprof_bytes(selection);
 }
 
 }  // namespace phaseprof

@@ -5,6 +5,7 @@
 
 namespace phaseprof {
 
+std::string pprof_bytes(const Selection& selection);
 void write_pprof(const Selection& selection, Sink& out);
 
 }  // namespace phaseprof

@@ -76,6 +76,14 @@ Fields phase_fields(const PhaseTotal& total, bool has_allocations) {
   return fields;
 }
 
+std::string owner_text(const Owner& owner) {
+  std::vector<std::string> pieces;
+  for (const auto& [label, value] : owner) {
+    pieces.push_back(fmt::format("{}={}", label, value));
+  }
+  return join(pieces, " ");
+}
+
 Fields process_fields(const ProcessTotal& total, bool has_allocations) {
   const ProcessRow& process = total.process;
   Fields fields = {{{"id", "ID"}, int64_t{raw(process.id)}},
@@ -92,6 +100,7 @@ Fields process_fields(const ProcessTotal& total, bool has_allocations) {
                    {{"peak_rss_bytes", "PEAK RSS"}, cell_of(total.used.peak_rss_bytes)},
                    {{"exit_status", "STATUS"}, cell_of(total.exit_status)}};
   add_counters(fields, total.used, has_allocations);
+  fields.insert(fields.end(), {{{"oom_killed"}, process.oom_killed}, {{"owner"}, text_or_unknown(owner_text(total.last_exec.owner))}});
   return fields;
 }
 

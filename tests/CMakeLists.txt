@@ -15,25 +15,41 @@ target_compile_options(phaseprof_test_support PUBLIC -O0 -U_FORTIFY_SOURCE)
 foreach(tier unit root)
   file(GLOB sources CONFIGURE_DEPENDS ${tier}/*.cpp)
   add_executable(${tier}_tests ${sources})
-  target_link_libraries(${tier}_tests PRIVATE phaseprof_test_support phaseprof_pipeline GTest::gmock_main)
+  target_link_libraries(${tier}_tests PRIVATE phaseprof_test_support phaseprof_service GTest::gmock_main)
   add_dependencies(${tier}_tests phaseprof fixtures)
 endforeach()
 target_link_libraries(unit_tests PRIVATE ${RAPIDCHECK_LIBRARY})
 
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
   PROPERTIES LABELS unit TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
-# Suites named Guest* change the machine or look at all of it. Peer* and Load* need toolchains or
+# Installed and Guest* change the machine or look at all of it. Peer* and Load* need toolchains or
 # speed, and so run in a guest only in place of a host that forbids BPF.
-gtest_discover_tests(root_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Guest*
+gtest_discover_tests(root_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Guest*:Installed.*
   PROPERTIES LABELS root TIMEOUT 900 RUN_SERIAL ON)
+
+add_test(NAME monitoring.config
+  COMMAND promtool check config ${PROJECT_SOURCE_DIR}/exporters/prometheus/scrape.yml)
+add_test(NAME monitoring.alerts
+  COMMAND promtool test rules ${CMAKE_CURRENT_SOURCE_DIR}/monitoring/alerts_test.yml)
+add_test(NAME monitoring.dashboard COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/monitoring/check-dashboard)
+set_tests_properties(monitoring.config monitoring.alerts monitoring.dashboard PROPERTIES
+  LABELS unit TIMEOUT 600)
+
+add_test(NAME package COMMAND ${CMAKE_CPACK_COMMAND} WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
+set_tests_properties(package PROPERTIES LABELS guest FIXTURES_SETUP package)
 
 set(guest ${CMAKE_CURRENT_SOURCE_DIR}/guest/run)
 foreach(kernel 6.1 6.12)
   add_test(NAME guest.${kernel} COMMAND ${guest} ${kernel} $<TARGET_FILE:root_tests>
     --gtest_filter=Guest*:*Markers.*:*Leases.*:Targets.*:Places.*:Containers.*)
+  add_test(NAME guest.${kernel}.systemd COMMAND ${guest} ${kernel} $<TARGET_FILE:root_tests>
+    --gtest_filter=Installed.*)
+  set_tests_properties(guest.${kernel}.systemd PROPERTIES LABELS guest TIMEOUT 2400
+    FIXTURES_REQUIRED package ENVIRONMENT "PHASEPROF_BUILD_DIR=${PROJECT_BINARY_DIR};GUEST_SYSTEMD=1")
   set_tests_properties(guest.${kernel} PROPERTIES LABELS guest TIMEOUT 2400
     ENVIRONMENT PHASEPROF_BUILD_DIR=${PROJECT_BINARY_DIR})
 endforeach()
-add_test(NAME guest.root_tier COMMAND ${guest} 6.12 $<TARGET_FILE:root_tests> --gtest_filter=-Guest*)
+add_test(NAME guest.root_tier COMMAND ${guest} 6.12 $<TARGET_FILE:root_tests> 
+  --gtest_filter=-Guest*:Installed.*)
 set_tests_properties(guest.root_tier PROPERTIES LABELS stand_in TIMEOUT 30000 ENVIRONMENT
   "PHASEPROF_BUILD_DIR=${PROJECT_BINARY_DIR};GUEST_PACKAGES=guest peers;GUEST_TIMEOUT=28000")

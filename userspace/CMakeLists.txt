@@ -1,5 +1,5 @@
 # Each library links only to those above it.
-phaseprof_library(base base absl::time fmt::fmt Threads::Threads)
+phaseprof_library(base base absl::time fmt::fmt Threads::Threads tomlplusplus::tomlplusplus)
 phaseprof_library(binary binary phaseprof_base absl::flat_hash_map PkgConfig::libdw ZLIB::ZLIB
   ${IBERTY_LIBRARY} ${ZYDIS_LIBRARY})
 phaseprof_library(sandbox sandbox phaseprof_binary PkgConfig::libseccomp)
@@ -8,13 +8,14 @@ phaseprof_library(process process phaseprof_base absl::flat_hash_map absl::node_
 phaseprof_library(files files phaseprof_process)
 phaseprof_library(unwind unwind phaseprof_binary phaseprof_process)
 phaseprof_library(phases phases phaseprof_process phaseprof_unwind)
-phaseprof_library(probes probes phaseprof_capture phaseprof_files phaseprof_sandbox
-  tomlplusplus::tomlplusplus)
+phaseprof_library(probes probes phaseprof_capture phaseprof_files phaseprof_sandbox)
 phaseprof_library(naming naming phaseprof_files phaseprof_sandbox ${CMAKE_DL_LIBS})
-phaseprof_library(store store phaseprof_base SQLite::SQLite3)
+phaseprof_library(store store phaseprof_base SQLite::SQLite3 nlohmann_json::nlohmann_json)
 phaseprof_library(pipeline pipeline phaseprof_naming phaseprof_phases phaseprof_probes)
 phaseprof_library(analysis analysis phaseprof_store absl::flat_hash_map absl::flat_hash_set)
 
+set_source_files_properties(base/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS PHASEPROF_VERSION="${PROJECT_VERSION}")
 file(GLOB presets CONFIGURE_DEPENDS probes/presets/*.toml)
 phaseprof_embed_texts(phaseprof_probes presets ${presets})
 phaseprof_embed_texts(phaseprof_store schema ${CMAKE_CURRENT_SOURCE_DIR}/store/schema.sql)

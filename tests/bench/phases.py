@@ -31,12 +31,14 @@ def added_seconds(phaseprof: str, flags: list[str], column: int, folder: Path) -
 def measure_presets(phaseprof: str, attach: str, compiler: str, trap: float, folder: Path) -> bool:
     build = prepare_build(compiler, folder)
     run([phaseprof, "record", "--bpf-stats", "--attach", attach, "--", *build], folder)
-    hits = counters(folder / "phaseprof.db")["marker_hits"]
-    # Everything but the sampler serves phases: markers, context switches, memory and lifecycles.
-    kernel = bpf_seconds(folder / "phaseprof.db", leave_out="on_timer")
-    share = (kernel + hits * trap) / build_cpu(folder)
-    print(f"| {attach} | {compiler} | {hits} x {trap * 1e6:.1f} us | {kernel * 1e3:.0f} ms "
-          f"| {share:.3%} | {verdict(share < MAX_SHARE_OF_BUILD)} |", flush=True)
+    recording = folder / "phaseprof.db"
+    hits = counters(recording)["marker_hits"]
+    markers = counters(recording)["bpf_run_ns.on_marker"] / 1e9
+    share = (markers + hits * trap) / build_cpu(folder)
+    # Context switches, memory and lifecycles are followed with or without any marker.
+    tracking = (bpf_seconds(recording, leave_out="on_timer") - markers) / build_cpu(folder)
+    print(f"| {attach} | {compiler} | {hits} x {trap * 1e6:.1f} us | {markers * 1e3:.1f} ms "
+          f"| {share:.3%} | {verdict(share < MAX_SHARE_OF_BUILD)} | {tracking:.3%} |", flush=True)
     return share < MAX_SHARE_OF_BUILD
 
 
@@ -60,8 +62,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
         folder = Path(name)
         run(["gcc", "-O2", "-static", "-o", "traps", str(TRAPS_SOURCE)], folder)
-        print("| Attach | Compiler | Hits x trap | BPF | Share of the build's CPU | Target |")
-        print("|---|---|---|---|---|---|")
+        print("| Attach | Compiler | Hits x trap | BPF | Share of the build | Target | Tracking |")
+        print("|---" * 7 + "|")
         for attach in ("auto", "tracefs"):
             # A span is two hits. Both instructions are of the dear kind, which is stepped.
             trap = added_seconds(phaseprof, ["--attach", attach, "--phase", "marked"], 0, folder) / 2

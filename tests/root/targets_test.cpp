@@ -57,10 +57,8 @@ TEST_F(Targets, ADurationEndsTheRecordingAndTheCommandRunsOn) {
 
 TEST_F(Targets, ACgroupIsFollowedWithThoseUnderItAndAgreesWithItsAccount) {
   const std::string microseconds = run(R"(
-      name=phaseprof-test-$$; group=$(findmnt -n -t cgroup2 -o TARGET | head -n 1)/$name
-      mkdir -p $group/inner; trap 'rmdir $group/inner $group' EXIT
-      start_recording -F 499 --cgroup /$name
-      sh -c "echo \$\$ >$group/inner/cgroup.procs; $FIX/chain 500; true"
+      make_group; start_recording -F 499 --cgroup /$(basename $group)
+      in_group sh -c '$FIX/chain 500; true'
       $FIX/berry 100; stop_recording
       awk '$1 == "usage_usec" { print $2 }' $group/cpu.stat)");
   expect_all("*;inner*", kWholeChain, 150);

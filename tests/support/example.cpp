@@ -72,7 +72,7 @@ Rows example_rows() {
 void write_recording(const std::string& path, Rows rows) {
   const Fd file = open_file(path, O_RDWR | O_CREAT | O_TRUNC, 0644);
   RecordingWriter writer(file.get(), path);
-  writer.write(std::move(rows));
+  writer.write(rows);
   writer.finish();
 }
 

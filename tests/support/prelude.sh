@@ -2,7 +2,7 @@
 # What every test's script starts with.
 set -euo pipefail
 unset SUDO_UID SUDO_GID SUDO_USER MAKEFLAGS DEBUGINFOD_URLS
-export LC_ALL=C GOCACHE=$PWD/.go-cache GOFLAGS=-buildvcs=false
+export no_proxy=127.0.0.1 LC_ALL=C GOCACHE=$PWD/.go-cache GOFLAGS=-buildvcs=false
 
 # Records into phaseprof.db, with no presets.
 record() {
@@ -19,6 +19,43 @@ start_recording() {
 stop_recording() {
   kill -TERM "$recorder"
   wait "$recorder"
+}
+
+# Makes the cgroup $group, which `in_group` runs commands in. It goes when the script ends.
+make_group() {
+  group=$(findmnt -n -t cgroup2 -o TARGET | head -n 1)/phaseprof-test-$$
+  mkdir -p "$group/build.service"
+  trap 'echo 1 >"$group/cgroup.kill"; wait_until rmdir "$group"/*/ "$group"' EXIT
+}
+
+in_group() {
+  # shellcheck disable=SC2016 # The inner shell expands these.
+  sh -c 'echo $$ >"$0/build.service/cgroup.procs"; exec "$@"' "$group" "$@"
+}
+
+# Serves $group on a free port, and returns once it is recording. It sets $url and $token.
+start_service() {
+  touch service.toml
+  "$PP" serve --config service.toml --cgroup "$group" --listen 127.0.0.1:0 --state-dir state "$@" 2>service.log &
+  service=$!
+  wait_until grep -q 'listening on' service.log || { cat service.log >&2 && return 1; }
+  url=http://$(sed -n 's/.*listening on //p' service.log)
+  # shellcheck disable=SC2034 # The tests use it.
+  token=$(cat state/token)
+}
+
+stop_service() {
+  kill -TERM "$service"
+  wait "$service"
+}
+
+# Prints the sum of the series that match a pattern.
+metric() {
+  curl -sf "$url/metrics" | grep -E "^phaseprof_$1" | awk '{ sum += $NF } END { print sum + 0 }'
+}
+
+metric_reaches() {
+  awk -v value="$(metric "$1")" -v least="$2" 'BEGIN { exit value < least }'
 }
 
 wait_until() {

@@ -92,7 +92,7 @@ std::string Folded::excerpt(const std::string& among) const {
 }
 
 std::vector<Row> ProfileTest::report(const std::string& view_and_flags) const {
-  return parse_rows(run("$PP report phaseprof.db --format json " + view_and_flags));
+  return parse_rows(run("$PP report " + recording_ + " --format json " + view_and_flags));
 }
 
 Row ProfileTest::phase(const std::string& name, const std::string& flags) const {
@@ -100,13 +100,13 @@ Row ProfileTest::phase(const std::string& name, const std::string& flags) const 
   std::erase_if(rows, [&](const Row& row) { return row.text("phase") != name; });
   if (rows.size() != 1) {
     throw Error(fmt::format("{} rows are named {}:\n{}", rows.size(), name,
-                            run("$PP report phaseprof.db phases; $PP report phaseprof.db")));
+                            run(fmt::format("$PP report {0} phases; $PP report {0}", recording_))));
   }
   return rows.front();
 }
 
 Folded ProfileTest::folded(const std::string& flags) const {
-  return parse_folded(run("$PP export phaseprof.db --format folded " + flags));
+  return parse_folded(run("$PP export " + recording_ + " --format folded " + flags));
 }
 
 void ProfileTest::expect_all(const std::string& among, const std::string& glob, int64_t least) const {

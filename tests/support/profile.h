@@ -35,7 +35,7 @@ struct Folded {
 
 Folded parse_folded(const std::string& text);
 
-// A test that looks at phaseprof.db, through the program.
+// A test that looks at a recording, through the program.
 class ProfileTest : public ShellTest {
  protected:
   std::vector<Row> report(const std::string& view_and_flags) const;
@@ -47,6 +47,8 @@ class ProfileTest : public ShellTest {
   // Expects at least `least` samples that match `among`, and all of them to match `glob`.
   void expect_all(const std::string& among, const std::string& glob, int64_t least = 20) const;
   void expect_nothing_lost() const;
+
+  std::string recording_ = "phaseprof.db";
 };
 
 }  // namespace phaseprof::test

@@ -5,109 +5,11 @@
 
 #include "analysis/phase_totals.h"
 #include "analysis/summary.h"
-#include "model/keys.h"
-#include "pipeline/recorder.h"
 #include "tests/support/shell.h"
+#include "tests/unit/replay.h"
 
-namespace phaseprof {
+namespace phaseprof::test {
 namespace {
-
-using Role = Site::Role;
-
-constexpr uint64_t kProbedInode = 77;
-constexpr SiteId kEnterA{1};
-constexpr SiteId kLeaveA{2};
-constexpr SiteId kEnterB{3};
-constexpr SiteId kLeaveB{4};
-constexpr SiteId kMark{5};
-
-// Every step takes a millisecond, in which the thread that makes it uses a millisecond of CPU.
-class Replay {
- public:
-  Replay() {
-    a_ = attach(1, {{.id = kEnterA, .role = Role::kEnter, .name = "a"}, {.id = kLeaveA, .is_exit = true}});
-    attach(2, {{.id = kEnterB, .role = Role::kEnter, .name = "b"}, {.id = kLeaveB, .is_exit = true}});
-    attach(3, {{.id = kMark, .role = Role::kMark, .name = "mark"}});
-  }
-
-  void start(int pid, const std::string& tool = "tool") {
-    pid_ = pid;
-    cpu_.clear();
-    send(StartEvent{.comm = "make"});
-    send(UnmapAllEvent{});
-    send(MapEvent{0x1000, 0x2000, {}, {1, kProbedInode}, "/no/such/" + tool});
-    send(StartEvent{.kind = StartEvent::Kind::kExec, .executable = {{1, kProbedInode}}});
-  }
-
-  // `depth` is that of the function's frame.
-  void hit(SiteId site, uint64_t depth, int thread = 0, int64_t recent_peak = 0) {
-    cpu_[thread] += 1'000'000;
-    send(MarkerEvent{.site = site, .thread = {cpu_[thread]}, .process = used(),
-                     .memory = {100, recent_peak}, .frame = 0x9000 - 0x10 * depth}, thread);
-  }
-
-  void sample(uint64_t pc) {
-    SampleEvent event{.thread = {cpu_[0]}};
-    event.registers[kProgramCounter] = pc;
-    send(event);
-  }
-
-  void exit(int wait_status = 0) {
-    for (const auto& [thread, cpu] : cpu_) {
-      send(EndEvent{.is_thread = true, .usage = {cpu}, .wait_status = wait_status}, thread);
-    }
-    send(EndEvent{.usage = used(), .wait_status = wait_status});
-  }
-
-  void detach_a(MissReason reason) { send(ProbeEvent{ProbeEvent::Kind::kDetached, a_, {}, reason}); }
-
-  Recorder& recorder() { return recorder_; }
-  FileTable& files() { return files_; }
-
-  Rows finish() {
-    recorder_.finish(time_);
-    return recorder_.take_rows({});
-  }
-
-  // Without its stacks.
-  Recording recording() {
-    Rows rows = finish();
-    rows.stacks.clear();
-    rows.counters.push_back({counter::kPeriodNs, 1'000'000});
-    return {std::move(rows), {}};
-  }
-
- private:
-  Usage used() const {
-    Usage total;
-    for (const auto& [thread, cpu] : cpu_) {
-      total.cpu_ns += cpu;
-    }
-    return total;
-  }
-
-  std::shared_ptr<const ProbeGroup> attach(uint32_t id, std::vector<Site> sites) {
-    auto group = std::make_shared<const ProbeGroup>(ProbeGroup{GroupId{id}, {}, "", kProbedInode, std::move(sites)});
-    send(ProbeEvent{ProbeEvent::Kind::kWanted, group});
-    send(ProbeEvent{ProbeEvent::Kind::kAttached, group});
-    return group;
-  }
-
-  void send(decltype(Event::what) what, int thread = 0) {
-    time_ += std::chrono::milliseconds(1);
-    // No such pids exist, so nothing of this machine's is ever opened for them.
-    const int pid = 5'000'000 + pid_;
-    Event event{time_, ProcessKey{static_cast<uint64_t>(pid)}, pid, pid + thread, 0, std::move(what)};
-    recorder_.apply(event);
-  }
-
-  FileTable files_;
-  Recorder recorder_{{std::chrono::milliseconds(1), {{{"as"}, "assemble", "assemble"}}}, files_, [](int) { return ""; }};
-  std::shared_ptr<const ProbeGroup> a_;
-  std::map<int, int64_t> cpu_;
-  Nanos time_{};
-  int pid_ = 0;
-};
 
 TEST(Replays, ASpanInAnotherHasItAsParentAndTakesItsOwnTimeFromIt) {
   Replay replay;
@@ -212,7 +114,7 @@ TEST(Replays, TablesReturnToTheirRestingSizeAfterManyProcesses) {
     replay.hit(kEnterA, 1);
     replay.sample(0x1800);
     replay.exit();
-    processes += replay.recorder().take_rows({}).processes.size();
+    processes += replay.recorder().take_batch({}, {}).rows.processes.size();
     replay.recorder().take_name_requests();
   }
   replay.recorder().tend(now() + std::chrono::hours(1));
@@ -222,4 +124,4 @@ TEST(Replays, TablesReturnToTheirRestingSizeAfterManyProcesses) {
 }
 
 }  // namespace
-}  // namespace phaseprof
+}  // namespace phaseprof::test

@@ -23,7 +23,7 @@ TEST_F(Recordings, OpenFromAReadOnlyPlaceAndWithFurtherTablesAndColumns) {
 
 TEST_F(Recordings, AFileThatIsNoneIsRefused) {
   expect_error("$PP report missing.db", 1, "No such file");
-  expect_error("$PP report .", 1, "Is a directory");
+  expect_error("$PP report .", 1, "has no finished window");
   for (const std::string make : {"touch other", "echo 'a;b 1' >other", "sqlite3 other 'CREATE TABLE t (a)'", "mkfifo other"}) {
     expect_error("rm -f other; " + make + "; $PP report other", 1, "'other' is not a phaseprof recording");
   }

@@ -49,6 +49,10 @@ Recording::Recording(Rows rows, std::vector<SampleGroup> samples)
     std::span<const SymbolRow>& known = symbols_[row.frame_id];
     known = {known.empty() ? &row : known.data(), known.size() + 1};
   }
+  // In one of the service's windows, a parent may lie in an earlier one.
+  for (PhaseRow& row : rows_.phases) {
+    row.parent_id = row.parent_id && phases_.contains(*row.parent_id) ? row.parent_id : std::nullopt;
+  }
   check();
 }
 
@@ -60,11 +64,7 @@ void Recording::check() const {
   for (const PhaseRow& row : rows_.phases) {
     require(execs_.contains(row.exec_id), "a phase's program is missing");
     // A parent begins first, so following parents always comes to an end.
-    require(!row.parent_id || (*row.parent_id < row.id && phases_.contains(*row.parent_id)),
-            "a phase's parent is missing");
-  }
-  for (const MissedRow& row : rows_.missed) {
-    require(execs_.contains(row.exec_id), "a missed phase's program is missing");
+    require(!row.parent_id || *row.parent_id < row.id, "a phase begins before its parent");
   }
   for (const SymbolRow& row : rows_.symbols) {
     require(names_.contains(row.function) && (!row.source || names_.contains(*row.source)),
@@ -102,23 +102,26 @@ Nanos Recording::period() const {
   return Nanos(counter(counter::kPeriodNs).value_or(0));
 }
 
+void SampleGrouper::add(const SampleGroup& group) {
+  const auto [entry, is_new] = positions_.try_emplace({group.exec, group.stack, group.span, group.sequence}, groups_.size());
+  if (is_new) {
+    groups_.push_back(group);
+  } else {
+    groups_[entry->second].count += group.count;
+  }
+}
+
+void SampleGrouper::add(const SampleRow& row) {
+  add(SampleGroup{row.exec_id, row.stack_id, row.span_id.value_or(PhaseId{}), row.sequence_id.value_or(PhaseId{}), 1});
+}
+
 Recording load_recording(int descriptor, const std::string& name) {
   RecordingReader reader(descriptor, name);
   Rows rows = reader.read_tables();
-  std::vector<SampleGroup> groups;
-  absl::flat_hash_map<std::tuple<ExecId, StackId, PhaseId, PhaseId>, size_t> positions;
-  reader.for_each_sample([&](const SampleRow& row) {
-    const SampleGroup group{row.exec_id, row.stack_id, row.span_id.value_or(PhaseId{}),
-                            row.sequence_id.value_or(PhaseId{})};
-    const auto [entry, is_new] =
-        positions.try_emplace({group.exec, group.stack, group.span, group.sequence}, groups.size());
-    if (is_new) {
-      groups.push_back(group);
-    }
-    ++groups[entry->second].count;
-  });
+  SampleGrouper grouper;
+  reader.for_each_sample([&grouper](const SampleRow& row) { grouper.add(row); });
   try {
-    return {std::move(rows), std::move(groups)};
+    return {std::move(rows), grouper.take()};
   } catch (const Error& problem) {
     throw reader.damage(problem.what());
   }

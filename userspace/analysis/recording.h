@@ -19,7 +19,19 @@ struct SampleGroup {
   int64_t count = 0;
 };
 
-// A recording in memory, whose every id is known to lead somewhere.
+class SampleGrouper {
+ public:
+  void add(const SampleGroup& group);
+  void add(const SampleRow& row);
+  std::vector<SampleGroup> take() { return std::move(groups_); }
+
+ private:
+  std::vector<SampleGroup> groups_;
+  absl::flat_hash_map<std::tuple<ExecId, StackId, PhaseId, PhaseId>, size_t> positions_;
+};
+
+// A recording in memory, whose every id is known to lead somewhere, except a missed row's exec and a
+// process's parent.
 class Recording {
  public:
   // Throws if the rows do not fit together. The samples in `rows` are ignored.

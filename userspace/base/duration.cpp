@@ -1,7 +1,9 @@
 #include "base/duration.h"
 
+#include <absl/time/clock.h>
 #include <absl/time/time.h>
 
+#include <array>
 #include <string>
 
 #include "base/error.h"
@@ -19,6 +21,21 @@ Nanos parse_duration(std::string_view text) {
                 "write it like 500ms, 30s, 5m or 1h30m");
   }
   return absl::ToChronoNanoseconds(duration);
+}
+
+Nanos parse_time(std::string_view text) {
+  absl::Time time = absl::Now();
+  absl::Duration ago;
+  const std::string plain(text);
+  const auto is_in = [&](const char* format) {
+    return absl::ParseTime(format, plain, absl::LocalTimeZone(), &time, nullptr);
+  };
+  if (absl::ParseDuration(plain, &ago)) {
+    time -= absl::AbsDuration(ago);
+  } else if (text != "now" && std::ranges::none_of(std::array{absl::RFC3339_full, "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d"}, is_in)) {
+    throw Error("'" + printable(text) + "' is not a time", "write it like 1h, 2026-01-31 or 2026-01-31T14:00:00Z");
+  }
+  return absl::ToChronoNanoseconds(time - absl::UnixEpoch());
 }
 
 }  // namespace phaseprof

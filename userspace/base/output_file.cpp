@@ -129,6 +129,13 @@ void OutputFile::rescue(int code) {
   throw system_error(action, code);
 }
 
+void OutputFile::publish_or_discard() {
+  const ActingAs acting(owner_);
+  if (!replace_destination()) {
+    throw system_error("cannot write '" + printable(path_) + "'", errno);
+  }
+}
+
 void OutputFile::publish() {
   const ActingAs acting(owner_);
   if (stream_) {

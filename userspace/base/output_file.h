@@ -23,6 +23,8 @@ class OutputFile {
 
   // If the destination has become unusable, the error says where the contents were kept instead.
   void publish();
+  // The same, but they are lost.
+  void publish_or_discard();
 
  private:
   bool replace_destination();

@@ -1,5 +1,6 @@
 #include "capture/cpu_timer.h"
 
+#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
@@ -23,6 +24,15 @@ constexpr size_t kBufferBytes = 64 * kPageBytes;
 std::optional<uint64_t> max_sample_rate() {
   const std::string text = read_file("/proc/sys/kernel/perf_event_max_sample_rate").value_or("");
   return parse_number(text.substr(0, text.find('\n')));
+}
+
+Nanos sampling_period(int frequency) {
+  if (const std::optional<uint64_t> limit = max_sample_rate();
+      limit && std::cmp_greater(frequency, *limit)) {
+    throw Error(fmt::format("a frequency of {} Hz is above this kernel's limit of {} Hz", frequency, *limit),
+                "lower it, or raise kernel.perf_event_max_sample_rate");
+  }
+  return Nanos(std::chrono::seconds(1)) / frequency;
 }
 
 std::vector<int> online_cpus() {

@@ -15,6 +15,9 @@ namespace phaseprof {
 std::vector<int> online_cpus();
 // In hertz. The kernel throttles a faster timer, and lowers this if samples take too long.
 std::optional<uint64_t> max_sample_rate();
+inline constexpr int kMaxFrequency = 25'000;
+// Throws if the kernel would not allow that many samples a second.
+Nanos sampling_period(int frequency);
 
 // One CPU's sampling timer. Its buffer carries that CPU's records of mappings and execs.
 //

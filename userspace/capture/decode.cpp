@@ -61,7 +61,7 @@ StartEvent decode(const pp_start& record) {
                    .uid = record.uid,
                    .gid = record.gid,
                    .comm = text_in(record.comm),
-                   .argv0 = text_in(record.argv0)};
+                   .argv0 = text_in(record.argv0), .cgroup_id = record.cgroup_id};
   if (record.header.kind != PP_FORK) {
     event.kind = record.header.kind == PP_EXEC ? StartEvent::Kind::kExec : StartEvent::Kind::kAdopt;
   }
@@ -72,9 +72,17 @@ EndEvent decode(const pp_end& record) {
   EndEvent event{.is_thread = record.header.kind == PP_THREAD_END,
                  .usage = decode(record.usage),
                  .memory = decode(record.memory),
-                 .wait_status = static_cast<int>(record.wait_status)};
+                 .wait_status = static_cast<int>(record.wait_status), .oom_killed = record.oom_killed != 0};
   if (record.cause != PP_EXIT) {
     event.cause = record.cause == PP_EXEC ? EndEvent::Cause::kExec : EndEvent::Cause::kStillRunning;
+  }
+  return event;
+}
+
+EnvironmentEvent decode(const pp_environment& record) {
+  EnvironmentEvent event;
+  for (const auto& value : record.values) {
+    event.values.push_back(text_in(value));
   }
   return event;
 }
@@ -141,6 +149,11 @@ std::unique_ptr<Event> decode_bpf_record(std::span<const uint8_t> record, bool k
     event->what = decode_sample(reader, keep_stack);
   } else if (header.kind == PP_MARKER) {
     event->what = decode(reader.read<pp_marker>());
+  } else if (header.kind == PP_ENVIRONMENT) {
+    event->what = decode(reader.read<pp_environment>());
+  } else if (header.kind == PP_PROGRESS) {
+    const EndEvent so_far = decode(reader.read<pp_end>());
+    event->what = ProgressEvent{so_far.usage, so_far.memory};
   } else if (header.kind == PP_FORK || header.kind == PP_ADOPT || header.kind == PP_EXEC) {
     event->what = decode(reader.read<pp_start>());
   } else {
@@ -180,7 +193,7 @@ std::unique_ptr<Event> decode_perf_record(std::span<const uint8_t> record) {
 Sighting decode_sighting(std::span<const uint8_t> record) {
   const auto sighting = ByteReader(record).read<pp_sighting>();
   return {decode(sighting.file), RootKey{sighting.file.root}, static_cast<int>(sighting.tid),
-          sighting.map_start, sighting.map_end};
+          sighting.map_start, sighting.map_end, sighting.uid};
 }
 
 size_t bytes_of(const Event& event) {

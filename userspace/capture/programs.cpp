@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <set>
 
 #include "base/error.h"
@@ -38,12 +39,19 @@ pp_settings settings_for(const ProgramOptions& options) {
   }
   static_assert(PP_TARGET_CGROUP == static_cast<int>(Target::Kind::kCgroup));
   static_assert(PP_TARGET_HOST == static_cast<int>(Target::Kind::kHost));
-  return {.cgroup_id = options.target.cgroup_id,
+  pp_settings settings{.cgroup_id = options.target.cgroup_id,
           .sample_wakeup_bytes = options.sample_ring_bytes / 8,
           .event_ring_bytes = options.event_ring_bytes,
           .target = static_cast<__u32>(options.target.kind),
           .root_pid = static_cast<__u32>(options.target.pid),
           .pid_namespace = static_cast<__u32>(pid_namespace.st_ino), .announce_forks = options.allocations ? 1U : 0U};
+  for (size_t at = 0; at < std::min<size_t>(options.variables.size(), PP_VARIABLES); ++at) {
+    pp_variable& variable = settings.variables[at];
+    const std::string name = options.variables[at] + "=";
+    variable.length = name.copy(reinterpret_cast<char*>(variable.name), sizeof(variable.name));
+    std::memset(variable.mask, 0xff, variable.length);
+  }
+  return settings;
 }
 
 void visit_every_thread(const bpf_program* program) {
@@ -73,12 +81,13 @@ Programs::Programs(const ProgramOptions& options) : skeleton_(nullptr, phaseprof
   bpf_program__set_autoload(programs.on_cgroup_move, options.target.kind == Target::Kind::kCgroup);
   bpf_program__set_autoload(programs.on_marker, options.markers);
   bpf_program__set_autoload(programs.on_allocator, options.allocations);
+  bpf_program__set_autoload(programs.report_running, options.progress);
   if (options.use_multi_uprobes) {
     bpf_program__set_expected_attach_type(programs.on_marker,
                                           static_cast<bpf_attach_type>(kUprobeMulti));
   }
   for (bpf_program* by_hand :
-       {programs.adopt_running, programs.release_running, programs.name_kernel_address}) {
+       {programs.adopt_running, programs.report_running, programs.release_running, programs.name_kernel_address}) {
     bpf_program__set_autoattach(by_hand, false);
   }
 }
@@ -94,6 +103,10 @@ void Programs::follow() {
     throw kernel_refusal("attach to the scheduler's tracepoints", -status);
   }
   visit_every_thread(skeleton_->progs.adopt_running);
+}
+
+void Programs::report_progress() const {
+  visit_every_thread(skeleton_->progs.report_running);
 }
 
 void Programs::release() {

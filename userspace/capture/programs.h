@@ -23,6 +23,8 @@ struct ProgramOptions {
   bool markers = false;
   bool allocations = false;
   bool use_multi_uprobes = false;
+  bool progress = false;
+  std::vector<std::string> variables;  // To report at each exec.
 };
 
 struct KernelSymbol {
@@ -39,6 +41,8 @@ class Programs {
   void load();
   // Starts following the target, with whatever of it is already running.
   void follow();
+  // Reports what each running process has used, if the options allow for it.
+  void report_progress() const;
   // Stops, and reports whatever is still running.
   void release();
 

@@ -6,12 +6,12 @@
 #include "base/error.h"
 #include "base/exit_status.h"
 #include "base/text.h"
+#include "base/version.h"
+#include "capture/cpu_timer.h"
 #include "cli/messages.h"
 
 namespace phaseprof {
 namespace {
-
-constexpr int kMaxFrequency = 25'000;
 
 // One value each time that it is given, with commas and brackets left alone.
 void add_list(CLI::App& app, const std::string& name, const std::string& value_name,
@@ -22,7 +22,11 @@ void add_list(CLI::App& app, const std::string& name, const std::string& value_n
       ->type_name(value_name);
 }
 
-void add_filter(CLI::App& app, Filter& filter) {
+void add_filter(CLI::App& app, Filter& filter, TimeRange& range) {
+  app.add_option_function<std::string>("--since", [&range](const std::string& text) { range.since = parse_time(text); },
+      "Of a state directory: from this long ago, such as 1h, or from 2026-01-31T14:00:00Z")->type_name("TIME");
+  app.add_option_function<std::string>("--until", [&range](const std::string& text) { range.until = parse_time(text); },
+      "Likewise, up to this time")->type_name("TIME");
   add_list(app, "--tool", "GLOB", filter.tools, "Only this tool; may be repeated");
   add_list(app, "--phase", "GLOB", filter.phases,
            "Only this phase and those in it; may be repeated");
@@ -97,7 +101,7 @@ It exits with the command's status, or 125 for a failure of its own.)");
 
 CLI::App* add_report(CLI::App& top, ReportArguments& arguments) {
   CLI::App& app = *top.add_subcommand("report", "Show what a recording holds");
-  app.add_option("file", arguments.file, "The recording")->required();
+  app.add_option("file", arguments.file, "The recording, or the service's state directory")->required();
   app.add_option("view", arguments.view, "What to show")
       ->check(CLI::IsMember({"summary", "phases", "processes", "functions"}))
       ->capture_default_str();
@@ -107,7 +111,7 @@ CLI::App* add_report(CLI::App& top, ReportArguments& arguments) {
   app.add_option("--limit", arguments.limit, "Only the first rows")
       ->type_name("N")
       ->check(CLI::Range(0, std::numeric_limits<int>::max()).description(""));
-  add_filter(app, arguments.filter);
+  add_filter(app, arguments.filter, arguments.range);
   app.footer(R"(Examples:
   phaseprof report phaseprof.db phases
   phaseprof report phaseprof.db functions --tool cc1plus --phase parse --limit 20
@@ -117,12 +121,12 @@ CLI::App* add_report(CLI::App& top, ReportArguments& arguments) {
 
 CLI::App* add_export(CLI::App& top, ExportArguments& arguments) {
   CLI::App& app = *top.add_subcommand("export", "Write a recording's stacks for another tool");
-  app.add_option("file", arguments.file, "The recording")->required();
+  app.add_option("file", arguments.file, "The recording, or the service's state directory")->required();
   app.add_option("--format", arguments.format, "svg is a flame graph")
       ->check(CLI::IsMember({"folded", "pprof", "svg"}))
       ->required();
   app.add_option("-o,--output", arguments.output, "Instead of standard output")->type_name("FILE");
-  add_filter(app, arguments.filter);
+  add_filter(app, arguments.filter, arguments.range);
   app.footer(R"(Examples:
   phaseprof export phaseprof.db --format svg -o flame.svg
   phaseprof export phaseprof.db --format pprof --tool clang -o clang.pb.gz)");
@@ -141,6 +145,23 @@ CLI::App* add_markers_command(CLI::App& top, MarkersArguments& arguments) {
   phaseprof markers ./mytool 'Parser::*'
   phaseprof markers "$(g++ -print-prog-name=cc1plus)" '*instantiate*')x");
   return &app;
+}
+
+void add_serve(CLI::App& top, ServeArguments& arguments) {
+  CLI::App& app = *top.add_subcommand("serve", "Profile all the time, for Prometheus and for later");
+  ConfigSource& source = arguments.source;
+  app.add_option("--config", source.path, std::string("Instead of ") + kDefaultConfigPath)->type_name("FILE");
+  app.add_option("--listen", source.listen, "Such as 127.0.0.1:19464")->take_last()->type_name("ADDRESS");
+  app.add_option("--state-dir", source.state_directory, "For windows and the token")->type_name("DIR");
+  app.add_option("--cgroup", source.cgroup, "Follow only this v2 cgroup, not the whole host")->type_name("PATH");
+  app.add_option_function<std::string>("--window", [&source](const std::string& text) { source.window = parse_duration(text); },
+      "How much time each recording holds")->type_name("DURATION");
+  app.add_flag("--check", arguments.check, "Only check the config and its markers");
+  app.footer(R"(Examples:
+  phaseprof serve --check
+  sudo phaseprof serve --cgroup ci.slice --state-dir ./windows --listen :19464
+
+Flags win over the config. SIGHUP reads it again.)");
 }
 
 void check(const RecordArguments& arguments) {
@@ -165,7 +186,7 @@ void check(const ReportArguments& arguments) {
 Invocation parse_arguments(int count, const char* const* words) {
   CLI::App top("Time, memory and whole stacks of unmodified builds, by compiler phase.",
                "phaseprof");
-  top.set_version_flag("-V,--version", "phaseprof " PHASEPROF_VERSION);
+  top.set_version_flag("-V,--version", std::string("phaseprof ") + version());
   top.require_subcommand(0, 1);
   RecordArguments record;
   ReportArguments report;
@@ -185,6 +206,8 @@ Invocation parse_arguments(int count, const char* const* words) {
   add_report(top, report)->final_callback([&report] { check(report); });
   add_export(top, exporting);
   add_markers_command(top, markers);
+  ServeArguments serve;
+  add_serve(top, serve);
   top.add_subcommand("doctor", "Check that this machine can record, and say what would be probed");
   top.footer(R"(Examples:
   sudo phaseprof record -- make -j8
@@ -208,7 +231,7 @@ Invocation parse_arguments(int count, const char* const* words) {
       {"record", record},
       {"report", report},
       {"export", exporting},
-      {"markers", markers},
+      {"markers", markers}, {"serve", serve},
       {"doctor", DoctorArguments()}};
   for (const auto& [name, invocation] : choices) {
     if (top.got_subcommand(name)) {

@@ -8,7 +8,7 @@ namespace phaseprof {
 
 // A number is an exit status: help, the version or a usage error has been printed.
 using Invocation = std::variant<int, RecordArguments, ReportArguments, ExportArguments,
-                                MarkersArguments, DoctorArguments>;
+                                MarkersArguments, ServeArguments, DoctorArguments>;
 
 Invocation parse_arguments(int count, const char* const* words);
 

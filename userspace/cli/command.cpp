@@ -18,11 +18,6 @@
 namespace phaseprof {
 namespace {
 
-Nanos cpu_time_of(const rusage& usage) {
-  return std::chrono::seconds(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-         std::chrono::microseconds(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
-}
-
 // Returns 0, or why the file cannot be executed.
 int check_executable(const std::string& path) {
   struct stat status {};
@@ -132,14 +127,6 @@ std::optional<int> Command::status() {
     cpu_time_ = cpu_time_of(usage);
   }
   return status_;
-}
-
-Nanos cpu_time_with_children() {
-  rusage own{};
-  rusage children{};
-  getrusage(RUSAGE_SELF, &own);
-  getrusage(RUSAGE_CHILDREN, &children);
-  return cpu_time_of(own) + cpu_time_of(children);
 }
 
 }  // namespace phaseprof

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.h"
+#include "base/cpu_time.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "cli/caller.h"
@@ -54,8 +54,5 @@ class Command {
   std::optional<int> status_;
   Nanos cpu_time_{};
 };
-
-// The CPU time that this process, and all the children that it has waited for, have used.
-Nanos cpu_time_with_children();
 
 }  // namespace phaseprof

@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "analysis/selection.h"
+#include "analysis/window_folder.h"
 #include "base/clock.h"
 #include "probes/hit_budget.h"
+#include "service/config.h"
 
 namespace phaseprof {
 
@@ -42,6 +44,7 @@ struct RecordArguments {
 
 struct ReportArguments {
   std::string file;
+  TimeRange range;
   std::string view = "summary";
   std::string format = "table";
   std::optional<size_t> limit;
@@ -50,6 +53,7 @@ struct ReportArguments {
 
 struct ExportArguments {
   std::string file;
+  TimeRange range;
   std::string format;
   std::optional<std::string> output;
   Filter filter;
@@ -61,12 +65,18 @@ struct MarkersArguments {
   std::string format = "table";
 };
 
+struct ServeArguments {
+  ConfigSource source;
+  bool check = false;
+};
+
 struct DoctorArguments {};
 
 int run(const RecordArguments& arguments);
 int run(const ReportArguments& arguments);
 int run(const ExportArguments& arguments);
 int run(const MarkersArguments& arguments);
+int run(const ServeArguments& arguments);
 int run(const DoctorArguments& arguments);
 
 }  // namespace phaseprof

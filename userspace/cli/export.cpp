@@ -4,6 +4,7 @@
 #include "base/output_file.h"
 #include "cli/caller.h"
 #include "cli/commands.h"
+#include "cli/messages.h"
 #include "exporters/flame_graph.h"
 #include "exporters/folded.h"
 #include "exporters/pprof.h"
@@ -11,7 +12,7 @@
 namespace phaseprof {
 
 int run(const ExportArguments& arguments) {
-  const Recording recording = load_recording(arguments.file);
+  const Recording recording = load_recording_or_windows(arguments.file, arguments.range, say);
   const Selection selection(recording, arguments.filter);
   std::optional<OutputFile> file;
   if (arguments.output && arguments.output != "-") {

@@ -69,14 +69,18 @@ class Session {
     const Fd statistics = arguments_.bpf_stats ? enable_bpf_statistics() : Fd();
     RecordingWriter writer(recording_.descriptor(), recording_.path());
     const int pid = arguments_.pid ? options_.target.pid : 0;
-    Pipeline pipeline(
-        std::move(options_), [&writer](Rows rows) { writer.write(std::move(rows)); },
-        [this](const std::string& warning) {
-          // The summary has them otherwise.
-          if (arguments_.quiet || command_ == nullptr) {
-            say("warning: " + warning);
-          }
-        });
+    std::vector<CounterRow> totals;
+    const auto store = [&](Batch batch) {
+      totals = std::move(batch.totals);
+      writer.write(batch.rows);
+    };
+    const auto warn = [this](const std::string& warning) {
+      // The summary has them otherwise.
+      if (arguments_.quiet || command_ == nullptr) {
+        say("warning: " + warning);
+      }
+    };
+    Pipeline pipeline(std::move(options_), {store, warn});
     if (command_ != nullptr) {
       command_->start();
       has_started_command_ = true;
@@ -87,7 +91,7 @@ class Session {
     const std::optional<int> status = command_ != nullptr ? command_->status() : std::nullopt;
     pipeline.finish();
     const Nanos command_cpu = command_ != nullptr ? command_->cpu_time() : Nanos();
-    Rows rows{.facts = {{fact::kVersion, PHASEPROF_VERSION},
+    Rows rows{.facts = {
                         {fact::kTarget, describe_target(arguments_)}},
               .counters = {{counter::kWallNs, (end - pipeline.start_time()).count()},
                            {counter::kOverheadCpuNs,
@@ -95,7 +99,8 @@ class Session {
     if (status) {
       rows.counters.push_back({counter::kExitStatus, *status});
     }
-    writer.write(std::move(rows));
+    writer.write(rows);
+    writer.write({.counters = totals});
     writer.finish();
   }
 

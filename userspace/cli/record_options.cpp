@@ -44,21 +44,12 @@ std::vector<std::string> files_of_process(int pid) {
   return paths;
 }
 
-Nanos period_for(int frequency) {
-  if (const std::optional<uint64_t> limit = max_sample_rate();
-      limit && std::cmp_greater(frequency, *limit)) {
-    throw Error(fmt::format("-F {} is above this kernel's limit of {} Hz", frequency, *limit),
-                "lower it, or raise kernel.perf_event_max_sample_rate");
-  }
-  return Nanos(std::chrono::seconds(1)) / frequency;
-}
-
 }  // namespace
 
 PipelineOptions pipeline_options(const RecordArguments& arguments, const Caller& caller,
                                  const Command* command) {
   const MarkerArguments& markers = arguments.markers;
-  PipelineOptions options{.period = period_for(arguments.frequency),
+  PipelineOptions options{.period = sampling_period(arguments.frequency),
                           .probes = {.markers = gather_markers(markers, caller),
                                      .allocations = markers.allocations,
                                      .use_multi = markers.attach == "auto" && has_multi_uprobes(),

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/messages.h"
 #include "cli/table_format.h"
 #include "exporters/benchmark_text.h"
 #include "exporters/summary_view.h"
@@ -19,7 +20,7 @@ Table view_named(std::string_view name, const Selection& selection) {
 }  // namespace
 
 int run(const ReportArguments& arguments) {
-  const Recording recording = load_recording(arguments.file);
+  const Recording recording = load_recording_or_windows(arguments.file, arguments.range, say);
   const Selection selection(recording, arguments.filter);
   Sink out(STDOUT_FILENO, "standard output");
   if (arguments.format == "bench") {

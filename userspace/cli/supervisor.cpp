@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/signals.h"
 #include "cli/messages.h"
 
 namespace phaseprof {
@@ -27,8 +28,6 @@ constexpr Nanos kStragglerLimit = 5s;
 constexpr std::array kEndingSignals = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 constexpr std::array kStoppingSignals = {SIGTSTP, SIGTTIN, SIGTTOU};
 constexpr std::array kPassedSignals = {SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCONT};
-// These are our own affair. Writes that would raise the last two fail with an error instead.
-constexpr std::array kOwnSignals = {SIGCHLD, SIGPIPE, SIGXFSZ};
 
 bool is_among(const auto& signals, int signal) {
   return std::ranges::count(signals, signal) != 0;
@@ -45,25 +44,16 @@ std::string progress_text(const Pipeline& pipeline) {
 }  // namespace
 
 Supervisor::Supervisor(Command* command) : command_(command) {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (int signal = 1; signal < SIGSYS; ++signal) {
-    // Under nohup a hang-up must stay ignored, which a blocked signal is not.
-    struct sigaction action {};
-    sigaction(signal, nullptr, &action);
-    if ((is_among(kEndingSignals, signal) && (signal != SIGHUP || action.sa_handler != SIG_IGN)) ||
-        is_among(kStoppingSignals, signal) || is_among(kPassedSignals, signal) ||
-        is_among(kOwnSignals, signal)) {
-      sigaddset(&signals, signal);
-    }
+  std::vector<int> heard = {SIGCHLD};
+  heard.insert(heard.end(), kEndingSignals.begin(), kEndingSignals.end());
+  heard.insert(heard.end(), kStoppingSignals.begin(), kStoppingSignals.end());
+  heard.insert(heard.end(), kPassedSignals.begin(), kPassedSignals.end());
+  // Under nohup a hang-up must stay ignored, which a blocked signal is not.
+  if (struct sigaction action {}; sigaction(SIGHUP, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
+    std::erase(heard, SIGHUP);
   }
-  signals_ = Fd(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
-  if (!signals_) {
-    throw system_error("cannot listen for signals", errno);
-  }
-  // The thread that answers for leases takes this one.
-  sigaddset(&signals, SIGIO);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  // The first is for the thread that answers for leases. The others become errors of a write.
+  signals_ = take_over_signals(heard, {SIGIO, SIGPIPE, SIGXFSZ});
 }
 
 bool Supervisor::handle_signal(Pipeline* pipeline) {
@@ -76,7 +66,7 @@ bool Supervisor::handle_signal(Pipeline* pipeline) {
   // A terminal's hang-up goes to the leader of its session alone.
   const bool is_for_us_alone = received.ssi_code != SI_KERNEL || signal == SIGALRM ||
                                (signal == SIGHUP && getsid(0) == getpid());
-  if (is_running && is_for_us_alone && !is_among(kOwnSignals, signal) &&
+  if (is_running && is_for_us_alone && signal != SIGCHLD &&
       std::cmp_not_equal(received.ssi_pid, command_->pid())) {
     kill(command_->pid(), signal);
   }
@@ -84,13 +74,7 @@ bool Supervisor::handle_signal(Pipeline* pipeline) {
     if (pipeline != nullptr) {
       pipeline->suspend();
     }
-    // Raised and then let through, it stops us just when it would have, and as the same signal.
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, signal);
-    static_cast<void>(raise(signal));
-    pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
-    pthread_sigmask(SIG_BLOCK, &only, nullptr);
+    let_signal_act(signal);
     if (pipeline != nullptr) {
       pipeline->resume();
     }

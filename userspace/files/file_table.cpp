@@ -14,7 +14,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr size_t kMaxIdleFiles = 512;
+// A user's idle files make way for that user's new ones, and nobody else's do.
+constexpr size_t kUsualFilesPerUser = 256;
+constexpr size_t kMaxFilesPerUser = 4096;
 // A copy of a small program survives being overwritten, and keeps no file system busy.
 constexpr uint64_t kMaxCopyBytes = uint64_t{1} << 20;
 constexpr uint64_t kMaxCopiedBytes = uint64_t{32} << 20;
@@ -116,8 +118,22 @@ FileTable::HeldPtr FileTable::find_mapped(const MappedFile& mapped) {
   return nullptr;
 }
 
+// Called with the lock held.
+bool FileTable::make_room_for(uint32_t uid) {
+  size_t count = std::ranges::count(held_, uid, [](const HeldPtr& held) { return held->uid; });
+  if (count >= kUsualFilesPerUser) {
+    held_.sort([](const HeldPtr& a, const HeldPtr& b) { return a->last_used < b->last_used; });
+    release_if([&](const Held& held) {
+      const bool is_surplus = held.uid == uid && count > kUsualFilesPerUser * 7 / 8;
+      count -= is_surplus ? 1 : 0;
+      return is_surplus;
+    });
+  }
+  return count < kMaxFilesPerUser;
+}
+
 FileTable::HeldPtr FileTable::hold(Fd file, const Inode& inode,
-                                   const std::optional<FileVersion>& version, bool may_copy) {
+                                   const std::optional<FileVersion>& version, bool may_copy, uint32_t uid) {
   auto held = std::make_shared<Held>(Held{version, inode, status_of(file)});
   held->stamp = stamp_of(file.get());
   for (const HeldPtr& other : with_inode_number(inode.number)) {
@@ -142,12 +158,10 @@ FileTable::HeldPtr FileTable::hold(Fd file, const Inode& inode,
   held->contents = std::make_shared<Fd>(std::move(file));
   held->last_used = now();
   lock.lock();
-  size_t excess = held_.size() - std::min(held_.size(), kMaxIdleFiles);
-  if (excess > 0) {
-    held_.sort([](const HeldPtr& a, const HeldPtr& b) { return a->last_used < b->last_used; });
-    excess += kMaxIdleFiles / 8;
-    release_if([&excess](const Held&) { return excess > 0 && excess-- > 0; });
+  if (!make_room_for(uid)) {
+    return nullptr;
   }
+  held->uid = uid;
   copied_bytes_ += held->is_copy ? held->stamp.size : 0;
   held_.push_back(held);
   return held;
@@ -155,13 +169,16 @@ FileTable::HeldPtr FileTable::hold(Fd file, const Inode& inode,
 
 Fd FileTable::sight(const Sighting& sighting) {
   const bool is_known = find_version(sighting.version) != nullptr;
-  Fd file = is_known ? Fd() : open_through_proc(sighting.tid, sighting.map_start, sighting.map_end);
+  Fd file = open_through_proc(sighting.tid, sighting.map_start, sighting.map_end);
   roots_.find(sighting.root, sighting.tid);
   if (!file || !is_version(file, sighting.version, true)) {
     return {};
   }
+  if (is_known) {
+    return file;
+  }
   Fd shared(fcntl(file.get(), F_DUPFD_CLOEXEC, 0));
-  hold(std::move(file), sighting.version.inode, sighting.version, sighting.map_start == 0);
+  hold(std::move(file), sighting.version.inode, sighting.version, sighting.map_start == 0, sighting.uid);
   return shared;
 }
 
@@ -187,7 +204,7 @@ FileTable::HeldPtr FileTable::open_mapped(const Process& process, const Mapping&
       return nullptr;
     }
   }
-  return hold(std::move(file), mapped.inode, mapped.version, false);
+  return hold(std::move(file), mapped.inode, mapped.version, false, process.uid);
 }
 
 const CodeFilePtr& FileTable::open(const Process& process, const Mapping& mapping) {

@@ -21,7 +21,7 @@ class FileTable {
  public:
   FileTable();
 
-  // Holds the file for later. Returns a descriptor of it if it is new here.
+  // Holds the file for later. Returns a descriptor of it, if it could be opened.
   Fd sight(const Sighting& sighting);
 
   const CodeFilePtr& open(const Process& process, const Mapping& mapping);
@@ -45,6 +45,7 @@ class FileTable {
     bool is_copy = false;
     CodeFilePtr file;  // Made when a sample first needs it.
     Nanos last_used{};
+    uint32_t uid = 0;  // Of whoever ran it first.
   };
   using HeldPtr = std::shared_ptr<Held>;
 
@@ -52,7 +53,8 @@ class FileTable {
   HeldPtr find_mapped(const MappedFile& mapped);
   HeldPtr open_mapped(const Process& process, const Mapping& mapping);
   HeldPtr hold(Fd file, const Inode& inode, const std::optional<FileVersion>& version,
-               bool may_copy);
+               bool may_copy, uint32_t uid);
+  bool make_room_for(uint32_t uid);
   std::vector<HeldPtr> with_inode_number(uint64_t number);
   CodeFilePtr placeholder(CodeFile::Kind kind, const std::string& key, const std::string& path);
   CodeFilePtr make_file(CodeFile::Kind kind, const std::string& path,

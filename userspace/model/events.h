@@ -44,6 +44,7 @@ struct Sighting {
   int tid = 0;
   uint64_t map_start = 0;  // 0 for the process's executable.
   uint64_t map_end = 0;
+  uint32_t uid = 0;
 
   // While allocators are probed, a new process is announced too, with no file.
   bool is_fork() const { return version.inode.number == 0; }
@@ -93,6 +94,18 @@ struct StartEvent {
   uint32_t gid = 0;
   std::string comm;
   std::string argv0;
+  uint64_t cgroup_id = 0;
+};
+
+// The values of the variables that were asked for, in the program that is about to start.
+struct EnvironmentEvent {
+  std::vector<std::string> values;
+};
+
+// What a running process has used so far.
+struct ProgressEvent {
+  Usage usage;
+  Memory memory;
 };
 
 struct EndEvent {
@@ -103,6 +116,7 @@ struct EndEvent {
   Usage usage;
   Memory memory;
   int wait_status = 0;
+  bool oom_killed = false;
 };
 
 // Executable memory was mapped. The next three have a pid and no process key.
@@ -155,7 +169,7 @@ struct Event {
   int tid = 0;
   int cpu = 0;
   std::variant<SampleEvent, StartEvent, EndEvent, MapEvent, UnmapAllEvent, MapsLostEvent,
-               MarkerEvent, ProbeEvent>
+               MarkerEvent, ProbeEvent, EnvironmentEvent, ProgressEvent>
       what;
 };
 

@@ -9,6 +9,8 @@ namespace fact {
 inline constexpr const char* kVersion = "phaseprof_version";
 inline constexpr const char* kKernel = "kernel";
 inline constexpr const char* kTarget = "target";
+// The service's windows that share this share their ids too.
+inline constexpr const char* kRun = "run";
 }  // namespace fact
 
 namespace counter {

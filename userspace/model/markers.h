@@ -91,6 +91,7 @@ struct ProbeGroup {
   std::string path;
   uint64_t inode = 0;
   std::vector<Site> sites;
+  bool is_unmatched = false;  // A preset's function is not in this file, and may be in another.
 };
 
 enum class MissReason : uint8_t {
@@ -104,8 +105,6 @@ enum class MissReason : uint8_t {
   kRingFull,
 };
 
-inline constexpr std::array<std::string_view, 8> kMissReasonNames = {
-    "attached_late", "file_changed", "no_lease",    "refused",
-    "probe_limit",   "suspended",    "over_budget", "ring_full"};
+inline constexpr std::array<std::string_view, 8> kMissReasonNames = {"attached_late", "file_changed", "no_lease", "refused", "probe_limit", "suspended", "over_budget", "ring_full"};
 
 }  // namespace phaseprof

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -88,8 +89,9 @@ struct ProcessRow {
   std::optional<ProcessId> parent_id;
   int pid = 0;
   std::optional<int> wait_status;
+  bool oom_killed = false;
 
-  auto fields() { return std::tie(id, parent_id, pid, wait_status); }
+  auto fields() { return std::tie(id, parent_id, pid, wait_status, oom_killed); }
 };
 
 // What an exec or a phase used.
@@ -109,6 +111,9 @@ struct Measures {
   }
 };
 
+// Whom a program's work is charged to, as labels and their values.
+using Owner = std::map<std::string, std::string>;
+
 struct ExecRow {
   static constexpr std::string_view kTable = "execs";
   ExecId id{};
@@ -121,11 +126,12 @@ struct ExecRow {
   Nanos start{};
   Nanos end{};
   Measures used;
+  Owner owner;
 
   auto fields() {
     return std::tuple_cat(
         std::tie(id, process_id, tool, version, path, category, inherited, start, end),
-        used.fields());
+        used.fields(), std::tie(owner));
   }
 };
 

@@ -17,17 +17,6 @@ std::string bracketed_name(const CodeFile& file) {
 
 }  // namespace
 
-void NameRequests::append(NameRequests later) {
-  for (auto& [id, request] : later.by_file) {
-    const auto [earlier, is_new] = by_file.try_emplace(id, std::move(request));
-    if (!is_new) {
-      std::vector<FrameRow>& frames = earlier->second.frames;
-      frames.insert(frames.end(), request.frames.begin(), request.frames.end());
-    }
-  }
-  released.insert(released.end(), later.released.begin(), later.released.end());
-}
-
 NameId Namer::intern(std::string_view text) {
   if (names_.size() >= kMaxInternedNames) {
     names_.clear();
@@ -64,21 +53,20 @@ Namer::Known& Namer::get_to_know(const NameRequests::Request& request) {
   if (!is_new) {
     return known;
   }
-  FileRow row{file.id, printable(file.path)};
+  known.row = {file.id, printable(file.path)};
   if (file.kind == CodeFile::Kind::kElf) {
     if (const std::optional<Description> description = parser_.describe(file.contents->get())) {
       std::vector<Viewpoint> viewpoints = {request.viewpoint};
       if (request.viewpoint.root != sources_.own_root) {
         viewpoints.push_back({sources_.own_root, request.viewpoint.uid, request.viewpoint.gid});
       }
-      row.build_id = printable(description->build_id);
+      known.row.build_id = printable(description->build_id);
       known.debug_files =
           find_debug_files(parser_, file, *description, viewpoints, sources_.fetch_debug_file);
     } else {
       set_aside(file, known, "could not be read");
     }
   }
-  rows_.files.push_back(std::move(row));
   return known;
 }
 
@@ -110,6 +98,9 @@ std::vector<AddressName> Namer::name_in_elf(const NameRequests::Request& request
 void Namer::name_frames(NameRequests::Request& request) {
   const CodeFile& file = *request.file;
   Known& known = get_to_know(request);
+  if (!std::exchange(known.is_listed, true)) {
+    rows_.files.push_back(known.row);
+  }
   std::vector<AddressName> names;
   if (file.kind == CodeFile::Kind::kElf && !known.is_set_aside) {
     names = name_in_elf(request, known);
@@ -137,6 +128,13 @@ void Namer::name_frames(NameRequests::Request& request) {
       }
     }
     rows_.frames.push_back(frame);
+  }
+}
+
+void Namer::start_afresh() {
+  names_.clear();
+  for (auto& [id, known] : known_) {
+    known.is_listed = false;
   }
 }
 

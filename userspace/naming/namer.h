@@ -26,8 +26,6 @@ struct NameRequests {
 
   std::map<FileId, Request> by_file;
   std::vector<FileId> released;  // No more frames will come for these.
-
-  void append(NameRequests later);
 };
 
 // Gives every frame a name, if only that of its file. One thread owns it.
@@ -46,9 +44,13 @@ class Namer {
 
   // Returns the rows of the files, frames, symbols and names, and a warning for each bad file.
   Rows name(NameRequests requests);
+  // Files and names that come again after this get their rows again.
+  void start_afresh();
 
  private:
   struct Known {
+    FileRow row;
+    bool is_listed = false;
     std::vector<Fd> debug_files;
     PerfMap perf_map;
     bool is_set_aside = false;

@@ -77,6 +77,7 @@ void Coverage::exec_ended(const Process& process, Nanos time) {
 
 void Coverage::judge(const EndedExec& exec) {
   std::set<std::pair<MissReason, std::optional<std::string>>> findings;
+  std::map<std::string_view, const Marker*> unmatched;  // By origin; null once any file has it.
   for (const auto& [id, group] : groups_) {
     const ProbeGroup& probes = *group.probes;
     const auto is_probed = [&](uint64_t inode) { return is_same_inode(inode, probes.inode); };
@@ -84,6 +85,11 @@ void Coverage::judge(const EndedExec& exec) {
         std::ranges::none_of(exec.inodes, is_probed) || !probes.marker.applies_to(exec.tool)) {
       continue;
     }
+    if (probes.is_unmatched) {
+      unmatched.emplace(probes.marker.origin, &probes.marker);
+      continue;
+    }
+    unmatched[probes.marker.origin] = nullptr;
     if (exec.was_adopted) {
       findings.emplace(MissReason::kAttachedLate, std::nullopt);
     }
@@ -98,6 +104,11 @@ void Coverage::judge(const EndedExec& exec) {
       for (const std::string& name : group.names) {
         findings.emplace(gap.reason, name);
       }
+    }
+  }
+  for (const auto& [origin, marker] : unmatched) {
+    if (marker != nullptr) {
+      unmatched_.push_back({exec.tool, marker->preset, marker->name});
     }
   }
   for (const auto& [reason, phase] : findings) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "model/batch.h"
 #include "model/events.h"
 #include "process/process_table.h"
 
@@ -45,6 +46,7 @@ class Coverage {
   // The verdict waits: a program is often over before its file has been looked at.
   void exec_ended(const Process& process, Nanos time);
   void judge_execs_ended_before(Nanos time);
+  std::vector<UnmatchedMarker> take_unmatched() { return std::exchange(unmatched_, {}); }
 
  private:
   struct EndedExec {
@@ -62,6 +64,7 @@ class Coverage {
   std::map<GroupId, Group> groups_;
   absl::flat_hash_map<SiteId, Hit> sites_;
   std::deque<EndedExec> ended_;
+  std::vector<UnmatchedMarker> unmatched_;
 };
 
 }  // namespace phaseprof

@@ -51,15 +51,14 @@ PhaseTracker::Program& PhaseTracker::program_of(const Process& process) {
   auto found = programs_.find(process.key);
   if (found == programs_.end()) {
     ProcessPhases phases([this, &process](PhaseRow row, const Usage& used, const Memory& memory) {
-      finish(process, std::move(row), used, memory);
+      rows_.phases.push_back(measured(process, std::move(row), used, memory));
     });
     found = programs_.emplace(process.key, Program{std::move(phases)}).first;
   }
   return found->second;
 }
 
-void PhaseTracker::finish(const Process& process, PhaseRow row, const Usage& used,
-                          const Memory& memory) {
+PhaseRow PhaseTracker::measured(const Process& process, PhaseRow row, const Usage& used, const Memory& memory) const {
   const ProbeGroup* allocator = coverage_.allocator_of(process);
   // A goroutine moves between threads and shares them, so their counters say nothing about it.
   if (row.estimated) {
@@ -76,7 +75,23 @@ void PhaseTracker::finish(const Process& process, PhaseRow row, const Usage& use
       (allocator->sites.front().is_go ? memory.live_heap_bytes > 0 : !process.was_adopted)) {
     row.live_bytes = std::max<int64_t>(memory.live_heap_bytes, 0);
   }
-  rows_.phases.push_back(std::move(row));
+  return row;
+}
+
+void PhaseTracker::on_progress(const Process& process, const Memory& memory) {
+  if (const auto found = programs_.find(process.key); found != programs_.end()) {
+    found->second.phases.observe(memory);
+  }
+}
+
+void PhaseTracker::snapshot(const Process& process, Nanos time, std::vector<PhaseRow>& into) const {
+  if (const auto found = programs_.find(process.key); found != programs_.end()) {
+    ProcessPhases copy(found->second.phases, [&](PhaseRow row, const Usage& used, const Memory& memory) {
+      into.push_back(measured(process, std::move(row), used, memory));
+    });
+    copy.close_all_spans(time, PhaseEnding::kStillRunning);
+    copy.close_sequence(time, process.usage_so_far, PhaseEnding::kStillRunning);
+  }
 }
 
 void PhaseTracker::begin_exec(Process& process, const Memory& memory) {

@@ -28,6 +28,10 @@ class PhaseTracker {
   void on_sample(const Process& process, const Event& event, const SampleEvent& sample,
                  SampleRow& row);
 
+  void on_progress(const Process& process, const Memory& memory);
+  // Its open phases, as if they ended now.
+  void snapshot(const Process& process, Nanos time, std::vector<PhaseRow>& into) const;
+
   Coverage& coverage() { return coverage_; }
   size_t size() const { return programs_.size(); }
 
@@ -38,7 +42,7 @@ class PhaseTracker {
   };
 
   Program& program_of(const Process& process);
-  void finish(const Process& process, PhaseRow row, const Usage& used, const Memory& memory);
+  PhaseRow measured(const Process& process, PhaseRow row, const Usage& used, const Memory& memory) const;
   OpenPhase new_phase(const Process& process, const Event& event, const Coverage::Hit& hit);
   void enter(const Process& process, const Event& event, const Coverage::Hit& hit, Lane& lane);
   void mark(const Process& process, const Event& event, const Coverage::Hit& hit, const Lane& lane);

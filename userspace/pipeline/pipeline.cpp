@@ -5,11 +5,13 @@
 
 #include <future>
 
+#include "base/version.h"
 #include "capture/cpu_timer.h"
 #include "capture/decode.h"
 #include "capture/requirements.h"
 #include "capture/ring.h"
 #include "model/keys.h"
+#include "model/row_edits.h"
 #include "pipeline/sizes.h"
 
 namespace phaseprof {
@@ -22,7 +24,12 @@ constexpr Nanos kProbeInterval = 200ms;
 constexpr Nanos kBatchInterval = 500ms;
 constexpr Nanos kNoTimeout = 1h;
 // Past this the recorder waits for the disk, and the queue of events counts what that costs.
-constexpr int kMaxUnstoredBatches = 120;
+constexpr size_t kMaxUnstoredBytes = size_t{64} << 20;
+// A window is held in memory, so it ends early at this size.
+constexpr size_t kMaxWindowBytes = size_t{16} << 20;
+constexpr Nanos kProgressInterval = 2s;
+// Each holds a descriptor. One that finds no place is announced again if it stays in use.
+constexpr size_t kMaxUnprobedFiles = 1024;
 
 ProgramOptions program_options(const PipelineOptions& options) {
   const BufferSizes sizes = buffer_sizes(online_cpus().size(), options.period);
@@ -32,7 +39,7 @@ ProgramOptions program_options(const PipelineOptions& options) {
           .event_ring_bytes = sizes.event_ring_bytes,
           .markers = probes.header_markers || !probes.markers.markers.empty(),
           .allocations = probes.allocations,
-          .use_multi_uprobes = probes.use_multi};
+          .use_multi_uprobes = probes.use_multi, .progress = options.window.has_value(), .variables = options.owners.variables};
 }
 
 std::string read_maps(int tid) {
@@ -47,14 +54,15 @@ void join(std::jthread& thread) {
 
 }  // namespace
 
-Pipeline::Pipeline(PipelineOptions options, Output output, Warn warn)
-    : output_(std::move(output)),
-      warn_(std::move(warn)),
+Pipeline::Pipeline(PipelineOptions options, Listeners listeners)
+    : listeners_(std::move(listeners)),
+      window_(options.window),
       period_(options.period),
-      queue_bytes_(buffer_sizes(online_cpus().size(), period_).queue_bytes),
+      cpus_(online_cpus().size()),
+      queue_bytes_(buffer_sizes(cpus_, period_).queue_bytes),
       debuginfod_(options.debuginfod),
       programs_(program_options(options)),
-      recorder_({period_, options.probes.markers.tools,
+      recorder_({period_, options.probes.markers.tools, options.owners, window_.has_value(),
                  options.target_is_launcher ? options.target.pid : 0},
                 files_, read_maps),
       prober_(
@@ -63,12 +71,13 @@ Pipeline::Pipeline(PipelineOptions options, Output output, Warn warn)
             probe_events_.push_quietly(
                 std::make_unique<Event>(Event{.time = now(), .what = change}));
           },
-          [this](const std::string& text) { this->warn(text); }) {
+          [this](const std::string& text) { warn(text); }) {
   using Urgency = Workers::Urgency;
   std::future<void> loaded = std::async(std::launch::async, [this] { programs_.load(); });
   prober_.plan_known_files();
   loaded.get();
-  start_ = now();
+  notes_.push_quietly({.facts = {{fact::kKernel, kernel_release()}, {fact::kVersion, version()}}, .sampled_phases = window_ ? prober_.sampled_phases() : std::vector<SampledPhaseRow>()});
+  start_ = window_start_ = now();
   capture_.emplace(programs_, period_);
   try {
     drainer_ = workers_.start("drain", Urgency::kHigh, [this] { drain(); });
@@ -88,17 +97,19 @@ Pipeline::Pipeline(PipelineOptions options, Output output, Warn warn)
 }
 
 void Pipeline::warn(const std::string& text) {
-  warn_(text);
-  send_rows({.warnings = {{text}}});
-}
-
-void Pipeline::send_rows(Rows rows) {
-  ++unstored_batches_;
-  rows_.push_quietly(std::move(rows));
+  listeners_.warn(text);
+  notes_.push_quietly({.warnings = {{text}}});
 }
 
 void Pipeline::drain() {
   Capture& capture = *capture_;
+  const auto pass_on = [&](Events events) {
+    const std::scoped_lock lock(losses_mutex_);
+    losses_ = capture.losses();
+    if (!events.empty()) {
+      events_.push(std::move(events));
+    }
+  };
   int64_t room = queue_bytes_;
   Events changes;
   while (!is_stopping_) {
@@ -108,22 +119,35 @@ void Pipeline::drain() {
     for (std::unique_ptr<Event>& change : changes) {
       capture.add(std::move(change), room);
     }
-    if (Events events = capture.drain(room, queue_bytes_ / 2); !events.empty()) {
-      events_.push(std::move(events));
-    }
+    pass_on(capture.drain(room, queue_bytes_ / 2));
   }
-  events_.push(capture.finish());
+  pass_on(capture.finish());
+}
+
+void Pipeline::hand_on(Nanos time, bool is_last) {
+  const bool ends_window = window_ && (is_last || time - window_start_ >= *window_ || window_bytes_ >= kMaxWindowBytes);
+  Batch batch = recorder_.take_batch(start_, time, ends_window);
+  batch.totals = totals();
+  std::vector<Rows> notes;
+  notes_.take(notes, {});
+  for (Rows& rows : notes) {
+    append_rows(batch.rows, std::move(rows));
+  }
+  if (listeners_.observe) {
+    listeners_.observe(batch);
+  }
+  const size_t bytes = bytes_of(batch.rows);
+  unstored_bytes_ += bytes;
+  window_bytes_ = ends_window ? 0 : window_bytes_ + bytes;
+  window_start_ = ends_window ? time : window_start_;
+  unnamed_.push({std::move(batch), recorder_.take_name_requests()});
 }
 
 void Pipeline::record() {
-  const auto hand_on = [this] {
-    unnamed_.push(recorder_.take_name_requests());
-    send_rows(recorder_.take_rows(start_));
-  };
   Nanos next_batch = now() + kBatchInterval;
   Nanos applied_until = now();
   for (std::vector<Events> batches; events_.take(batches, kBatchInterval);) {
-    applied_until = batches.empty() ? now() - kBatchInterval : applied_until;
+    applied_until = batches.empty() ? std::max(applied_until, now() - kBatchInterval) : applied_until;
     for (Events& batch : batches) {
       for (std::unique_ptr<Event>& event : batch) {
         applied_until = event->time;
@@ -135,14 +159,14 @@ void Pipeline::record() {
     if (now() >= next_batch) {
       next_batch = now() + kBatchInterval;
       recorder_.tend(applied_until);
-      hand_on();
+      hand_on(applied_until, false);
     }
-    while (unstored_batches_ > kMaxUnstoredBatches && !workers_.has_failed()) {
+    while (unstored_bytes_ > kMaxUnstoredBytes && !workers_.has_failed()) {
       std::this_thread::sleep_for(kDrainInterval);
     }
   }
   recorder_.finish(now());
-  hand_on();
+  hand_on(now(), true);
 }
 
 void Pipeline::name() {
@@ -156,24 +180,28 @@ void Pipeline::name() {
     sources.fetch_debug_file = [this](const std::string& id) { return debuginfod_->fetch(id); };
   }
   Namer namer(std::move(sources));
-  for (std::vector<NameRequests> batches; unnamed_.take(batches, kNoTimeout);) {
-    NameRequests all;
-    for (NameRequests& batch : batches) {
-      all.append(std::move(batch));
+  for (std::vector<std::pair<Batch, NameRequests>> batches; unnamed_.take(batches, kNoTimeout);) {
+    for (auto& [batch, requests] : batches) {
+      Rows names = namer.name(std::move(requests));
+      for (const WarningRow& warning : names.warnings) {
+        listeners_.warn(warning.text);
+      }
+      unstored_bytes_ += bytes_of(names);
+      append_rows(batch.rows, std::move(names));
+      if (batch.ends_window) {
+        namer.start_afresh();
+      }
+      named_.push(std::move(batch));
     }
-    Rows rows = namer.name(std::move(all));
-    for (const WarningRow& warning : rows.warnings) {
-      warn_(warning.text);
-    }
-    send_rows(std::move(rows));
   }
 }
 
 void Pipeline::store() {
-  for (std::vector<Rows> batches; rows_.take(batches, 2 * kBatchInterval);) {
-    for (Rows& batch : batches) {
-      output_(std::move(batch));
-      --unstored_batches_;
+  for (std::vector<Batch> batches; named_.take(batches, kNoTimeout);) {
+    for (Batch& batch : batches) {
+      const size_t bytes = bytes_of(batch.rows);
+      listeners_.output(std::move(batch));
+      unstored_bytes_ -= bytes;
     }
   }
 }
@@ -188,8 +216,9 @@ void Pipeline::open() {
       const Sighting sighting = decode_sighting(record);
       if (sighting.is_fork()) {
         prober_.follow(sighting.tid);
-      } else if (Fd file = files_.sight(sighting)) {
-        sighted_.push({std::move(file), files_.roots().find(sighting.root, sighting.tid)});
+      } else if (Fd file = files_.sight(sighting); file && unprobed_files_ < kMaxUnprobedFiles) {
+        ++unprobed_files_;
+        sighted_.push({std::move(file), files_.roots().find(sighting.root, sighting.tid), sighting.uid});
       }
       return !is_stopping_;
     });
@@ -197,13 +226,22 @@ void Pipeline::open() {
 }
 
 void Pipeline::probe() {
+  Nanos next_progress = window_ ? now() : Nanos::max();
   for (std::vector<Sighted> files; sighted_.take(files, kProbeInterval);) {
     for (Sighted& each : files) {
-      prober_.sight(std::move(each.file), each.root);
+      prober_.sight(std::move(each.file), each.root, each.uid);
+      --unprobed_files_;
     }
     prober_.tend();
+    if (now() >= next_progress) {
+      next_progress = now() + std::min(kProgressInterval, *window_ / 4);
+      programs_.report_progress();
+    }
   }
-  send_rows({.sampled_phases = prober_.finish()});
+  prober_.finish();
+  if (!window_) {
+    notes_.push_quietly({.sampled_phases = prober_.sampled_phases()});
+  }
 }
 
 // Each thread ends once those that feed it have.
@@ -224,20 +262,22 @@ void Pipeline::stop() {
   join(record_thread_);
   unnamed_.close();
   join(name_thread_);
-  rows_.close();
+  named_.close();
   join(store_thread_);
 }
 
-Rows Pipeline::final_counters() const {
+std::vector<CounterRow> Pipeline::totals() {
   const pp_counters kernel = programs_.counters();
-  const CaptureLosses own = capture_ ? capture_->losses() : CaptureLosses();
-  Rows rows{.facts = {{fact::kKernel, kernel_release()}}};
+  std::unique_lock lock(losses_mutex_);
+  const CaptureLosses own = losses_;
+  lock.unlock();
+  std::vector<CounterRow> rows;
   const auto add = [&rows](std::string_view name, std::string_view reason, auto value) {
-    rows.counters.push_back({fmt::format("{}{}", name, reason), static_cast<int64_t>(value)});
+    rows.push_back({fmt::format("{}{}", name, reason), static_cast<int64_t>(value)});
   };
   add(counter::kStartUnixNs, "", (start_.load() + now(CLOCK_REALTIME) - now()).count());
   add(counter::kPeriodNs, "", period_.count());
-  add(counter::kCpus, "", online_cpus().size());
+  add(counter::kCpus, "", cpus_);
   add(counter::kSamplesTaken, "", kernel.samples_taken);
   add(counter::kMarkerHits, "", kernel.marker_hits);
   for (const auto& [program, time] : programs_.run_times()) {
@@ -260,7 +300,6 @@ Rows Pipeline::final_counters() const {
 void Pipeline::finish() {
   stop();
   workers_.rethrow_failure();
-  output_(final_counters());
 }
 
 }  // namespace phaseprof

@@ -1,9 +1,9 @@
 // Owns the threads and the queues between them. Each thread has one job:
 //
 //   drain    empties the kernel's rings, and waits for nothing else    -> events, bounded in bytes
-//   record   follows processes, unwinds and tracks phases               -> frames to name, rows
-//   name     asks the sandbox for names                                 -> rows
-//   store    hands rows to the output
+//   record   follows processes, unwinds and tracks phases               -> batches of rows
+//   name     asks the sandbox for names                                 -> the same, with names
+//   store    hands batches to the output
 //   open     opens a newly seen file before it can vanish               -> files to probe
 //   probe    plans, attaches and tends probes                           -> events
 #pragma once
@@ -29,23 +29,30 @@ struct PipelineOptions {
   Nanos period{};
   ProbeOptions probes;
   std::optional<DebuginfodOptions> debuginfod;
+  OwnerRules owners;
+  std::optional<Nanos> window;
 };
 
 class Pipeline {
  public:
-  // Called by one thread at a time.
-  using Output = std::function<void(Rows)>;
-  // Called by any thread. Warnings also go to the output.
-  using Warn = std::function<void(const std::string&)>;
+  struct Listeners {
+    // Gets each batch, with its names. It may take its time.
+    std::function<void(Batch)> output;
+    // Gets warnings at once, from any thread. They are in the batches too.
+    std::function<void(const std::string&)> warn;
+    // If set, it sees each batch before its names are looked up. It must not wait.
+    std::function<void(const Batch&)> observe;
+  };
 
   // When it returns the target is being sampled, and all that could be found is probed.
-  Pipeline(PipelineOptions options, Output output, Warn warn);
+  Pipeline(PipelineOptions options, Listeners listeners);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline() { stop(); }
 
   Nanos start_time() const { return start_; }
   pp_counters counters() const { return programs_.counters(); }
+  size_t probes() { return prober_.sites(); }
   // Becomes readable if a thread fails. finish() then says why.
   int failure_descriptor() const { return workers_.failure_descriptor(); }
 
@@ -53,13 +60,14 @@ class Pipeline {
   void suspend() { prober_.suspend(); }
   void resume() { prober_.resume(); }
 
-  // Stops, and gives the output all that is left, with the counters.
+  // Stops, and gives the output all that is left.
   void finish();
 
  private:
   struct Sighted {
     Fd file;
     std::shared_ptr<const Root> root;
+    uint32_t uid = 0;
   };
 
   void drain();
@@ -70,24 +78,31 @@ class Pipeline {
   void probe();
   void stop();
   void warn(const std::string& text);
-  void send_rows(Rows rows);
-  Rows final_counters() const;
+  void hand_on(Nanos time, bool is_last);
+  std::vector<CounterRow> totals();
 
-  Output output_;
-  Warn warn_;
+  Listeners listeners_;
+  std::optional<Nanos> window_;
+  Nanos window_start_ = now();
+  size_t window_bytes_ = 0;
   Nanos period_;
+  size_t cpus_;
   int64_t queue_bytes_;
   std::atomic<Nanos> start_ = now();
   std::atomic<int64_t> freed_bytes_ = 0;
-  std::atomic<int> unstored_batches_ = 0;
+  std::atomic<size_t> unstored_bytes_ = 0;
+  std::atomic<size_t> unprobed_files_ = 0;
+  std::mutex losses_mutex_;
+  CaptureLosses losses_;
   std::atomic<bool> is_stopping_ = false;
   Wakeup stopping_;
 
   Channel<std::unique_ptr<Event>> probe_events_;
   Channel<Events> events_;
   Channel<Sighted> sighted_;
-  Channel<NameRequests> unnamed_;
-  Channel<Rows> rows_;
+  Channel<Rows> notes_;
+  Channel<std::pair<Batch, NameRequests>> unnamed_;
+  Channel<Batch> named_;
 
   std::optional<Debuginfod> debuginfod_;
   Programs programs_;

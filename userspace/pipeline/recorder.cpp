@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/row_edits.h"
+
 namespace phaseprof {
 namespace {
 
@@ -17,6 +19,8 @@ void raise_peak(Process& process, const Memory& memory) {
 
 Recorder::Recorder(RecorderOptions options, FileTable& files, ProcessTable::MapsReader read_maps)
     : launcher_pid_(options.launcher_pid == 0 ? -1 : options.launcher_pid),
+      reports_open_work_(options.reports_open_work),
+      owners_(std::move(options.owners)),
       files_(files),
       processes_(std::move(read_maps), rows_),
       phases_(std::move(options.tool_rules), options.period, rows_),
@@ -28,6 +32,7 @@ void Recorder::apply(Event& event) {
 
 // If its start was lost, a process is taken up from here on, with what /proc still shows.
 Process& Recorder::process_of(const Event& event) {
+  active_.insert(event.process);
   Process* process = processes_.find(event.process);
   return process != nullptr ? *process : processes_.start(event, {StartEvent::Kind::kAdopt});
 }
@@ -55,9 +60,28 @@ void Recorder::on_exec(Process& process, const Event& event, const StartEvent& s
 void Recorder::on(const Event& event, const StartEvent& start) {
   Process* known = processes_.find(event.process);
   if (known == nullptr) {
-    phases_.begin_exec(processes_.start(event, start), start.memory);
+    const Process* parent = start.kind == StartEvent::Kind::kFork ? processes_.find(start.parent) : nullptr;
+    known = &processes_.start(event, start);
+    known->variables = parent != nullptr ? parent->variables : owners_.read_variables(event.pid);
+    phases_.begin_exec(*known, start.memory);
   } else if (start.kind == StartEvent::Kind::kExec) {
+    active_.insert(event.process);
     on_exec(*known, event, start);
+  }
+  known->exec.owner = owners_.find(start.cgroup_id, known->variables);
+}
+
+void Recorder::on(const Event& event, EnvironmentEvent& environment) {
+  process_of(event).variables = std::move(environment.values);
+}
+
+// It may be read after the process's end, which is no reason to take the process up again.
+void Recorder::on(const Event& event, const ProgressEvent& progress) {
+  if (Process* process = processes_.find(event.process)) {
+    active_.insert(event.process);
+    process->usage_so_far = progress.usage;
+    raise_peak(*process, progress.memory);
+    phases_.on_progress(*process, progress.memory);
   }
 }
 
@@ -71,6 +95,7 @@ void Recorder::on(const Event& event, const EndEvent& end) {
   phases_.end_exec(process, event.time, end);
   processes_.end_exec(process, event.time, end.usage);
   const bool has_exited = end.cause == EndEvent::Cause::kExit;
+  process.row.oom_killed = has_exited && end.oom_killed;
   processes_.remove(process, has_exited ? std::optional(end.wait_status) : std::nullopt);
 }
 
@@ -111,6 +136,7 @@ void Recorder::on(const Event& event, const SampleEvent& sample) {
       .rss_bytes = sample.rss_bytes};
   phases_.on_sample(process, event, sample, row);
   rows_.samples.push_back(row);
+  ++outcomes_.at(raw(outcome));
 }
 
 void Recorder::tend(Nanos time) {
@@ -135,20 +161,34 @@ void Recorder::finish(Nanos time) {
   phases_.coverage().judge_execs_ended_before(Nanos::max());
 }
 
-Rows Recorder::take_rows(Nanos start) {
-  const auto shift = [start](Nanos& time) { time = std::max(time - start, Nanos(0)); };
-  for (SampleRow& sample : rows_.samples) {
-    shift(sample.time);
+void Recorder::add_open_work(Nanos time, Rows& open) {
+  for (const ProcessKey key : active_) {
+    if (const Process* process = processes_.find(key)) {
+      open.processes.push_back(process->row);
+      ExecRow& exec = open.execs.emplace_back(process->exec);
+      exec.end = time;
+      exec.used = to_measures(usage_between(process->usage_at_exec, process->usage_so_far), process->peak_rss_bytes);
+      phases_.snapshot(*process, time, open.phases);
+    }
   }
-  for (ExecRow& exec : rows_.execs) {
-    shift(exec.start);
-    shift(exec.end);
+}
+
+Batch Recorder::take_batch(Nanos start, Nanos time, bool ends_window) {
+  Batch batch{.rows = std::exchange(rows_, {}),
+              .samples_by_outcome = std::exchange(outcomes_, {}),
+              .unmatched = phases_.coverage().take_unmatched(),
+              .until = time - start,
+              .ends_window = ends_window};
+  if (reports_open_work_) {
+    add_open_work(time, batch.open);
   }
-  for (PhaseRow& phase : rows_.phases) {
-    shift(phase.start);
-    shift(phase.end);
+  active_.clear();
+  if (ends_window) {
+    stacks_.start_afresh();
   }
-  return std::exchange(rows_, {});
+  shift_times(batch.rows, -start);
+  shift_times(batch.open, -start);
+  return batch;
 }
 
 }  // namespace phaseprof

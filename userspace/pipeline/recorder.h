@@ -1,11 +1,14 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include <vector>
 
 #include "files/file_table.h"
+#include "model/batch.h"
 #include "model/events.h"
-#include "model/rows.h"
 #include "phases/phase_tracker.h"
+#include "pipeline/owners.h"
 #include "pipeline/stack_table.h"
 #include "process/process_table.h"
 #include "unwind/unwinder.h"
@@ -15,6 +18,8 @@ namespace phaseprof {
 struct RecorderOptions {
   Nanos period{};
   std::vector<ToolRule> tool_rules;
+  OwnerRules owners;
+  bool reports_open_work = false;
   int launcher_pid = 0;  // Our own child, which has yet to exec the command.
 };
 
@@ -30,8 +35,8 @@ class Recorder {
   // Ends whatever has not been seen to end.
   void finish(Nanos time);
 
-  // What has become complete, with times that count from `start`.
-  Rows take_rows(Nanos start);
+  // All up to `time`, with times that count from `start`.
+  Batch take_batch(Nanos start, Nanos time, bool ends_window = false);
   NameRequests take_name_requests() { return stacks_.take_requests(); }
 
   // The entries in all tables that grow with the target.
@@ -47,11 +52,17 @@ class Recorder {
   void on(const Event& event, const UnmapAllEvent& /*unmap*/) { processes_.unmap_all(event); }
   void on(const Event& /*event*/, const MapsLostEvent& /*loss*/) { processes_.suspect_all(); }
 
+  void on(const Event& event, EnvironmentEvent& environment);
+  void on(const Event& event, const ProgressEvent& progress);
+
+  void add_open_work(Nanos time, Rows& open);
   Process& process_of(const Event& event);
   void on_exec(Process& process, const Event& event, const StartEvent& start);
   bool is_launcher(const Process& process) const { return process.row.pid == launcher_pid_; }
 
   int launcher_pid_;
+  bool reports_open_work_;
+  Owners owners_;
   FileTable& files_;
   Rows rows_;
   ProcessTable processes_;
@@ -59,6 +70,8 @@ class Recorder {
   Unwinder unwinder_;
   StackTable stacks_;
   std::vector<Frame> frames_;
+  absl::flat_hash_set<ProcessKey> active_;
+  decltype(Batch::samples_by_outcome) outcomes_{};
 };
 
 }  // namespace phaseprof

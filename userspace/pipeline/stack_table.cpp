@@ -57,6 +57,14 @@ StackId StackTable::intern(StackOutcome outcome, std::span<const Frame> frames,
   return entry->second;
 }
 
+void StackTable::start_afresh() {
+  stacks_.clear();
+  stack_bytes_ = 0;
+  for (auto& [file, ids] : frames_) {
+    ids.clear();
+  }
+}
+
 void StackTable::forget(FileId file) {
   if (frames_.erase(file) != 0) {
     requests_.released.push_back(file);

@@ -24,6 +24,8 @@ class StackTable {
   StackId intern(StackOutcome outcome, std::span<const Frame> frames,
                  const ViewpointSource& viewpoint);
   void forget(FileId file);
+  // Stacks and frames that come again after this get their rows again.
+  void start_afresh();
 
   NameRequests take_requests() { return std::exchange(requests_, {}); }
   size_t files() const { return frames_.size(); }

@@ -19,6 +19,8 @@ struct ProbedFile {
   std::string path;
   struct stat status {};
   Nanos last_used{};
+  std::optional<uint32_t> user;  // Who ran it, if it was found on sight.
+  size_t planned_sites = 0;
 
   // The table's lock guards the rest.
   bool is_leased = false;

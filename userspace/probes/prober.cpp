@@ -18,7 +18,9 @@ constexpr Nanos kFirstRetry = 100ms;
 constexpr Nanos kLastRetry = 30s;
 // A file found on sight may lie on a file system that the build is about to unmount.
 constexpr Nanos kIdleTime = 30s;
-constexpr Nanos kDeletedIdleTime = 3s;
+constexpr Nanos kLongIdleTime = 1h;
+constexpr Nanos kUselessIdleTime = 3s;
+constexpr Nanos kSearchInterval = 1min;
 constexpr size_t kMaxRememberedLooks = 4096;
 constexpr size_t kMaxLibraries = 256;
 
@@ -82,15 +84,20 @@ void Prober::pin_binaries() {
   }
 }
 
-void Prober::plan_known_files() {
-  for (const std::string& path : options_.own_files) {
-    consider_path(path, true);
-  }
+void Prober::search_for_tools() {
+  last_search_ = now();
   for (const Preset& preset : options_.markers.presets) {
     for (const std::string& path : find_preset_tools(preset, options_.places)) {
       consider_path(path, options_.allocations);
     }
   }
+}
+
+void Prober::plan_known_files() {
+  for (const std::string& path : options_.own_files) {
+    consider_path(path, true);
+  }
+  search_for_tools();
   for (const Marker& marker : options_.markers.markers) {
     if (marker.binary.starts_with('/')) {
       consider_path(marker.binary, options_.allocations);
@@ -108,11 +115,11 @@ void Prober::plan_known_files() {
 }
 
 void Prober::consider_path(const std::string& path, bool with_all_libraries) {
-  consider(open_if_regular(open_file(path, O_PATH)), *own_root_, with_all_libraries);
+  consider(open_if_regular(open_file(path, O_PATH)), *own_root_, with_all_libraries, std::nullopt);
 }
 
-void Prober::sight(Fd file, const std::shared_ptr<const Root>& root) {
-  consider(std::move(file), root ? *root : *own_root_, options_.allocations);
+void Prober::sight(Fd file, const std::shared_ptr<const Root>& root, uint32_t uid) {
+  consider(std::move(file), root ? *root : *own_root_, options_.allocations, uid);
 }
 
 std::vector<const Marker*> Prober::markers_for(const std::string& path,
@@ -131,43 +138,50 @@ std::vector<const Marker*> Prober::markers_for(const std::string& path,
   return markers;
 }
 
-void Prober::consider(Fd contents, const Root& root, bool with_all_libraries) {
+// Returns what the file needs of the libraries that are worth a look.
+const Description& Prober::look_at(const FilePtr& file, bool with_all_libraries) {
+  if (looked_at_.size() >= kMaxRememberedLooks) {
+    looked_at_.clear();
+  }
+  const std::pair identity(file->status.st_dev, file->status.st_ino);
+  const auto [entry, is_new] = looked_at_.try_emplace({identity.first, identity.second, to_nanos(file->status.st_ctim).count()});
+  Look& look = entry->second;
+  if (is_new) {
+    look.description = parser_.describe(file->contents.get()).value_or(Description());
+    std::erase_if(look.description.needed_libraries, [&](const std::string& library) {
+      const auto is_for_it = [&library](const Marker& marker) { return is_meant_for(marker, library); };
+      return !with_all_libraries && std::ranges::none_of(options_.markers.markers, is_for_it);
+    });
+  }
+  if (const auto known = known_.find(identity); known != known_.end()) {
+    known->second.file->last_used = now();
+    known->second.file->user = file->user ? known->second.file->user : std::nullopt;
+    known->second.next_try = {};
+  } else if (!look.has_nothing_to_probe) {
+    look.has_nothing_to_probe = !plan(file, look.description);
+    if (!look.has_nothing_to_probe) {
+      known_[identity] = {file, now() + kFirstRetry, kFirstRetry};
+    }
+  }
+  return look.description;
+}
+
+void Prober::consider(Fd contents, const Root& root, bool with_all_libraries, std::optional<uint32_t> user) {
   std::vector<Fd> pending;
+  std::set<std::pair<dev_t, ino_t>> seen;
   pending.push_back(std::move(contents));
   for (size_t at = 0; at < pending.size() && at < kMaxLibraries; ++at) {
     const auto file = std::make_shared<ProbedFile>(ProbedFile{std::move(pending[at])});
     file->status = status_of(file->contents);
-    const std::pair identity(file->status.st_dev, file->status.st_ino);
-    const auto known = known_.find(identity);
-    if (known != known_.end()) {
-      known->second.file->last_used = now();
-      known->second.next_try = {};
-      continue;
-    }
-    if (looked_at_.size() >= kMaxRememberedLooks) {
-      looked_at_.clear();
-    }
-    const std::tuple look(identity.first, identity.second, to_nanos(file->status.st_ctim).count());
-    if (!file->contents || file->status.st_nlink == 0 || looked_at_.contains(look)) {
+    if (file->status.st_nlink == 0 || !seen.emplace(file->status.st_dev, file->status.st_ino).second) {
       continue;
     }
     file->path = path_of_open_file(file->contents);
     file->last_used = now();
-    const Description description = parser_.describe(file->contents.get()).value_or(Description());
-    if (plan(file, description)) {
-      known_[identity] = {file, !is_starting_, now() + kFirstRetry, kFirstRetry};
-    } else {
-      looked_at_.insert(look);
-    }
+    file->user = user;
+    const Description& description = look_at(file, with_all_libraries);
     for (const std::string& library : description.needed_libraries) {
-      const auto is_for_it = [&library](const Marker& marker) {
-        return is_meant_for(marker, library);
-      };
-      if (!with_all_libraries && std::ranges::none_of(options_.markers.markers, is_for_it)) {
-        continue;
-      }
-      for (const std::string& path :
-           library_candidates(library, file->path, description, options_.places)) {
+      for (const std::string& path : library_candidates(library, file->path, description, options_.places)) {
         if (Fd found = open_in_root(root, std::filesystem::absolute(path))) {
           pending.push_back(std::move(found));
           break;
@@ -189,10 +203,25 @@ void Prober::complain(const Marker& marker, const std::string& problem) {
 GroupPtr Prober::make_group(const ProbedFile& file, FilePlan::Entry entry) {
   ProbeGroup group{next_id(last_group_), *entry.marker, file.path, file.status.st_ino,
                    std::move(entry.sites)};
+  group.is_unmatched = group.sites.empty() && entry.problem.empty();
   for (Site& site : group.sites) {
     site.id = next_id(last_site_);
   }
   return std::make_shared<const ProbeGroup>(std::move(group));
+}
+
+bool Prober::has_room(const ProbedFile& file, size_t sites) {
+  size_t own_files = 1;
+  size_t own_sites = sites;
+  for (const auto& [identity, known] : known_) {
+    if (known.file.get() != &file && known.file->planned_sites > 0) {
+      sites += known.file->planned_sites;
+      own_files += known.file->user == file.user ? 1 : 0;
+      own_sites += known.file->user == file.user ? known.file->planned_sites : 0;
+    }
+  }
+  const size_t shares = file.user ? kSharesPerUser : 1;
+  return sites <= kMaxSites && own_sites <= kMaxSites / shares && own_files <= kMaxFiles / shares;
 }
 
 // Returns whether the file has anything to probe.
@@ -209,7 +238,7 @@ bool Prober::plan(const FilePtr& file, const Description& first_look) {
   // Only what is read under the lease is known to be true of the file that gets probed.
   const int descriptor = file->contents.get();
   const Description description = parser_.describe(descriptor).value_or(Description());
-  size_t sites = table_.sites() + planned_sites_;
+  size_t sites = 0;
   for (FilePlan::Entry& entry :
        plan_file(parser_, descriptor, file->path, description, markers).entries) {
     const Marker& marker = *entry.marker;
@@ -221,17 +250,16 @@ bool Prober::plan(const FilePtr& file, const Description& first_look) {
     if (!entry.problem.empty()) {
       complain(marker, entry.problem);
     } else if (entry.sites.empty()) {
-      continue;
+      if (marker.preset.empty() || !options_.keeps_searching) {
+        continue;
+      }
     } else if (planned.obstacle == MissReason::kNoLease) {
       complain(marker, fmt::format("cannot take a lease on {}: {}; close whatever is writing it, "
                                    "or copy it to a local disk",
                                    printable(file->path), lease_problem));
-    } else if (sites > kMaxSites || known_.size() >= kMaxFiles) {
+    } else if (!planned.obstacle && !has_room(*file, sites)) {
       planned.obstacle = MissReason::kProbeLimit;
-      complain(
-          marker,
-          fmt::format("there would be more than {} probes or {} probed files; use fewer markers",
-                      kMaxSites, kMaxFiles));
+      complain(marker, fmt::format("{} would take more probes than are left for it; use fewer markers", printable(file->path)));
     }
     planned.groups.push_back(make_group(*file, std::move(entry)));
     if (too_hot_.contains({marker.origin, file->path})) {
@@ -242,14 +270,13 @@ bool Prober::plan(const FilePtr& file, const Description& first_look) {
     table_.release({file}, std::nullopt);
     return false;
   }
-  planned_sites_ = sites - table_.sites();
+  file->planned_sites = planned.obstacle ? 0 : sites;
   planned_.push_back(std::move(planned));
   return true;
 }
 
 void Prober::attach_planned() {
   const std::vector<ProbeTable::Planned> plans = std::exchange(planned_, {});
-  planned_sites_ = 0;
   const Uprobes::Failures failures = table_.attach(plans);
   for (const ProbeTable::Planned& planned : plans) {
     for (const GroupPtr& group : planned.groups) {
@@ -291,13 +318,26 @@ void Prober::enforce_budgets() {
   });
 }
 
+Nanos Prober::idle_limit(const ProbedFile& file, const struct stat& status) {
+  if (status.st_nlink == 0 || (file.user && file.planned_sites == 0)) {
+    return kUselessIdleTime;
+  }
+  if (!file.user) {
+    return Nanos::max();
+  }
+  // Nobody unmounts the root, so a file there may stay while its user has room for more.
+  const bool is_harmless = status.st_dev == status_of(own_root_->directory).st_dev;
+  const bool is_crowded = !has_room({.user = file.user}, kMaxSites / kSharesPerUser / 2);
+  return is_harmless && !is_crowded ? kLongIdleTime : kIdleTime;
+}
+
 void Prober::retry_and_release() {
   for (auto at = known_.begin(); at != known_.end();) {
     Known& known = at->second;
     const FilePtr file = known.file;
     const struct stat status = status_of(file->contents);
     const Nanos idle = now() - file->last_used;
-    if (status.st_nlink == 0 ? idle > kDeletedIdleTime : known.is_on_sight && idle > kIdleTime) {
+    if (idle > kUselessIdleTime && idle > idle_limit(*file, status)) {
       table_.release({file}, std::nullopt);
       at = known_.erase(at);
       continue;
@@ -323,26 +363,34 @@ void Prober::retry_and_release() {
 void Prober::tend() {
   enforce_budgets();
   retry_and_release();
+  if (options_.keeps_searching && now() - last_search_ > kSearchInterval) {
+    search_for_tools();
+  }
   attach_planned();
 }
 
-std::vector<SampledPhaseRow> Prober::finish() {
+void Prober::finish() {
   enforce_budgets();
   std::vector<FilePtr> files;
   for (const auto& [identity, known] : known_) {
     files.push_back(known.file);
   }
   table_.release(files, std::nullopt);
-  std::vector<SampledPhaseRow> rows;
   for (const Marker& marker : options_.markers.markers) {
     if (!found_.contains(&marker) && !marker.is_optional && !marker.binary.empty()) {
       warn_(fmt::format("{}: no file named {} was seen to run; check the name, or give its path",
                         marker.origin, printable(marker.binary)));
     }
-    std::set<std::string> functions = found_[&marker];
+  }
+}
+
+std::vector<SampledPhaseRow> Prober::sampled_phases() const {
+  std::vector<SampledPhaseRow> rows;
+  for (const Marker& marker : options_.markers.markers) {
     if (marker.kind != MarkerKind::kSampled) {
       continue;
     }
+    std::set<std::string> functions = found_.contains(&marker) ? found_.at(&marker) : std::set<std::string>();
     if (functions.empty()) {
       functions.insert(marker.symbols.begin(), marker.symbols.end());
     }

@@ -20,6 +20,7 @@ struct ProbeOptions {
   std::vector<std::string>
       own_files;  // The target's executable first, then libraries it has mapped.
   SearchPlaces places;
+  bool keeps_searching = false;  // For tools that are installed later.
 };
 
 // Decides which files to probe, and when. A process is never held back for it: what can be found is
@@ -32,6 +33,9 @@ class Prober {
   static constexpr size_t kMaxSites =
       PP_MAX_SITES / 2;  // A batch is attached twice while it changes.
 
+  // Of those, what the files that one user is first to run may take.
+  static constexpr size_t kSharesPerUser = 4;
+
   Prober(ProbeOptions options, const Programs& programs, std::shared_ptr<const Root> own_root,
          ProbeTable::Report report, Warn warn);
 
@@ -39,15 +43,18 @@ class Prober {
   void plan_known_files();
   void attach_planned();
 
-  void sight(Fd file, const std::shared_ptr<const Root>& root);
+  void sight(Fd file, const std::shared_ptr<const Root>& root, uint32_t uid);
 
   // To be called a few times a second.
   void tend();
 
-  // Detaches everything. Returns the sampled phases, which need no probes.
-  std::vector<SampledPhaseRow> finish();
+  // Detaches everything.
+  void finish();
+  // These need no probes.
+  std::vector<SampledPhaseRow> sampled_phases() const;
 
   // Any thread may call these.
+  size_t sites() { return table_.sites(); }
   void follow(int pid) { table_.follow(pid); }
   void suspend() { table_.suspend(); }
   void resume() { table_.resume(); }
@@ -57,13 +64,21 @@ class Prober {
 
   struct Known {
     FilePtr file;
-    bool is_on_sight = false;
     Nanos next_try{};
     Nanos retry_interval{};
   };
 
+  struct Look {
+    Description description;
+    bool has_nothing_to_probe = false;
+  };
+
   void pin_binaries();
-  void consider(Fd contents, const Root& root, bool with_all_libraries);
+  const Description& look_at(const FilePtr& file, bool with_all_libraries);
+  void search_for_tools();
+  void consider(Fd contents, const Root& root, bool with_all_libraries, std::optional<uint32_t> user);
+  bool has_room(const ProbedFile& file, size_t sites);
+  Nanos idle_limit(const ProbedFile& file, const struct stat& status);
   void consider_path(const std::string& path, bool with_all_libraries);
   std::vector<const Marker*> markers_for(const std::string& path,
                                          const Description& description) const;
@@ -81,16 +96,15 @@ class Prober {
   ProbeTable table_;
   bool is_starting_ = true;
   std::map<std::pair<dev_t, ino_t>, Known> known_;
-  std::set<std::tuple<dev_t, ino_t, int64_t>>
-      looked_at_;  // With nothing to probe, as of that change time.
+  std::map<std::tuple<dev_t, ino_t, int64_t>, Look> looked_at_;  // By change time too.
   std::vector<ProbeTable::Planned> planned_;
-  size_t planned_sites_ = 0;
   std::map<const Marker*, std::set<std::string>> found_;  // The names of each marker's functions.
   std::map<GroupId, HitBudget> budgets_;
   std::set<std::pair<std::string, std::string>> too_hot_;  // By origin and path.
   pp_counters last_counters_{};
   Nanos last_tended_ = now();
   Nanos last_audit_ = now();
+  Nanos last_search_ = now();
   GroupId last_group_{};
   SiteId last_site_{};
 };

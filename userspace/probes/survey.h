@@ -23,6 +23,9 @@ struct Finding {
 // needs, and the sites of phaseprof.h. Throws if the file is not a 64-bit x86 ELF file.
 std::vector<Finding> survey_markers(const std::string& path, const SearchPlaces& places);
 
+// Throws what `record` would about a marker, if its binary is given by a path that exists.
+void check_marker(const Marker& marker);
+
 // Its own functions that match, by name.
 std::vector<Finding> survey_functions(const std::string& path, const std::string& glob);
 

@@ -51,6 +51,7 @@ void ProcessTable::begin_exec(Process& process, const Event& event, const StartE
   }
   process.exec = {.id = next_id(last_exec_), .process_id = process.row.id, .start = event.time};
   process.usage_at_exec = start.usage;
+  process.usage_so_far = start.usage;
   process.peak_rss_bytes = start.kind == StartEvent::Kind::kExec ? 0 : start.memory.rss_bytes;
   process.executable = start.executable;
   process.root = start.root;

@@ -17,7 +17,9 @@ struct Process {
   ProcessRow row;
   ExecRow exec;  // The program that it runs now.
   Usage usage_at_exec;
+  Usage usage_so_far;  // As last reported.
   int64_t peak_rss_bytes = 0;
+  std::vector<std::string> variables;
   FileVersion executable;
   RootKey root{};
   int own_pid = 0;

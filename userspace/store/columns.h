@@ -45,6 +45,8 @@ inline void put(sqlite3_stmt* statement, int index, const std::vector<FrameId>& 
   sqlite3_bind_blob64(statement, index, bytes.data(), bytes.size(), SQLITE_TRANSIENT);
 }
 
+void put(sqlite3_stmt* statement, int index, const Owner& owner);
+
 template <typename Value>
 void put(sqlite3_stmt* statement, int index, const std::optional<Value>& value) {
   if (value) {
@@ -107,6 +109,8 @@ inline bool take(sqlite3_stmt* statement, int index, std::vector<FrameId>& frame
   }
   return true;
 }
+
+bool take(sqlite3_stmt* statement, int index, Owner& owner);
 
 template <typename Value>
 bool take(sqlite3_stmt* statement, int index, std::optional<Value>& value) {

@@ -9,7 +9,8 @@ CREATE TABLE processes (
   id INTEGER PRIMARY KEY,
   parent_id INTEGER REFERENCES processes,
   pid INTEGER NOT NULL,
-  wait_status INTEGER
+  wait_status INTEGER,
+  oom_killed INTEGER NOT NULL
 );
 
 CREATE TABLE execs (
@@ -29,7 +30,8 @@ CREATE TABLE execs (
   written_bytes INTEGER,
   alloc_bytes INTEGER,
   allocs INTEGER,
-  peak_rss_bytes INTEGER
+  peak_rss_bytes INTEGER,
+  owner TEXT NOT NULL
 );
 
 CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT NOT NULL, build_id TEXT NOT NULL);

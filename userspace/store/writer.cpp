@@ -47,7 +47,7 @@ RecordingWriter::RecordingWriter(int descriptor, const std::string& name)
       none.tables());
 }
 
-void RecordingWriter::write(Rows rows) {
+void RecordingWriter::write(Rows& rows) {
   auto statement = inserts_.begin();
   std::apply([&](auto&... table) { (insert(database_, *statement++, table), ...); }, rows.tables());
 }

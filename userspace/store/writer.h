@@ -14,7 +14,9 @@ class RecordingWriter {
   // The descriptor must outlive this. `name` is for messages.
   RecordingWriter(int descriptor, const std::string& name);
 
-  void write(Rows rows);
+  // The rows are left as they are.
+  void write(Rows& rows);
+  void write(Rows&& rows) { write(rows); }
   // Until this returns, the file is not a recording.
   void finish();
 

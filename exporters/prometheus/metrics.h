@@ -1,0 +1,83 @@
+#pragma once
+
+#include <prometheus/gauge.h>
+
+#include <map>
+#include <string>
+
+#include "analysis/ledger.h"
+#include "exporters/prometheus/capped_series.h"
+#include "model/batch.h"
+
+namespace phaseprof {
+
+// What the service says of itself when it is scraped.
+struct Health {
+  Nanos cpu{};
+  size_t memory_bytes = 0;
+  size_t state_bytes = 0;
+  size_t probes = 0;
+};
+
+// The service's metrics. One thread at a time may call begin_run() and observe(); any, the rest.
+class Metrics {
+ public:
+  Metrics(const std::string& version, const std::string& kernel);
+
+  // Before the first batch of each pipeline.
+  void begin_run(size_t max_series, const std::vector<std::string>& owner_labels);
+  void observe(const Batch& batch);
+
+  void count_window(bool is_written);
+  void count_reload(bool is_applied);
+  // In Prometheus's text format.
+  std::string scrape(const Health& health);
+
+ private:
+  using Counters = prometheus::Family<prometheus::Counter>;
+  using Histograms = prometheus::Family<prometheus::Histogram>;
+
+  Counters& counters(const std::string& name, const std::string& help);
+  Histograms& histograms(const std::string& name, const std::string& help);
+  prometheus::Gauge& gauge(const std::string& name, const std::string& help, const prometheus::Labels& labels = {});
+
+  void charge(const ExecRow& exec, const PhaseRow* phase, const Ledger::Amounts& amounts);
+  void observe_phases(const Batch& batch);
+  void observe_runs(const Batch& batch);
+  void observe_coverage(const Batch& batch);
+
+  prometheus::Registry registry_;
+  CappedSeries series_;
+  Ledger ledger_;
+  std::map<std::string, int64_t> totals_;
+  Nanos next_expiry_{};
+  std::mutex health_mutex_;
+
+  Histograms& phase_duration_;
+  Histograms& phase_peak_;
+  Histograms& tool_duration_;
+  Histograms& tool_peak_;
+  Counters& phase_cpu_;
+  Counters& phase_runqueue_;
+  Counters& phase_faults_;
+  Counters& tool_cpu_;
+  Counters& oom_kills_;
+  Counters& runs_;
+  Counters& unmatched_;
+  Counters& samples_;
+  Counters& events_lost_;
+  Counters& phases_missed_;
+  Counters& degraded_;
+  Counters& windows_;
+  Counters& reloads_;
+  prometheus::Counter& marker_hits_;
+  prometheus::Counter& overflows_;
+  prometheus::Counter& own_cpu_;
+  prometheus::Gauge& series_count_;
+  prometheus::Gauge& series_limit_;
+  prometheus::Gauge& probes_;
+  prometheus::Gauge& memory_;
+  prometheus::Gauge& state_;
+};
+
+}  // namespace phaseprof

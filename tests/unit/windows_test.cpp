@@ -1,0 +1,185 @@
+// Work that spans windows and scrapes is counted once.
+#include <fmt/format.h>
+#include <rapidcheck.h>
+
+#include <csignal>
+
+#include "analysis/merger.h"
+#include "analysis/phase_totals.h"
+#include "base/text.h"
+#include "exporters/prometheus/metrics.h"
+#include "service/state_directory.h"
+#include "service/window.h"
+#include "tests/support/example.h"
+#include "tests/unit/replay.h"
+
+namespace phaseprof::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+double sum_of_series(const std::string& scrape, const std::string& glob) {
+  double sum = 0;
+  for (const std::string_view line : split(scrape, '\n')) {
+    sum += matches_glob(glob, line) ? std::stod(std::string(line.substr(line.rfind(' ')))) : 0;
+  }
+  return sum;
+}
+
+std::vector<std::string> describe(const Recording& recording) {
+  std::vector<std::string> rows;
+  for (const PhaseTotal& total : total_phases(Selection(recording))) {
+    rows.push_back(fmt::format("{} {} {} {} {}", total.tool, total.phase, total.count.value(), total.wall_ns.value(), total.used.cpu_ns.value()));
+  }
+  std::ranges::sort(rows);
+  return rows;
+}
+
+TEST(Windows, WhereverTheyAreCutTheyMergeToTheUncutRecordingAndMetricsAgree) {
+  EXPECT_TRUE(rc::check([](const std::vector<std::array<uint8_t, 4>>& steps) {
+    Replay whole;
+    Replay cut;
+    Window window("test");
+    Merger merger;
+    Metrics metrics("1", "1");
+    metrics.begin_run(20'000, {});
+    const auto hand_on = [&](bool ends_window) {
+      Batch batch = cut.take_batch(ends_window);
+      metrics.observe(batch);
+      window.add(std::move(batch));
+      if (ends_window) {
+        merger.add(Recording(window.close(), {}));
+      }
+    };
+    whole.start(1);
+    cut.start(1);
+    for (const auto& [site, depth, thread, choice] : steps) {
+      for (Replay* replay : {&whole, &cut}) {
+        replay->hit(SiteId{1U + site % 5U}, depth % 4, thread % 3);
+        replay->report_progress();
+      }
+      if (choice % 3 != 0) {
+        hand_on(choice % 3 == 1);
+      }
+    }
+    whole.exit();
+    cut.exit();
+    hand_on(true);
+    RC_ASSERT(describe(merger.finish()) == describe(whole.recording()));
+    const std::string scrape = metrics.scrape({});
+    const double expected = static_cast<double>(steps.size()) / 1000;
+    RC_ASSERT(std::abs(sum_of_series(scrape, "phaseprof_tool_cpu_seconds_total{*") - expected) < 1e-9);
+    RC_ASSERT(std::abs(sum_of_series(scrape, "phaseprof_phase_cpu_seconds_total{*") - expected) < 1e-9);
+    RC_ASSERT(sum_of_series(scrape, R"(phaseprof_tool_runs_total{outcome="success",tool="tool"}*)") == 1);
+  }));
+}
+
+using Scrapes = ShellTest;
+
+TEST_F(Scrapes, TenThousandToolsStayUnderTheCapWithTheirTotalsAndPassPromtool) {
+  Replay replay;
+  Metrics metrics("1", "1");
+  metrics.begin_run(2000, {"unit"});
+  for (int pid = 1; pid <= 10'000; ++pid) {
+    replay.start(pid, pid == 1 ? "a\"\\\n\xff" : "tool" + std::to_string(pid));
+    replay.hit(kEnterA, 1);
+    replay.exit(pid % 2 == 0 ? 0 : SIGKILL);
+    metrics.observe(replay.take_batch(false));
+  }
+  const std::string scrape = metrics.scrape({});
+  write("scrape", scrape);
+  run("promtool check metrics <scrape; ! grep -v '^#' scrape | sed 's/ [^ ]*$//' | sort | uniq -d | grep .");
+  EXPECT_LE(std::stoi(run("grep -c 'tool=' scrape")), 2000);
+  EXPECT_NEAR(sum_of_series(scrape, "phaseprof_tool_cpu_seconds_total{*"), 10, 1e-6);
+  EXPECT_EQ(sum_of_series(scrape, R"(phaseprof_tool_runs_total{outcome="killed"*)"), 5000);
+  EXPECT_EQ(sum_of_series(scrape, "phaseprof_phase_duration_seconds_count{*"), 10'000);
+  EXPECT_THAT(scrape, HasSubstr(R"(phaseprof_tool_cpu_seconds_total{tool="other",unit="other"})"));
+  EXPECT_THAT(scrape, HasSubstr(R"(tool="a\"\\??")"));
+}
+
+TEST(Owners, ComeFromTheCgroupsPath) {
+  const std::string id(64, 'a');
+  EXPECT_EQ(owner_of_cgroup("/system.slice/ci.service/job"), (Owner{{"unit", "ci.service"}}));
+  EXPECT_EQ(owner_of_cgroup("/user.slice/user-7.slice/session-12.scope"), (Owner{{"unit", "session.scope"}}));
+  EXPECT_EQ(owner_of_cgroup("/system.slice/docker-" + id + ".scope"), (Owner{{"unit", "docker.scope"}, {"container", "aaaaaaaaaaaa"}}));
+  EXPECT_EQ(owner_of_cgroup("/docker/" + id), (Owner{{"container", "aaaaaaaaaaaa"}}));
+  EXPECT_EQ(owner_of_cgroup("/"), Owner());
+}
+
+// Three windows of 6 s, a minute apart from 2030-01-01T00:00:00Z, each of another run.
+class StateDirectories : public ProfileTest {
+ protected:
+  static constexpr Nanos kFirst = 1'893'456'000s;
+
+  StateDirectories() {
+    recording_ = "state";
+    for (const Nanos start : {kFirst, kFirst + 1min, kFirst + 2min}) {
+      Rows rows = example_rows();
+      rows.counters.push_back({counter::kStartUnixNs, start.count()});
+      state_.write_window(start, std::move(rows));
+    }
+  }
+
+  StateDirectory state_{path("state")};
+};
+
+TEST_F(StateDirectories, AreReportedWholeOrByTime) {
+  EXPECT_EQ(summary()["samples"], 1500);
+  EXPECT_EQ(summary()["wall_seconds"], 126);
+  EXPECT_EQ(phase("parse")["count"], 6);
+  EXPECT_EQ(folded().count("cc1plus;phase:parse;main;Parser;read_[k]"), 150);
+  EXPECT_EQ(report("summary --since 2030-01-01T00:01:03Z").at(0)["samples"], 1000);
+  EXPECT_EQ(report("summary --since 2030-01-01T00:00:30Z --until 2030-01-01T01:01:30+01:00").at(0)["samples"], 500);
+  expect_error("$PP report state --until 1h", 1, "no finished window in that time");
+  expect_error("$PP report state --since yesterday", 2, "is not a time");
+  expect_error("$PP report state/*00-00-00*.db --since 1h", 1, "give its state directory");
+}
+
+TEST_F(StateDirectories, ADamagedWindowCostsOnlyItself) {
+  const Outcome outcome = attempt("truncate -s 20000 state/*00-01-00*.db; $PP report state --format json");
+  EXPECT_EQ(parse_rows(outcome.out).at(0)["samples"], 1000);
+  EXPECT_THAT(outcome.err, HasSubstr("a window is left out"));
+}
+
+TEST_F(StateDirectories, ArePrunedByAgeAndSizeAndNothingElseInThemIsTouched) {
+  const std::string list = "ls state | xargs";
+  run("touch state/notes.db");
+  state_.prune({90s, 1 << 30}, kFirst + 2min);
+  EXPECT_EQ(run(list), "2030-01-01T00-01-00.000Z.db 2030-01-01T00-01-00.000Z.folded "
+                       "2030-01-01T00-02-00.000Z.db 2030-01-01T00-02-00.000Z.folded notes.db token\n");
+  state_.prune({90s, state_.bytes() - 1}, kFirst + 2min);
+  EXPECT_EQ(run(list), "2030-01-01T00-02-00.000Z.db 2030-01-01T00-02-00.000Z.folded notes.db token\n");
+  EXPECT_EQ(run("stat -c %a state state/token state/2030* | xargs"), "750 640 640 640\n");
+}
+
+using Configs = ShellTest;
+
+TEST_F(Configs, TheShippedOneIsGoodWithAndWithoutItsComments) {
+  run(R"($PP serve --check --config $SRC/../../systemd/phaseprof.toml
+         sed 's/^#\([a-z]\)/\1/' $SRC/../../systemd/phaseprof.toml >all.toml; $PP serve --check --config all.toml)");
+}
+
+TEST_F(Configs, EveryFaultHasItsFileAndLine) {
+  write("lost.toml", "[[marker]]\nsymbol = 'main'");
+  write("typo.toml", fmt::format("[[marker]]\nbinary = '{}'\nsymbol = 'otuer'", fixture_path("chain")));
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"\nlisten = 'example.org:80'", "c.toml:2: 'example.org:80' is not an address"},
+      {"window = '10ms'", "c.toml:1: a window must last"},
+      {"keep_for = 7", "c.toml:1: 'keep_for' has a bad value"},
+      {"frequency = 0", "from 1 to 25000"},
+      {"lisen = ':1'", "unknown key 'lisen'"},
+      {"[markers]\npresets = ['gxx']", "c.toml:2: there is no preset"},
+      {"[markers]\nfiles = ['none.toml']", "No such file"},
+      {"[markers]\nfiles = ['lost.toml']", "lost.toml:1: 'binary' is missing"},
+      {"[markers]\nfiles = ['typo.toml']", "the nearest are outer"},
+      {"[owner.variables]\njob = 'CI_JOB'", "c.toml:2: 'job' cannot be a label"},
+      {"[owner.variables]\nrepository = '$REPO'", "without $"}};
+  for (const auto& [text, message] : cases) {
+    write("c.toml", text);
+    expect_error("$PP serve --check --config c.toml", 1, message);
+  }
+}
+
+}  // namespace
+}  // namespace phaseprof::test

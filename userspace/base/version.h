@@ -1,0 +1,7 @@
+#pragma once
+
+namespace phaseprof {
+
+const char* version();
+
+}  // namespace phaseprof

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+#include <iterator>
+
+#include "model/rows.h"
+
+namespace phaseprof {
+
+// No time goes below zero.
+inline void shift_times(Rows& rows, Nanos by) {
+  const auto shift = [by](Nanos& time) { time = std::max(time + by, Nanos(0)); };
+  for (SampleRow& sample : rows.samples) {
+    shift(sample.time);
+  }
+  for (ExecRow& exec : rows.execs) {
+    shift(exec.start);
+    shift(exec.end);
+  }
+  for (PhaseRow& phase : rows.phases) {
+    shift(phase.start);
+    shift(phase.end);
+  }
+}
+
+inline void append_rows(Rows& rows, Rows more) {
+  const auto append = [&rows]<typename Table>(Table& table) {
+    std::ranges::move(table, std::back_inserter(std::get<Table&>(rows.tables())));
+  };
+  std::apply([&append](auto&... table) { (append(table), ...); }, more.tables());
+}
+
+// Roughly what holding them costs.
+inline size_t bytes_of(Rows& rows) {
+  size_t bytes = std::apply(
+      [](const auto&... table) { return ((table.size() * sizeof(table[0])) + ...); }, rows.tables());
+  for (const StackRow& stack : rows.stacks) {
+    bytes += stack.frames.size() * sizeof(FrameId);
+  }
+  return bytes;
+}
+
+}  // namespace phaseprof

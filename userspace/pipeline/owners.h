@@ -1,0 +1,40 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <string>
+#include <vector>
+
+#include "base/fd.h"
+#include "model/rows.h"
+
+namespace phaseprof {
+
+struct OwnerRules {
+  bool unit = false;
+  bool container = false;
+  std::vector<std::string> labels;     // Each takes its value from
+  std::vector<std::string> variables;  // the environment variable at the same place here.
+};
+
+// The `unit` and `container` of a path in the cgroup hierarchy, as far as it has them.
+Owner owner_of_cgroup(std::string_view path);
+
+// Works out whom a program's work is charged to.
+class Owners {
+ public:
+  explicit Owners(OwnerRules rules);
+
+  Owner find(uint64_t cgroup_id, const std::vector<std::string>& values);
+  // For a process whose exec was not seen.
+  std::vector<std::string> read_variables(int pid) const;
+
+ private:
+  const Owner& of_cgroup(uint64_t id);
+
+  OwnerRules rules_;
+  Fd hierarchy_;
+  absl::flat_hash_map<uint64_t, Owner> by_cgroup_;
+};
+
+}  // namespace phaseprof

@@ -1,0 +1,151 @@
+#include "service/config.h"
+
+#include <arpa/inet.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/duration.h"
+#include "base/text.h"
+#include "base/toml_section.h"
+#include "capture/cpu_timer.h"
+#include "capture/programs.h"
+#include "probes/marker_file.h"
+#include "probes/presets.h"
+#include "probes/survey.h"
+
+namespace phaseprof {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::array<std::string_view, 14> kTakenLabels = {
+    "tool", "phase", "category", "outcome", "cache", "preset", "marker", "reason",
+    "unit", "container", "le", "quantile", "job", "instance"};
+
+std::string checked_address(const std::string& text) {
+  const size_t colon = text.rfind(':');
+  std::string host = colon == std::string::npos ? "127.0.0.1" : text.substr(0, colon);
+  host = host == "localhost" ? "127.0.0.1" : host.empty() ? "0.0.0.0" : host;
+  const std::optional<uint64_t> port = parse_number(text.substr(colon + 1));
+  const bool is_bracketed = host.starts_with('[') && host.ends_with(']');
+  in6_addr bytes{};
+  if (!port || *port > UINT16_MAX ||
+      inet_pton(is_bracketed ? AF_INET6 : AF_INET, (is_bracketed ? host.substr(1, host.size() - 2) : host).c_str(), &bytes) != 1) {
+    throw Error(fmt::format("'{}' is not an address to listen on", printable(text)),
+                "write it like 127.0.0.1:19464, [::1]:19464, or :19464 for every IPv4 address");
+  }
+  return fmt::format("{}:{}", host, *port);
+}
+
+Nanos checked_window(Nanos window) {
+  if (window < 1s || window > 24h) {
+    throw Error("a window must last from 1 s to 24 h", "60s suits most hosts");
+  }
+  return window;
+}
+
+// Leaves `value` alone if the key is absent, and gives a fault of `parse` its file and line.
+template <typename Value, typename Parse>
+void take(const Section& section, std::string_view key, Value& value, const Parse& parse) {
+  const std::string text = section.text(key);
+  try {
+    value = text.empty() ? value : parse(text);
+  } catch (const Error& error) {
+    throw Error(section.place(key) + ": " + error.what());
+  }
+}
+
+std::string beside(const std::string& config_path, const std::string& path) {
+  return std::filesystem::absolute(config_path).parent_path() / path;
+}
+
+MarkerSet read_markers(const Section& section, const std::string& path) {
+  MarkerSet set;
+  for (const std::string& file : section.texts("files")) {
+    set.append(read_marker_file(beside(path, file)));
+  }
+  for (Marker& marker : set.markers) {
+    if (marker.binary.empty() && marker.kind != MarkerKind::kSampled) {
+      throw Error(marker.origin + ": 'binary' is missing", "the service follows no one program, so name the file");
+    }
+    check_marker(marker);
+    // Its tool may be installed or changed at any time, and the service must go on.
+    marker.is_optional = true;
+  }
+  const bool with_defaults = section.flag("default_presets", true);
+  const std::vector<std::string> presets = section.texts("presets");
+  try {
+    set.append(select_presets(with_defaults, presets));
+  } catch (const Error& error) {
+    throw Error(section.place("presets") + ": " + error.what());
+  }
+  return set;
+}
+
+bool is_label_name(std::string_view name) {
+  return !name.empty() && std::isalpha(static_cast<unsigned char>(name.front())) != 0 &&
+         std::ranges::all_of(name, [](unsigned char each) { return std::isalnum(each) != 0 || each == '_'; });
+}
+
+OwnerRules read_owners(const Section& section) {
+  constexpr size_t kMaxVariableBytes = sizeof(pp_variable::name) - 1;
+  OwnerRules rules{section.flag("unit", true), section.flag("container", false)};
+  const Section variables = section.section("variables", {});
+  for (const std::string& label : variables.keys()) {
+    const std::string variable = variables.text(label);
+    if (!is_label_name(label) || std::ranges::count(kTakenLabels, label) != 0) {
+      throw Error(fmt::format("{}: '{}' cannot be a label", variables.place(label), printable(label)),
+                  fmt::format("use letters, digits and _, and none of {}", fmt::join(kTakenLabels, ", ")));
+    }
+    if (variable.size() > kMaxVariableBytes || variable.find('=') != std::string::npos || variable.starts_with('$') ||
+        rules.labels.size() >= PP_VARIABLES) {
+      throw variables.bad_value(label, fmt::format("name up to {} variables, each in up to {} bytes and without $",
+                                                   int{PP_VARIABLES}, kMaxVariableBytes));
+    }
+    rules.labels.push_back(label);
+    rules.variables.push_back(variable);
+  }
+  return rules;
+}
+
+Config parse_config(std::string_view text, const std::string& path) {
+  constexpr int64_t kMany = 100'000'000;
+  const toml::table document = parse_toml(text, path);
+  const Section top(document, path, {"listen", "state_dir", "cgroup", "frequency", "window", "keep_for", "keep_megabytes", "markers", "owner", "metrics"});
+  Config config;
+  take(top, "listen", config.listen, checked_address);
+  take(top, "state_dir", config.state_directory, [&](const std::string& each) { return beside(path, each); });
+  take(top, "window", config.window, [](const std::string& each) { return checked_window(parse_duration(each)); });
+  take(top, "keep_for", config.retention.age, parse_duration);
+  config.cgroup = top.text("cgroup");
+  config.frequency = static_cast<int>(top.number("frequency", 1, kMaxFrequency, config.frequency));
+  config.retention.bytes = top.number("keep_megabytes", 1, kMany, config.retention.bytes >> 20) << 20;
+  const Section markers = top.section("markers", {"files", "presets", "default_presets", "budget"});
+  config.markers = read_markers(markers, path);
+  config.marker_budget = markers.number("budget", 1, kMany, config.marker_budget);
+  config.owners = read_owners(top.section("owner", {"unit", "container", "variables"}));
+  const Section metrics = top.section("metrics", {"max_series", "token"});
+  config.max_series = metrics.number("max_series", 200, 1'000'000, config.max_series);
+  config.metrics_need_token = metrics.flag("token", false);
+  return config;
+}
+
+}  // namespace
+
+Config read_config(const ConfigSource& source) {
+  const std::string path = source.path.value_or(kDefaultConfigPath);
+  const bool is_absent = !source.path && access(path.c_str(), F_OK) != 0;
+  Config config = parse_config(is_absent ? "" : read_toml_text(path), path);
+  config.listen = checked_address(source.listen.value_or(config.listen));
+  config.state_directory = source.state_directory.value_or(config.state_directory);
+  config.cgroup = source.cgroup.value_or(config.cgroup);
+  config.window = checked_window(source.window.value_or(config.window));
+  if (source.cgroup && source.cgroup->empty()) {
+    throw Error("--cgroup is empty", "name a cgroup, or leave the flag out for the whole host");
+  }
+  return config;
+}
+
+}  // namespace phaseprof

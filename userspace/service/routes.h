@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "service/http_server.h"
+#include "service/live_profiles.h"
+
+namespace phaseprof {
+
+// What the service's address offers, and to whom.
+struct Routes {
+  std::string token;
+  std::function<bool()> metrics_need_token;
+  std::function<bool()> is_healthy;
+  std::function<std::string()> scrape;
+  LiveProfiles* profiles = nullptr;
+
+  HttpResponse operator()(const HttpRequest& request) const;
+};
+
+}  // namespace phaseprof
