@@ -36,8 +36,10 @@ static __always_inline __u64 change_time(struct inode* inode) {
 // Processes with the same key resolve paths alike: their root is one directory of one mount.
 static __always_inline __u64 root_key(struct task_struct* task) {
   struct fs_struct* fs = BPF_CORE_READ(task, fs);
-  struct mount* mount = (void*)BPF_CORE_READ(fs, root.mnt) - bpf_core_field_offset(struct mount, mnt);
-  return (__u64)BPF_CORE_READ(mount, mnt_id) << 32 | (__u32)BPF_CORE_READ(fs, root.dentry, d_inode, i_ino);
+  struct mount* mount =
+      (void*)BPF_CORE_READ(fs, root.mnt) - bpf_core_field_offset(struct mount, mnt);
+  return (__u64)BPF_CORE_READ(mount, mnt_id) << 32 |
+         (__u32)BPF_CORE_READ(fs, root.dentry, d_inode, i_ino);
 }
 
 static __always_inline void identify_file(struct pp_file* out, struct task_struct* task,

@@ -79,8 +79,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct tas
 
 // Adopting here, not at its first sample, puts a process in view before it can exec.
 SEC("tp_btf/cgroup_attach_task")
-int BPF_PROG(on_cgroup_move, struct cgroup* group,
-             const char* path, struct task_struct* task) {
+int BPF_PROG(on_cgroup_move, struct cgroup* group, const char* path, struct task_struct* task) {
   if (is_member(task)) {
     track_thread(address_of(task), PP_ADOPT);
   }

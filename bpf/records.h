@@ -68,10 +68,10 @@ enum pp_kind {
   PP_ADOPT,  // A process that was already running came into view.
   PP_EXEC,
   PP_EXIT,
-  PP_RELEASE,  // A process went out of view while still running.
+  PP_RELEASE,     // A process went out of view while still running.
   PP_THREAD_END,  // Only for threads that have hit a marker.
   PP_MARKER,
-  PP_PROGRESS,  // What a running process has used so far.
+  PP_PROGRESS,     // What a running process has used so far.
   PP_ENVIRONMENT,  // Comes just before its PP_EXEC.
 };
 
@@ -157,7 +157,7 @@ enum pp_context {
 };
 
 enum pp_sample_flags {
-  PP_STACK_DROPPED = 1,  // The ring had room for the registers only.
+  PP_STACK_DROPPED = 1,     // The ring had room for the registers only.
   PP_AFTER_BREAKPOINT = 2,  // In the kernel, and the byte before the instruction is a breakpoint.
 };
 

@@ -56,11 +56,11 @@ static __always_inline __u64 goroutine_stack_top(const struct pp_sample* sample)
   }
   bool has_guard = stack.guard - stack.low - 1 < 4 * PAGE_BYTES || stack.guard > -PAGE_BYTES;
   bool holds_sp = stack.low <= sp && sp < stack.high;
-  return has_guard && holds_sp && stack.high - stack.low <= MAX_GOROUTINE_STACK_BYTES ? stack.high : 0;
+  return has_guard && holds_sp && stack.high - stack.low <= MAX_GOROUTINE_STACK_BYTES ? stack.high
+                                                                                      : 0;
 }
 
-static long note_mapping_end(struct task_struct* task,
-                             struct vm_area_struct* mapping, __u64* end) {
+static long note_mapping_end(struct task_struct* task, struct vm_area_struct* mapping, __u64* end) {
   *end = mapping->vm_end;
   return 0;
 }

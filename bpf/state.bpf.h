@@ -19,7 +19,7 @@ struct thread_state {
   __u64 on_cpu_since;  // 0 while off the CPU.
   __u64 cpu_at_switch_in;
   __u64 next_sighting;
-  struct pp_usage base;  // The kernel's totals when the thread came into view.
+  struct pp_usage base;     // The kernel's totals when the thread came into view.
   struct pp_usage settled;  // The part of its usage that its process already holds.
   __u64 alloc_bytes;
   __u64 allocs;
@@ -117,8 +117,8 @@ static __always_inline struct process_state* find_process(const struct thread_st
   return bpf_map_lookup_elem(&processes, &key);
 }
 
-static __always_inline void fill_header(struct pp_header* header,
-                                        const struct thread_state* thread, __u32 kind) {
+static __always_inline void fill_header(struct pp_header* header, const struct thread_state* thread,
+                                        __u32 kind) {
   header->time = bpf_ktime_get_ns();
   header->process = thread->process;
   header->pid = thread->pid;

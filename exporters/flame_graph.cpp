@@ -15,7 +15,7 @@ namespace phaseprof {
 namespace {
 
 constexpr std::pair<const char*, const char*> kScript[] = {
-    // NOLINT(modernize-avoid-c-arrays)
+// NOLINT(modernize-avoid-c-arrays)
 #include "flame_graph_script.inc"
 };
 

@@ -100,7 +100,8 @@ Fields process_fields(const ProcessTotal& total, bool has_allocations) {
                    {{"peak_rss_bytes", "PEAK RSS"}, cell_of(total.used.peak_rss_bytes)},
                    {{"exit_status", "STATUS"}, cell_of(total.exit_status)}};
   add_counters(fields, total.used, has_allocations);
-  fields.insert(fields.end(), {{{"oom_killed"}, process.oom_killed}, {{"owner"}, text_or_unknown(owner_text(total.last_exec.owner))}});
+  fields.insert(fields.end(), {{{"oom_killed"}, process.oom_killed},
+                               {{"owner"}, text_or_unknown(owner_text(total.last_exec.owner))}});
   return fields;
 }
 

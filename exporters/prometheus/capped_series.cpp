@@ -48,12 +48,14 @@ Metric& CappedSeries::find(Family<Metric>& family, Labels labels, size_t series,
   return *static_cast<Metric*>(entry.metric);
 }
 
-prometheus::Counter& CappedSeries::counter(Family<prometheus::Counter>& family, const Labels& labels) {
+prometheus::Counter& CappedSeries::counter(Family<prometheus::Counter>& family,
+                                           const Labels& labels) {
   return find(family, labels, 1);
 }
 
 prometheus::Histogram& CappedSeries::histogram(Family<prometheus::Histogram>& family,
-                                               const Labels& labels, const std::vector<double>& buckets) {
+                                               const Labels& labels,
+                                               const std::vector<double>& buckets) {
   // Beside its buckets it has +Inf, a sum and a count.
   return find(family, labels, buckets.size() + 3, buckets);
 }

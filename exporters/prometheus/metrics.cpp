@@ -20,12 +20,14 @@ constexpr Nanos kSeriesLifetime = 6h;
 constexpr Nanos kExpiryInterval = 10min;
 
 const std::vector<double>& duration_buckets() {
-  static const std::vector<double> seconds = {0.001, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000};
+  static const std::vector<double> seconds = {0.001, 0.01, 0.03, 0.1, 0.3, 1,
+                                              3,     10,   30,   100, 300, 1000};
   return seconds;
 }
 
 const std::vector<double>& memory_buckets() {
-  static const std::vector<double> bytes = {0x1p22, 0x1p24, 0x1p26, 0x1p27, 0x1p28, 0x1p29, 0x1p30, 0x1p31, 0x1p32, 0x1p33, 0x1p34, 0x1p36};
+  static const std::vector<double> bytes = {0x1p22, 0x1p24, 0x1p26, 0x1p27, 0x1p28, 0x1p29,
+                                            0x1p30, 0x1p31, 0x1p32, 0x1p33, 0x1p34, 0x1p36};
   return bytes;
 }
 
@@ -67,8 +69,13 @@ Metrics::Histograms& Metrics::histograms(const std::string& name, const std::str
   return prometheus::BuildHistogram().Name("phaseprof_" + name).Help(help).Register(registry_);
 }
 
-prometheus::Gauge& Metrics::gauge(const std::string& name, const std::string& help, const Labels& labels) {
-  return prometheus::BuildGauge().Name("phaseprof_" + name).Help(help).Register(registry_).Add(labels);
+prometheus::Gauge& Metrics::gauge(const std::string& name, const std::string& help,
+                                  const Labels& labels) {
+  return prometheus::BuildGauge()
+      .Name("phaseprof_" + name)
+      .Help(help)
+      .Register(registry_)
+      .Add(labels);
 }
 
 Metrics::Metrics(const std::string& version, const std::string& kernel)
@@ -77,12 +84,15 @@ Metrics::Metrics(const std::string& version, const std::string& kernel)
       tool_duration_(histograms("tool_duration_seconds", "Wall time of runs that ended.")),
       tool_peak_(histograms("tool_peak_rss_bytes", "Peak memory of runs that ended.")),
       phase_cpu_(counters("phase_cpu_seconds_total", "CPU time, less that of inner phases.")),
-      phase_runqueue_(counters("phase_runqueue_seconds_total", "Time waiting for a CPU, less that of inner phases.")),
-      phase_faults_(counters("phase_page_faults_total", "Page faults, less those of inner phases.")),
+      phase_runqueue_(counters("phase_runqueue_seconds_total",
+                               "Time waiting for a CPU, less that of inner phases.")),
+      phase_faults_(
+          counters("phase_page_faults_total", "Page faults, less those of inner phases.")),
       tool_cpu_(counters("tool_cpu_seconds_total", "CPU time.")),
       oom_kills_(counters("tool_oom_kills_total", "Processes killed for want of memory.")),
       runs_(counters("tool_runs_total", "Runs that ended.")),
-      unmatched_(counters("marker_unmatched_runs_total", "Runs of a tool that lacks a preset marker's function.")),
+      unmatched_(counters("marker_unmatched_runs_total",
+                          "Runs of a tool that lacks a preset marker's function.")),
       samples_(counters("samples_total", "Samples, by what became of their stack.")),
       events_lost_(counters("events_lost_total", "Events that were lost.")),
       phases_missed_(counters("phases_missed_total", "Runs whose phases may be missing.")),
@@ -90,8 +100,11 @@ Metrics::Metrics(const std::string& version, const std::string& kernel)
       windows_(counters("windows_total", "Windows that ended.")),
       reloads_(counters("reloads_total", "Times that the config was read again.")),
       marker_hits_(counters("marker_hits_total", "Traps of markers, in any process.").Add({})),
-      overflows_(counters("series_overflows_total", "Updates that went to 'other' for want of a series.").Add({})),
-      own_cpu_(counters("overhead_cpu_seconds_total", "CPU time of the service and its helpers.").Add({})),
+      overflows_(
+          counters("series_overflows_total", "Updates that went to 'other' for want of a series.")
+              .Add({})),
+      own_cpu_(counters("overhead_cpu_seconds_total", "CPU time of the service and its helpers.")
+                   .Add({})),
       series_count_(gauge("series", "Series that count against the limit.")),
       series_limit_(gauge("series_limit", "The configured limit of series.")),
       probes_(gauge("probes_attached", "Probed instructions.")),
@@ -145,8 +158,10 @@ void Metrics::observe_phases(const Batch& batch) {
     const ExecRow* exec = execs[phase.exec_id];
     if (exec != nullptr && phase.ending < PhaseEnding::kStillRunning) {
       const Labels labels = labels_of(*exec, {{"phase", phase.name}});
-      series_.histogram(phase_duration_, labels, duration_buckets()).Observe(to_seconds(phase.end - phase.start));
-      series_.histogram(phase_peak_, labels, memory_buckets()).Observe(static_cast<double>(phase.used.peak_rss_bytes.value_or(0)));
+      series_.histogram(phase_duration_, labels, duration_buckets())
+          .Observe(to_seconds(phase.end - phase.start));
+      series_.histogram(phase_peak_, labels, memory_buckets())
+          .Observe(static_cast<double>(phase.used.peak_rss_bytes.value_or(0)));
     }
   }
 }
@@ -169,16 +184,19 @@ void Metrics::observe_runs(const Batch& batch) {
     }
     const Labels labels = labels_of(exec);
     series_.counter(runs_, labels_of(exec, {{"outcome", outcome}})).Increment();
-    series_.histogram(tool_duration_, labels, duration_buckets()).Observe(to_seconds(exec.end - exec.start));
+    series_.histogram(tool_duration_, labels, duration_buckets())
+        .Observe(to_seconds(exec.end - exec.start));
     if (exec.used.peak_rss_bytes) {
-      series_.histogram(tool_peak_, labels, memory_buckets()).Observe(static_cast<double>(*exec.used.peak_rss_bytes));
+      series_.histogram(tool_peak_, labels, memory_buckets())
+          .Observe(static_cast<double>(*exec.used.peak_rss_bytes));
     }
   }
 }
 
 void Metrics::observe_coverage(const Batch& batch) {
   for (size_t outcome = 0; outcome < kStackOutcomeNames.size(); ++outcome) {
-    samples_.Add({{"outcome", label_value(kStackOutcomeNames[outcome])}}).Increment(static_cast<double>(batch.samples_by_outcome[outcome]));
+    samples_.Add({{"outcome", label_value(kStackOutcomeNames[outcome])}})
+        .Increment(static_cast<double>(batch.samples_by_outcome[outcome]));
   }
   for (const auto& [name, total] : batch.totals) {
     const auto more = static_cast<double>(total - std::exchange(totals_[name], total));
@@ -195,15 +213,19 @@ void Metrics::observe_coverage(const Batch& batch) {
   }
   std::set<std::pair<ExecId, std::string_view>> missed;
   for (const MissedRow& row : batch.rows.missed) {
-    phases_missed_.Add({{"reason", row.reason}}).Increment(missed.emplace(row.exec_id, row.reason).second ? 1 : 0);
+    phases_missed_.Add({{"reason", row.reason}})
+        .Increment(missed.emplace(row.exec_id, row.reason).second ? 1 : 0);
   }
   for (const auto& [tool, preset, marker] : batch.unmatched) {
-    series_.counter(unmatched_, {{"tool", tool}, {"preset", preset}, {"marker", marker}}).Increment();
+    series_.counter(unmatched_, {{"tool", tool}, {"preset", preset}, {"marker", marker}})
+        .Increment();
   }
 }
 
 void Metrics::observe(const Batch& batch) {
-  ledger_.post(batch, [this](const ExecRow& exec, const PhaseRow* phase, const auto& amounts) { charge(exec, phase, amounts); });
+  ledger_.post(batch, [this](const ExecRow& exec, const PhaseRow* phase, const auto& amounts) {
+    charge(exec, phase, amounts);
+  });
   observe_phases(batch);
   observe_runs(batch);
   observe_coverage(batch);

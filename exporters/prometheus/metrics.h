@@ -39,7 +39,8 @@ class Metrics {
 
   Counters& counters(const std::string& name, const std::string& help);
   Histograms& histograms(const std::string& name, const std::string& help);
-  prometheus::Gauge& gauge(const std::string& name, const std::string& help, const prometheus::Labels& labels = {});
+  prometheus::Gauge& gauge(const std::string& name, const std::string& help,
+                           const prometheus::Labels& labels = {});
 
   void charge(const ExecRow& exec, const PhaseRow* phase, const Ledger::Amounts& amounts);
   void observe_phases(const Batch& batch);

@@ -30,7 +30,9 @@ TEST_F(AllocationMarkers, NoDescendantLosesItsProbesWhenAnotherExits) {
 }
 
 TEST_F(AllocationMarkers, GoAllocationsAreCountedAndTheLiveHeapIsOfTheLastCollection) {
-  write("m.toml", "[[marker]]\nkind = 'mark'\nsymbol = 'main.stage'\nname_from = { argument = 1, type = 'go_string' }");
+  write("m.toml",
+        "[[marker]]\nkind = 'mark'\nsymbol = 'main.stage'\nname_from = { argument = 1, type = "
+        "'go_string' }");
   run("record --allocs --markers m.toml -- $FIX/gopher");
   const Row allocating = phase("allocating");
   EXPECT_NEAR(allocating["alloc_bytes"], 8'192'000, 50'000);

@@ -17,7 +17,8 @@ class Refusals : public ProfileTest {
 };
 
 TEST_F(Refusals, WithoutPrivilege) {
-  const std::string nobody = "cp $PP .; setpriv --reuid 65534 --regid 65534 --clear-groups ./phaseprof ";
+  const std::string nobody =
+      "cp $PP .; setpriv --reuid 65534 --regid 65534 --clear-groups ./phaseprof ";
   expect_refusal(nobody + "record -o other.db -- touch ran", 125, "run it with sudo");
   const Outcome doctor = attempt(nobody + "doctor");
   EXPECT_EQ(doctor.status, 1);
@@ -25,15 +26,16 @@ TEST_F(Refusals, WithoutPrivilege) {
 }
 
 TEST_F(Refusals, WithoutKernelTypes) {
-  expect_refusal("unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; $PP record -- touch ran'", 125,
-                 "CONFIG_DEBUG_INFO_BTF");
+  expect_refusal("unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; $PP record -- touch ran'",
+                 125, "CONFIG_DEBUG_INFO_BTF");
 }
 
 TEST_F(Refusals, ACommandThatCannotRun) {
   expect_refusal("record -- no-such-command", 127, "command not found");
   expect_refusal("touch plain; record -- ./plain", 126, "Permission denied");
   expect_refusal("record -- /usr", 126, "Is a directory");
-  expect_refusal("echo '#!/no/such' >script; chmod +x script; record -- ./script", 127, "interpreter");
+  expect_refusal("echo '#!/no/such' >script; chmod +x script; record -- ./script", 127,
+                 "interpreter");
 }
 
 TEST_F(Refusals, ATargetThatIsNotThere) {
@@ -47,7 +49,8 @@ TEST_F(Refusals, AnOutputThatCannotBeWritten) {
   expect_refusal("record --folded . -- touch ran", 125, "Is a directory");
   expect_refusal("record --folded ./phaseprof.db -- touch ran", 125, "is the recording itself");
   expect_refusal(R"(mkdir small; unshare -m sh -c 'mount -t tmpfs -o size=16k none small
-                    $PP record -o small/out.db -- touch ran')", 125, "No space left");
+                    $PP record -o small/out.db -- touch ran')",
+                 125, "No space left");
 }
 
 TEST_F(Refusals, AMarkerThatCannotBeHad) {
@@ -57,8 +60,11 @@ TEST_F(Refusals, AMarkerThatCannotBeHad) {
   expect_refusal("record --phase $FIX/phases:garbled -- touch ran", 125, "cannot be probed safely");
   expect_refusal("record --phase ./missing:main -- touch ran", 125, "there is no file");
   expect_refusal("record --preset gxx -- touch ran", 125, "choose from as, clang");
-  expect_refusal(R"(printf '\n[[marker]]\nsymbol = \n' >m.toml; record --markers m.toml -- touch ran)", 125, "m.toml:3");
-  expect_refusal("cp $FIX/chain busy; exec 7>>busy; record --phase ./busy:inner -- touch ran", 125, "cannot take a lease");
+  expect_refusal(
+      R"(printf '\n[[marker]]\nsymbol = \n' >m.toml; record --markers m.toml -- touch ran)", 125,
+      "m.toml:3");
+  expect_refusal("cp $FIX/chain busy; exec 7>>busy; record --phase ./busy:inner -- touch ran", 125,
+                 "cannot take a lease");
 }
 
 using Mishaps = ProfileTest;

@@ -9,14 +9,17 @@ namespace {
 class PeerBuilds : public ProfileTest {
  protected:
   void expect_whole_googletest(const std::string& compiler, const std::string& generator) const {
-    run(fmt::format(R"(cmake -S /usr/src/googletest -B out -G '{}' -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER={}
-                       $PP record -q -F 499 --folded out.folded -- cmake --build out -j2)", generator, compiler));
+    run(fmt::format(
+        R"(cmake -S /usr/src/googletest -B out -G '{}' -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER={}
+                       $PP record -q -F 499 --folded out.folded -- cmake --build out -j2)",
+        generator, compiler));
     const Row totals = summary();
     EXPECT_GE(totals["samples"], 2000);
     EXPECT_GE(totals["whole_stack_ratio"], 0.995);
     EXPECT_EQ(totals["partial_runs"], 0);
     for (const std::string category : {"frontend", "optimize", "codegen"}) {
-      EXPECT_GT(totals["cpu_seconds_by_category." + category], 0.05 * totals["cpu_seconds"]) << category;
+      EXPECT_GT(totals["cpu_seconds_by_category." + category], 0.05 * totals["cpu_seconds"])
+          << category;
     }
     expect_nothing_lost();
     run("sort -c out.folded");
@@ -25,17 +28,22 @@ class PeerBuilds : public ProfileTest {
 
 TEST_F(PeerBuilds, GoogletestWithGccHasWholeStacks) {
   expect_whole_googletest("g++", "Unix Makefiles");
-  EXPECT_GE(folded().share("cc1plus;phase:parse;*_start;*;main;toplev::main;*;c_parse_file*", "*;c_parse_file*"), 0.995);
+  EXPECT_GE(folded().share("cc1plus;phase:parse;*_start;*;main;toplev::main;*;c_parse_file*",
+                           "*;c_parse_file*"),
+            0.995);
 }
 
 TEST_F(PeerBuilds, GoogletestWithClangHasWholeStacks) {
   expect_whole_googletest("clang++", "Ninja");
-  EXPECT_GE(folded().share("clang;phase:compile;phase:translate;*;cc1_main;*", "*;clang::Parser::*"), 0.995);
+  EXPECT_GE(
+      folded().share("clang;phase:compile;phase:translate;*;cc1_main;*", "*;clang::Parser::*"),
+      0.995);
 }
 
 TEST_F(PeerBuilds, ThreeHundredTinyCompilesAreWholeAndAllTheirCpuIsSampled) {
   write("tiny.c", "int main(void) { return 0; }\n");
-  const double kernels = std::stod(run(R"($PP record -q -F 499 -- bash -c 'for i in {1..300}; do gcc -c tiny.c; done; times' |
+  const double kernels = std::stod(
+      run(R"($PP record -q -F 499 -- bash -c 'for i in {1..300}; do gcc -c tiny.c; done; times' |
       tr ms '  ' | awk '{ s += 60 * ($1 + $3) + $2 + $4 } END { print s }')"));
   const Row totals = summary();
   EXPECT_GE(totals["whole_stack_ratio"], 0.98);

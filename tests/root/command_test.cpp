@@ -68,7 +68,8 @@ TEST_F(Command, TheSummaryGoesToStandardErrorWithNoProgressLine) {
 
 TEST_F(Command, UnderSudoItAndTheOutputsBelongToTheCaller) {
   const std::string sudo = "export SUDO_UID=65534 SUDO_GID=65534; ";
-  EXPECT_EQ(run(sudo + R"(record --folded out.folded -- sh -c 'id -u; id -G; grep CapEff /proc/self/status'
+  EXPECT_EQ(run(sudo +
+                R"(record --folded out.folded -- sh -c 'id -u; id -G; grep CapEff /proc/self/status'
                           stat -c %u:%g phaseprof.db out.folded)"),
             "65534\n65534\nCapEff:\t0000000000000000\n65534:65534\n65534:65534\n");
   expect_error(sudo + "mkdir roots; record -o roots/out.db -- true", 125, "Permission denied");

@@ -29,7 +29,8 @@ class PeerDebugger : public ProfileTest, public testing::WithParamInterface<std:
 
 TEST_P(PeerDebugger, FramesEqualGdbsBacktrace) {
   run(fmt::format(R"(gdb -q -nx -batch -x $SRC/backtrace.py --args $FIX/places {0} 1
-                     record -F 499 -- $FIX/places {0} 100)", GetParam()));
+                     record -F 499 -- $FIX/places {0} 100)",
+                  GetParam()));
   const Recording recording = load_recording(path("phaseprof.db"));
   int compared = 0;
   for (const StackRow& stack : recording.rows().stacks) {
@@ -42,7 +43,8 @@ TEST_P(PeerDebugger, FramesEqualGdbsBacktrace) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Stacks, PeerDebugger,
-                         testing::Values("callback", "signalled", "signal_stack", "thread", "deep", "large_frame"),
+                         testing::Values("callback", "signalled", "signal_stack", "thread", "deep",
+                                         "large_frame"),
                          [](const auto& each) { return each.param; });
 
 }  // namespace

@@ -49,19 +49,23 @@ class Installed : public ProfileTest {
   void check_the_window() const {
     const Folded stacks = parse_folded(step("cat $state/*.folded"));
     EXPECT_GE(stacks.count("cc1;phase:*"), 10);
-    EXPECT_GE(stacks.share("*;_start;*;main;toplev::main;*", "cc1;phase:*"), 0.95) << stacks.excerpt("cc1;*");
-    EXPECT_EQ(step("stat -c '%a %U:%G' $state $state/* | uniq"), "750 root:phaseprof\n640 root:phaseprof\n");
+    EXPECT_GE(stacks.share("*;_start;*;main;toplev::main;*", "cc1;phase:*"), 0.95)
+        << stacks.excerpt("cc1;*");
+    EXPECT_EQ(step("stat -c '%a %U:%G' $state $state/* | uniq"),
+              "750 root:phaseprof\n640 root:phaseprof\n");
     step(R"(if runuser -u builder -- phaseprof report $state; then exit 1; fi
             runuser -u builder -g phaseprof -- phaseprof report $state --since 1h)");
   }
 
   void count_an_oom_kill() const {
-    step(R"(install $FIX/phases /home/builder; as_builder -p MemoryMax=50M /home/builder/phases memory || true
+    step(
+        R"(install $FIX/phases /home/builder; as_builder -p MemoryMax=50M /home/builder/phases memory || true
             wait_until metric_reaches 'tool_oom_kills_total.tool="phases"' 1)");
   }
 
   void survive_a_kill_and_a_hang() const {
-    step(R"(cksum $state/2* >windows; old=$(property MainPID); kill -KILL $old; wait_until has_restarted 1
+    step(
+        R"(cksum $state/2* >windows; old=$(property MainPID); kill -KILL $old; wait_until has_restarted 1
             cksum $state/2* | grep -Ff windows | cmp - windows; phaseprof report $state 2>&1 >/dev/null | (! grep .)
             if grep -q "_$old/" /sys/kernel/tracing/uprobe_events; then exit 1; fi
             kill -STOP $(property MainPID); wait_until has_restarted 2; journalctl -u phaseprof | grep -i 'watchdog timeout')");

@@ -12,10 +12,13 @@ class Leases : public ProfileTest, public testing::WithParamInterface<std::strin
   void expect_probed_again(const std::string& replace) const {
     write("build", fmt::format(R"(./tool; {}; ./tool >first
         until ./tool >again && cmp first again && is_leased tool; do sleep 0.05; done
-        for i in $(seq 40); do ./tool | cmp - first; sleep 0.02; done; cat first)", replace));
-    EXPECT_EQ(run(fmt::format(R"(cp $FIX/answer-old tool; cp $FIX/answer-new new; export -f is_leased
-                                 record --attach {} --phase ./tool:compute -- bash -e build)", GetParam())),
-              run("$FIX/answer-old; $FIX/answer-new"));
+        for i in $(seq 40); do ./tool | cmp - first; sleep 0.02; done; cat first)",
+                               replace));
+    EXPECT_EQ(
+        run(fmt::format(R"(cp $FIX/answer-old tool; cp $FIX/answer-new new; export -f is_leased
+                                 record --attach {} --phase ./tool:compute -- bash -e build)",
+                        GetParam())),
+        run("$FIX/answer-old; $FIX/answer-new"));
     const Row compute = phase("compute");
     const double runs = phase("[no phase]", "--tool tool")["count"];
     EXPECT_GE(compute["count"], 10);
@@ -34,7 +37,8 @@ TEST_P(Leases, AToolReplacedByMvRunsRightAndIsProbedAgain) {
 TEST_P(Leases, KillingTheRecorderLeavesNoProbeAndNoLease) {
   write("build", R"(./tool; kill -KILL $PPID; cp $FIX/answer-new tool; ./tool)");
   EXPECT_EQ(run(fmt::format(R"(cp $FIX/answer-old tool
-                               record --attach {} --phase ./tool:compute -- sh build | cat || true)", GetParam())),
+                               record --attach {} --phase ./tool:compute -- sh build | cat || true)",
+                            GetParam())),
             run("$FIX/answer-old; $FIX/answer-new"));
   // The next start clears any definitions that were left in tracefs.
   run("record --attach tracefs --phase ./tool:compute -- ./tool");
@@ -47,7 +51,8 @@ TEST_P(Leases, CtrlZLetsGoOfEveryFileFirst) {
       job=$!; wait_until test -e begun; is_leased tool
       kill -TSTP -$job; wait_until grep -q 'State:.T' /proc/$job/status
       if is_leased tool; then exit 1; fi
-      kill -CONT -$job; wait_until is_leased tool; echo >gate; wait -f $job)", GetParam()));
+      kill -CONT -$job; wait_until is_leased tool; echo >gate; wait -f $job)",
+                  GetParam()));
   EXPECT_GE(phase("compute")["count"] + summary()["partial_runs"], 2);
 }
 

@@ -47,7 +47,8 @@ TEST_F(Load, TenThousandDifferentlyNamedPrograms) {
 
 TEST_F(Load, WhatAStoppedRecorderLosesIsCounted) {
   run(R"(record -F 9999 -- sh -c 'kill -STOP $PPID; $FIX/places deep 2000; kill -CONT $PPID; $FIX/chain 200')");
-  EXPECT_GT(summary()["lost_samples_by_reason.ring_full"] + summary()["degraded.stacks_dropped"], 0);
+  EXPECT_GT(summary()["lost_samples_by_reason.ring_full"] + summary()["degraded.stacks_dropped"],
+            0);
   expect_every_sample_accounted_for();
 }
 

@@ -21,7 +21,8 @@ class Markers : public ProfileTest {
   void expect_one_span(const std::string& function, const std::string& ending) const {
     for (const std::string compiler : {"gcc", "clang"}) {
       SCOPED_TRACE(compiler);
-      record_unchanged(fmt::format("-F 999 --phase {}", function), fmt::format("$FIX/exits-{} {}", compiler, function));
+      record_unchanged(fmt::format("-F 999 --phase {}", function),
+                       fmt::format("$FIX/exits-{} {}", compiler, function));
       EXPECT_EQ(phase(function).text("endings"), ending + "=1");
       EXPECT_EQ(folded().count("*phase:*;afterwards*"), 0);
       EXPECT_GE(folded().count("*;phase:" + function + ";_start;*"), 5);
@@ -29,13 +30,27 @@ class Markers : public ProfileTest {
   }
 };
 
-TEST_F(Markers, AFunctionThatThrows) { expect_one_span("throws", "unwound"); }
-TEST_F(Markers, AFunctionThatLongjmps) { expect_one_span("jumps", "unwound"); }
-TEST_F(Markers, AFunctionThatTailCalls) { expect_one_span("tail_calls", "tail_call"); }
-TEST_F(Markers, AFunctionThatRecursesTwoHundredDeep) { expect_one_span("recurses", "returned"); }
-TEST_F(Markers, AFunctionThatExits) { expect_one_span("exits", "exited"); }
-TEST_F(Markers, AFunctionThatIsKilled) { expect_one_span("is_killed", "killed"); }
-TEST_F(Markers, AFunctionThatExecs) { expect_one_span("execs", "exec"); }
+TEST_F(Markers, AFunctionThatThrows) {
+  expect_one_span("throws", "unwound");
+}
+TEST_F(Markers, AFunctionThatLongjmps) {
+  expect_one_span("jumps", "unwound");
+}
+TEST_F(Markers, AFunctionThatTailCalls) {
+  expect_one_span("tail_calls", "tail_call");
+}
+TEST_F(Markers, AFunctionThatRecursesTwoHundredDeep) {
+  expect_one_span("recurses", "returned");
+}
+TEST_F(Markers, AFunctionThatExits) {
+  expect_one_span("exits", "exited");
+}
+TEST_F(Markers, AFunctionThatIsKilled) {
+  expect_one_span("is_killed", "killed");
+}
+TEST_F(Markers, AFunctionThatExecs) {
+  expect_one_span("execs", "exec");
+}
 
 TEST_F(Markers, AGoFunctionThatSleepsAndGrowsItsStack) {
   record_unchanged("--phase main.marked=marked", "$FIX/gopher");
@@ -56,7 +71,8 @@ TEST_F(Markers, AHotMarkerUnderFastSamplingOnOneCpuLeavesStacksAndCountsRight) {
   record_unchanged("-F 4999 --phase $FIX/storms:hot", "taskset -c 0 $FIX/storms calls 20000");
   EXPECT_EQ(phase("hot").text("endings"), "returned=20000");
   expect_all("storms;*hot*", "storms;*_start;*;main*", 100);
-  EXPECT_EQ(folded().count("storms;*[no *") + folded().count("storms;*[truncated]*"), 0) << folded().excerpt("*;[*];*");
+  EXPECT_EQ(folded().count("storms;*[no *") + folded().count("storms;*[truncated]*"), 0)
+      << folded().excerpt("*;[*];*");
   expect_nothing_lost();
 }
 
@@ -78,9 +94,10 @@ TEST_F(Markers, TheyWorkInSharedLibrariesAndThroughTracefs) {
 }
 
 TEST_F(Markers, NamesAreReadFromCGoAndRustArguments) {
-  write("m.toml", "\xef\xbb\xbf[[marker]]\r\nkind = 'mark'\r\nbinary = 'phases'\r\nsymbol = 'begin'\r\n"
-                  "name_from = { argument = 1, type = 'c_string' }\r\n"
-                  R"([[marker]]
+  write("m.toml",
+        "\xef\xbb\xbf[[marker]]\r\nkind = 'mark'\r\nbinary = 'phases'\r\nsymbol = 'begin'\r\n"
+        "name_from = { argument = 1, type = 'c_string' }\r\n"
+        R"([[marker]]
                      kind = "mark"
                      binary = "gopher"
                      symbol = "main.stage"
@@ -97,17 +114,21 @@ TEST_F(Markers, TheHeadersMarkersAreFoundInStrippedProgramsByThemselves) {
     record_unchanged("", "$FIX/annotated-" + compiler);
     std::vector<std::string> found;
     for (const Row& row : report("phases --phase '*'")) {
-      found.push_back(fmt::format("{} {} {}", row["depth"], row.text("phase"), row.text("endings")));
+      found.push_back(
+          fmt::format("{} {} {}", row["depth"], row.text("phase"), row.text("endings")));
     }
-    EXPECT_THAT(found, testing::ElementsAre("0 parse next_mark=1", "0 generate next_mark=1", "1 emit returned=2",
-                                            R"(2 100% "inner" {x} returned=3)"));
+    EXPECT_THAT(found,
+                testing::ElementsAre("0 parse next_mark=1", "0 generate next_mark=1",
+                                     "1 emit returned=2", R"(2 100% "inner" {x} returned=3)"));
   }
 }
 
 using RustNames = ProfileTest;
 
 TEST_F(RustNames, AStringSliceNamesAPhase) {
-  write("m.toml", "[[marker]]\nkind = 'mark'\nsymbol = 'stage'\nname_from = { argument = 1, type = 'rust_str' }");
+  write("m.toml",
+        "[[marker]]\nkind = 'mark'\nsymbol = 'stage'\nname_from = { argument = 1, type = "
+        "'rust_str' }");
   run("record --markers m.toml -- $FIX/crab churning");
   EXPECT_EQ(phase("churn").text("endings"), "exited=1");
 }

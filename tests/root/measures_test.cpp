@@ -68,7 +68,8 @@ TEST_F(Measures, BytesAreCountedAndSleepIsWallTimeOnly) {
 }
 
 TEST_F(Measures, SpansNestPerThreadAndWaitingForACpuIsRunQueueTime) {
-  run("record -F 499 --phase $FIX/phases:parent --phase $FIX/phases:child -- taskset -c 0 $FIX/phases threads");
+  run("record -F 499 --phase $FIX/phases:parent --phase $FIX/phases:child -- taskset -c 0 "
+      "$FIX/phases threads");
   const Row parent = phase("parent");
   EXPECT_EQ(parent["count"], 2);
   EXPECT_EQ(phase("child")["count"], 4);
@@ -84,8 +85,11 @@ TEST_F(Measures, SpansNestPerThreadAndWaitingForACpuIsRunQueueTime) {
 using SequenceMarkers = Measures;
 
 TEST_F(SequenceMarkers, ASequenceCoversAllThreadsAndEndsAtItsEndMarkerOrTheExit) {
-  write("m.toml", "[[marker]]\nkind = 'mark'\nsymbol = 'begin'\ncategory = 'link'\nname_from = { argument = 1 }");
-  run("record -F 499 --markers m.toml --end-mark finish --phase child -- $FIX/phases last sequence");
+  write("m.toml",
+        "[[marker]]\nkind = 'mark'\nsymbol = 'begin'\ncategory = 'link'\nname_from = { argument = "
+        "1 }");
+  run("record -F 499 --markers m.toml --end-mark finish --phase child -- $FIX/phases last "
+      "sequence");
   expect_seconds(phase("load")["cpu_seconds"], 0.1);
   expect_seconds(phase("two words")["cpu_seconds"], 0.48);
   expect_seconds(phase("[no phase]")["cpu_seconds"], 0.1);

@@ -1,7 +1,6 @@
 // A frame has the name of the very file that ran, or no name.
 #include <fmt/format.h>
 
-
 #include "analysis/recording.h"
 #include "base/text.h"
 #include "tests/support/profile.h"
@@ -16,11 +15,13 @@ class Names : public ProfileTest {
     const Row top = report("functions").at(0);
     EXPECT_EQ(top.text("function"), "burn");
     EXPECT_THAT(top.text("file"), testing::EndsWith("fixtures/burn.h"));
-    EXPECT_THAT(run(fmt::format("sed -n {}p $SRC/burn.h", top["line"])), testing::HasSubstr("turn < 5000"));
+    EXPECT_THAT(run(fmt::format("sed -n {}p $SRC/burn.h", top["line"])),
+                testing::HasSubstr("turn < 5000"));
   }
 };
 
-constexpr const char* kSplit = "objcopy --only-keep-debug $FIX/chain chain.debug; strip -o chain $FIX/chain\n";
+constexpr const char* kSplit =
+    "objcopy --only-keep-debug $FIX/chain chain.debug; strip -o chain $FIX/chain\n";
 
 TEST_F(Names, DwarfGivesInlinedFramesFilesAndLines) {
   run("record -F 999 -- $FIX/chain 200");
@@ -129,7 +130,8 @@ TEST_F(Names, AHostileProgramNameStaysText) {
   run(R"(name=$'=cmd;"<script>\n\xff'; cp $FIX/chain "./$name"; record -F 999 -- "./$name" 100)");
   EXPECT_EQ(report("processes").at(0).text("tool"), R"(=cmd;"<script>??)");
   expect_all("*inner*", R"(=cmd:"<script>??;_start;*)");
-  EXPECT_THAT(run("$PP report phaseprof.db processes --format csv"), testing::HasSubstr(R"(,"'=cmd;""<script>??",)"));
+  EXPECT_THAT(run("$PP report phaseprof.db processes --format csv"),
+              testing::HasSubstr(R"(,"'=cmd;""<script>??",)"));
 }
 
 using Containers = ProfileTest;
@@ -154,8 +156,10 @@ TEST_F(Containers, AProgramOnOverlayfsIsNamedAndProbed) {
 }
 
 TEST_F(Containers, ANestedPidNamespaceWorksForTheTargetAndForUs) {
-  for (const std::string script : {"record -F 499 --phase $FIX/chain:outer -- unshare -pf --mount-proc $FIX/chain 200",
-                                   "unshare -pf --mount-proc $PP record -q --no-presets -F 499 --phase outer -- $FIX/chain 200"}) {
+  for (const std::string script :
+       {"record -F 499 --phase $FIX/chain:outer -- unshare -pf --mount-proc $FIX/chain 200",
+        "unshare -pf --mount-proc $PP record -q --no-presets -F 499 --phase outer -- $FIX/chain "
+        "200"}) {
     run(script);
     expect_all("*;inner*", "chain;phase:outer;_start;*;main;outer;middle;inner*", 50);
     EXPECT_EQ(phase("outer")["count"], 1);

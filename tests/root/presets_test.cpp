@@ -1,8 +1,9 @@
 // A symbol that exists may never be called, so each preset marker must be seen to fire.
+#include "probes/presets.h"
+
 #include <set>
 
 #include "base/text.h"
-#include "probes/presets.h"
 #include "tests/support/profile.h"
 
 namespace phaseprof::test {
@@ -11,15 +12,21 @@ namespace {
 class PeerPresets : public ProfileTest {
  protected:
   // Every marker of the preset, in each of the tools that it names.
-  void expect_all_to_fire(const std::string& preset, const std::string& build, const std::string& setting = "") const {
+  void expect_all_to_fire(const std::string& preset, const std::string& build,
+                          const std::string& setting = "") const {
     write("port.cc", R"(#include "/usr/src/googletest/googletest/src/gtest-port.cc")");
-    write("build", "export CPATH=/usr/src/googletest/googletest:/usr/src/googletest/googletest/include\n" + build);
+    write("build",
+          "export CPATH=/usr/src/googletest/googletest:/usr/src/googletest/googletest/include\n" +
+              build);
     run(setting + "record -F 999 --preset " + preset + " -- bash -e build");
     const std::vector<Row> rows = report("phases");
     const auto expect_phase = [&](std::string_view tool, const std::string& name) {
-      EXPECT_TRUE(std::ranges::any_of(rows, [&](const Row& row) {
-        return matches_glob(tool, row.text("tool")) && row.text("phase") == name && row["cpu_seconds"] > 0;
-      })) << name << " in " << tool;
+      EXPECT_TRUE(std::ranges::any_of(rows,
+                                      [&](const Row& row) {
+                                        return matches_glob(tool, row.text("tool")) &&
+                                               row.text("phase") == name && row["cpu_seconds"] > 0;
+                                      }))
+          << name << " in " << tool;
     };
     const MarkerSet set = select_presets(false, {preset});
     for (const Marker& marker : set.markers) {
@@ -27,7 +34,8 @@ class PeerPresets : public ProfileTest {
         continue;
       }
       const bool is_in_library = marker.binary.empty() || marker.binary.starts_with("lib");
-      for (const std::string_view tool : split(is_in_library ? std::string_view("*") : marker.binary, '|')) {
+      for (const std::string_view tool :
+           split(is_in_library ? std::string_view("*") : marker.binary, '|')) {
         expect_phase(tool, marker.name);
       }
     }
@@ -53,8 +61,11 @@ TEST_F(PeerPresets, As) {
 }
 
 TEST_F(PeerPresets, Ld) {
-  expect_all_to_fire("ld", "for linker in bfd gold mold; do gcc -fuse-ld=$linker -Wl,--gc-sections $SRC/chain.c; done");
-  EXPECT_EQ(report("phases --tool as").size(), 1) << "the assembler has libbfd too, but not its phases";
+  expect_all_to_fire(
+      "ld",
+      "for linker in bfd gold mold; do gcc -fuse-ld=$linker -Wl,--gc-sections $SRC/chain.c; done");
+  EXPECT_EQ(report("phases --tool as").size(), 1)
+      << "the assembler has libbfd too, but not its phases";
   EXPECT_EQ(phase("link", "--tool mold").text("category"), "link");
 }
 
@@ -63,12 +74,13 @@ TEST_F(PeerPresets, Clang) {
 }
 
 TEST_F(PeerPresets, Lld) {
-  expect_all_to_fire("lld", "clang -O2 -flto=thin -fuse-ld=lld -Wl,--gc-sections,--icf=all $SRC/chain.c");
+  expect_all_to_fire("lld",
+                     "clang -O2 -flto=thin -fuse-ld=lld -Wl,--gc-sections,--icf=all $SRC/chain.c");
 }
 
 TEST_F(PeerPresets, Rustc) {
   expect_all_to_fire("rustc", "/usr/bin/rustc -O $SRC/crab.rs; rustc -O $SRC/crab.rs",
-  R"(new=$(bash -c '. $SRC/../../scripts/lib/common.sh; debian_new_rustc')
+                     R"(new=$(bash -c '. $SRC/../../scripts/lib/common.sh; debian_new_rustc')
      PATH=$new/usr/bin:$PATH LD_LIBRARY_PATH=$new/usr/lib:$new/usr/lib/x86_64-linux-gnu )");
   EXPECT_EQ(phase("analysis")["count"], 2);
 }

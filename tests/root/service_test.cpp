@@ -53,7 +53,8 @@ TEST_F(Service, CountersAdvanceWhileAProcessThatWasAlreadyThereRuns) {
 }
 
 TEST_F(Service, OwnersAreTheUnitAndTheListedVariablesAndNothingElseIsKept) {
-  write("service.toml", read("service.toml") + "[owner.variables]\nrepository = 'REPO'\npipeline = 'PIPE'");
+  write("service.toml",
+        read("service.toml") + "[owner.variables]\nrepository = 'REPO'\npipeline = 'PIPE'");
   const std::string scrape = run(R"(make_group
       in_group env REPO=old $FIX/berry 1000000 & wait_until pgrep --cgroup /${group##*/}/build.service berry >/dev/null
       start_service
@@ -61,9 +62,15 @@ TEST_F(Service, OwnersAreTheUnitAndTheListedVariablesAndNothingElseIsKept) {
         sh -c 'PIPE=night $FIX/apple 0 true hunter2'
       wait_until metric_reaches 'tool_runs_total.*true' 1; wait_until metric_reaches 'tool_cpu.*berry' 0.01
       curl -sf $url/metrics | tee scrape; stop_service; ! grep -r 'hunter2\|wrong' state scrape)");
-  EXPECT_THAT(scrape, HasSubstr(R"(tool_runs_total{outcome="replaced",pipeline="night",repository="team/a",tool="apple",unit="build.service"} 1)"));
-  EXPECT_THAT(scrape, HasSubstr(R"(tool_cpu_seconds_total{repository="old",tool="berry",unit="build.service"})"));
-  EXPECT_EQ(report("processes --tool true").at(0).text("owner"), "pipeline=night repository=team/a unit=build.service");
+  EXPECT_THAT(
+      scrape,
+      HasSubstr(
+          R"(tool_runs_total{outcome="replaced",pipeline="night",repository="team/a",tool="apple",unit="build.service"} 1)"));
+  EXPECT_THAT(
+      scrape,
+      HasSubstr(R"(tool_cpu_seconds_total{repository="old",tool="berry",unit="build.service"})"));
+  EXPECT_EQ(report("processes --tool true").at(0).text("owner"),
+            "pipeline=night repository=team/a unit=build.service");
 }
 
 TEST_F(Service, EverythingButMetricsAndHealthNeedsTheToken) {
@@ -75,7 +82,7 @@ TEST_F(Service, EverythingButMetricsAndHealthNeedsTheToken) {
       code /metrics -X POST; code /metrics -H "Large: $(printf 'x%.0s' {1..9000})" || true; echo
       stop_service; printf '[metrics]\ntoken = true' >>service.toml; start_service; [ $token = $first ]
       code /metrics; code /healthz; code /metrics -u ":$token")script"),
-            "200 200 401 401 401 401 401 \n200 404 400 405 413 \n401 200 200 ");
+            "200 200 401 401 401 401 401 \n200 404 400 405 400 \n401 200 200 ");
 }
 
 TEST_F(Service, ClientsThatSayNothingStallNeitherSamplingNorScrapes) {
@@ -120,7 +127,8 @@ TEST_F(Service, OneUsersProgramsCannotTakeAllTheProbes) {
 }
 
 TEST_F(Service, ATakenPortOrStateDirectoryGetsAClearMessage) {
-  const std::string second = "make_group; start_service; $PP serve --config service.toml --cgroup $group ";
+  const std::string second =
+      "make_group; start_service; $PP serve --config service.toml --cgroup $group ";
   expect_error(second + "--state-dir other --listen ${url#http://}", 1, "Address already in use");
   expect_error(second + "--state-dir state --listen 127.0.0.1:0", 1, "another phaseprof is using");
 }
@@ -133,28 +141,33 @@ TEST_F(Service, AFullDiskLeavesMetricsRunningAndWindowsComeBack) {
       rm state/filler; wait_until grep -q 'written again' service.log; stop_service
       $PP report state >/dev/null; cat service.log)");
   EXPECT_THAT(run("unshare -m bash inside 2>&1"),
-              testing::MatchesRegex("[^\n]*listening[^\n]*\n[^\n]*metrics go on: [^\n]*No space left on device; free[^\n]*\n[^\n]*again\n"));
+              testing::MatchesRegex("[^\n]*listening[^\n]*\n[^\n]*metrics go on: [^\n]*No space "
+                                    "left on device; free[^\n]*\n[^\n]*again\n"));
 }
 
 using PeerService = Service;
 
 TEST_F(PeerService, GosPprofReadsTheLiveEndpointAcrossWindowsWithItsLabels) {
   write("service.toml", read("service.toml") + "files = ['own.toml']");
-  const std::string text = run(R"(printf '[[marker]]\nbinary = "%s"\nsymbol = "outer"\n' $FIX/chain >own.toml
+  const std::string text =
+      run(R"(printf '[[marker]]\nbinary = "%s"\nsymbol = "outer"\n' $FIX/chain >own.toml
       make_group; start_service --window 2s; in_group $FIX/chain 1000000 &
       PPROF_TMPDIR=$PWD go tool pprof -seconds 3 -tags "http://any:$token@${url#http://}/debug/pprof/profile"
       go tool pprof -top -sample_index samples ./*.pb.gz)");
-  for (const std::string label : {"phase: [^\n]*\n[^\n]*: outer", "tool: [^\n]*\n[^\n]*: chain", "unit: [^\n]*\n[^\n]*: build.service"}) {
+  for (const std::string label : {"phase: [^\n]*\n[^\n]*: outer", "tool: [^\n]*\n[^\n]*: chain",
+                                  "unit: [^\n]*\n[^\n]*: build.service"}) {
     EXPECT_THAT(text, ContainsRegex(label));
   }
-  EXPECT_THAT(text, ContainsRegex("Duration: 3s, Total samples = ([1-9][0-9]|[12][0-9][0-9]|3[0-2][0-9]) "));
+  EXPECT_THAT(text, ContainsRegex(
+                        "Duration: 3s, Total samples = ([1-9][0-9]|[12][0-9][0-9]|3[0-2][0-9]) "));
   EXPECT_THAT(text, ContainsRegex("% +inner"));
 }
 
 TEST_F(PeerService, PrometheusScrapesARealBuildAndEveryDashboardQueryHasData) {
   write("service.toml", "");
   // In a network of its own, so that the shipped config works as it is.
-  write("inside", R"script(. $SRC/../support/prelude.sh; ip link set lo up; shipped=$SRC/../../exporters
+  write("inside",
+        R"script(. $SRC/../support/prelude.sh; ip link set lo up; shipped=$SRC/../../exporters
       make_group; start_service --listen 127.0.0.1:19464
       cp $shipped/prometheus/alerts.yml .; sed -E 's/(scrape_interval:).*/\1 1s/' $shipped/prometheus/scrape.yml >scrape.yml
       grep -q 'scrape_interval: 1s' scrape.yml

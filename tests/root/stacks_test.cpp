@@ -11,8 +11,10 @@ namespace {
 class Linkers : public ProfileTest, public testing::WithParamInterface<std::string> {};
 
 TEST_P(Linkers, EveryLayoutGivesTheSameWholeNamedStack) {
-  run(fmt::format(R"(record -F 999 -- sh -c 'for layout in pie fixed static; do $FIX/chain-{0}-$layout 100; done
-                                              $FIX/loader 100 $FIX/chain-{0}-shared')", GetParam()));
+  run(fmt::format(
+      R"(record -F 999 -- sh -c 'for layout in pie fixed static; do $FIX/chain-{0}-$layout 100; done
+                                              $FIX/loader 100 $FIX/chain-{0}-shared')",
+      GetParam()));
   for (const std::string tool : {"*-pie", "*-fixed", "*-static", "loader"}) {
     expect_all(tool + ";*inner*", "*;_start;__libc_start_main;*;main;outer;middle;inner*", 50);
   }
@@ -88,13 +90,14 @@ TEST_F(Places, UnderAFrameLargerThanTheCopy) {
   run("record -F 199 -- $FIX/places huge_frame 300");
   expect_all("*;work*", "places;*huge_frame;*work*");
   const Folded stacks = folded();
-  EXPECT_EQ(stacks.count("*;work*"),
-            stacks.count("places;_start;*;main;*;work*") + stacks.count("places;[truncated];*;work*"));
+  EXPECT_EQ(stacks.count("*;work*"), stacks.count("places;_start;*;main;*;work*") +
+                                         stacks.count("places;[truncated];*;work*"));
 }
 
 TEST_F(Places, InStrippedGo) {
   run("record -F 999 -- $FIX/gopher");
-  expect_all("*main.leaf*", "gopher;runtime.goexit;runtime.main;main.main;main.work;main.leaf*", 100);
+  expect_all("*main.leaf*", "gopher;runtime.goexit;runtime.main;main.main;main.work;main.leaf*",
+             100);
 }
 
 using Tables = ProfileTest;

@@ -12,7 +12,8 @@ namespace phaseprof::test {
 namespace {
 
 constexpr int kRuns = 3;
-constexpr const char* kSource = "-I/usr/src/googletest/googletest{,/include} /usr/src/googletest/googletest/src/gtest-port.cc";
+constexpr const char* kSource =
+    "-I/usr/src/googletest/googletest{,/include} /usr/src/googletest/googletest/src/gtest-port.cc";
 
 // Lines of `NAME<tab>NUMBER`. Those of one name are summed.
 std::map<std::string, double> parse_timers(const std::string& text) {
@@ -27,7 +28,8 @@ std::map<std::string, double> parse_timers(const std::string& text) {
 class PeerTimers : public ProfileTest {
  protected:
   // Notes by how many times its allowance a figure of ours differs from the tool's.
-  void compare(const std::string& name, double ours, double theirs, double share, double resolution) {
+  void compare(const std::string& name, double ours, double theirs, double share,
+               double resolution) {
     errors_[name].push_back(std::abs(ours - theirs) / std::max(share * theirs, resolution));
     details_[name] += fmt::format(" {} for {};", ours, theirs);
   }
@@ -47,20 +49,25 @@ class PeerTimers : public ProfileTest {
   }
 
   std::map<std::string, double> trace_totals(const std::string& file) const {
-    return parse_timers(run(R"(jq -r '.traceEvents[] | select(.name | startswith("Total ")) | [.name[6:], .dur / 1e6] | @tsv' )" + file));
+    return parse_timers(run(
+        R"(jq -r '.traceEvents[] | select(.name | startswith("Total ")) | [.name[6:], .dur / 1e6] | @tsv' )" +
+        file));
   }
 
   // Returns the command that links a program with a large part of Go's library.
   std::string prepare_go_link() const {
-    write("main.go", "package main\nimport \"net/http\"\nfunc main() { http.ListenAndServe(\"\", nil) }\n");
+    write("main.go",
+          "package main\nimport \"net/http\"\nfunc main() { http.ListenAndServe(\"\", nil) }\n");
     run("go tool compile -p main -o main.o main.go");
     return "$(go env GOTOOLDIR)/link -benchmark=cpu -o program main.o";
   }
 
   // By phase, from the benchmark text of the linker or of ours.
-  std::map<std::string, double> benchmark_column(const std::string& file, const std::string& unit) const {
+  std::map<std::string, double> benchmark_column(const std::string& file,
+                                                 const std::string& unit) const {
     return parse_timers(run(fmt::format(
-        R"(awk '/^Benchmark/ {{ for (i = 3; i < NF; i++) if ($(i + 1) == "{}") print $1 "\t" $i }}' {})", unit, file)));
+        R"(awk '/^Benchmark/ {{ for (i = 3; i < NF; i++) if ($(i + 1) == "{}") print $1 "\t" $i }}' {})",
+        unit, file)));
   }
 
  private:
@@ -86,7 +93,8 @@ TEST_F(PeerTimers, GosLinkerHasTheSamePhasesAndTimesAsItsOwnBenchmark) {
 }
 
 TEST_F(PeerTimers, GosLinkerAllocatesWhatItSaysInItsLargePhases) {
-  run("record --preset go --allocs -- " + prepare_go_link() + " >theirs; $PP report phaseprof.db phases --format bench >ours");
+  run("record --preset go --allocs -- " + prepare_go_link() +
+      " >theirs; $PP report phaseprof.db phases --format bench >ours");
   const auto ours = benchmark_column("ours", "B/op");
   for (const auto& [name, theirs] : benchmark_column("theirs", "B/op")) {
     if (theirs > 1e6) {
@@ -98,10 +106,12 @@ TEST_F(PeerTimers, GosLinkerAllocatesWhatItSaysInItsLargePhases) {
 TEST_F(PeerTimers, GccAgreesWithItsTimeReport) {
   for (int turn = 0; turn < kRuns; ++turn) {
     run(fmt::format("record --preset gcc -- g++ -O2 -ftime-report -c {} 2>report", kSource));
-    auto theirs = parse_timers(run(R"(sed -n 's/([^)]*)//g; s/^ phase \(.*[^ ]\) *: *[^ ]* *[^ ]* *\([^ ]*\).*/\1\t\2/p' report)"));
+    auto theirs = parse_timers(run(
+        R"(sed -n 's/([^)]*)//g; s/^ phase \(.*[^ ]\) *: *[^ ]* *[^ ]* *\([^ ]*\).*/\1\t\2/p' report)"));
     compare("parse", wall("parse", "cc1plus"), theirs.at("parsing"), 0.05, 0.02);
     compare("deferred", wall("deferred", "cc1plus"), theirs.at("lang. deferred"), 0.05, 0.02);
-    compare("optimize", wall("optimize and generate", "cc1plus"), theirs.at("opt and generate"), 0.05, 0.02);
+    compare("optimize", wall("optimize and generate", "cc1plus"), theirs.at("opt and generate"),
+            0.05, 0.02);
   }
 }
 
@@ -113,7 +123,8 @@ TEST_F(PeerTimers, ClangAgreesWithItsTimeTrace) {
     compare("front end", wall("translate", "clang") - back_end, theirs.at("Frontend"), 0.05, 0.001);
     compare("back end", back_end, theirs.at("Backend"), 0.05, 0.001);
     compare("optimize", wall("optimize", "clang"), theirs.at("Optimizer"), 0.05, 0.001);
-    compare("generate code", wall("generate code", "clang"), theirs.at("CodeGenPasses"), 0.05, 0.001);
+    compare("generate code", wall("generate code", "clang"), theirs.at("CodeGenPasses"), 0.05,
+            0.001);
   }
 }
 
@@ -124,8 +135,11 @@ TEST_F(PeerTimers, LldAgreesWithItsTimeTrace) {
              -Wl,--whole-archive,-lstdc++,--no-whole-archive,--unresolved-symbols=ignore-all \
              -Wl,--gc-sections,--icf=all,--time-trace,--time-trace-granularity=0,--time-trace-file=trace.json)");
     const auto theirs = trace_totals("trace.json");
-    const std::map<std::string, std::string> timers = {{"load inputs", "Load input files"}, {"link", "Link"},
-        {"compile bitcode", "LTO"}, {"collect sections", "markLive"}, {"fold identical code", "ICF"}};
+    const std::map<std::string, std::string> timers = {{"load inputs", "Load input files"},
+                                                       {"link", "Link"},
+                                                       {"compile bitcode", "LTO"},
+                                                       {"collect sections", "markLive"},
+                                                       {"fold identical code", "ICF"}};
     for (const auto& [ours, name] : timers) {
       compare(ours, wall(ours, "lld"), theirs.at(name), 0.05, 0.0005);
     }

@@ -18,12 +18,14 @@ Measures used(Nanos cpu, int64_t peak_rss_bytes) {
 void add_code(Rows& rows) {
   rows.files = {{FileId{1}, "/usr/bin/cc1plus", "abcd"}, {FileId{2}, std::string(kKernelPath), ""}};
   uint32_t id = 0;
-  for (const char* name : {"main", "Parser", "Parser::parse", "next", "read", kHostileName, "lex.c"}) {
+  for (const char* name :
+       {"main", "Parser", "Parser::parse", "next", "read", kHostileName, "lex.c"}) {
     rows.names.push_back({NameId{++id}, name});
   }
   // A frame for each function but `next`, which is inlined.
   for (const uint32_t function : {1, 2, 3, 5, 6}) {
-    rows.frames.push_back({FrameId{function}, FileId{function == 5 ? 2U : 1U}, uint64_t{0x100} * function});
+    rows.frames.push_back(
+        {FrameId{function}, FileId{function == 5 ? 2U : 1U}, uint64_t{0x100} * function});
     rows.symbols.push_back({FrameId{function}, 0, NameId{function}});
   }
   rows.symbols.push_back({FrameId{3}, 1, NameId{4}, NameId{7}, 42});
@@ -33,9 +35,11 @@ void add_code(Rows& rows) {
                  {StackId{4}, StackOutcome::kExit, {FrameId{5}}}};
 }
 
-void add_samples(Rows& rows, int count, uint32_t exec, uint32_t stack, std::optional<PhaseId> span) {
+void add_samples(Rows& rows, int count, uint32_t exec, uint32_t stack,
+                 std::optional<PhaseId> span) {
   for (int each = 0; each < count; ++each) {
-    rows.samples.push_back({10ms * std::ssize(rows.samples), ExecId{exec}, 100, 0, StackId{stack}, span});
+    rows.samples.push_back(
+        {10ms * std::ssize(rows.samples), ExecId{exec}, 100, 0, StackId{stack}, span});
   }
 }
 
@@ -44,16 +48,23 @@ void add_samples(Rows& rows, int count, uint32_t exec, uint32_t stack, std::opti
 Rows example_rows() {
   Rows rows;
   rows.facts = {{fact::kTarget, kHostileName}};
-  rows.counters = {{counter::kPeriodNs, 10'000'000}, {counter::kWallNs, 6'000'000'000}, {counter::kExitStatus, 2},
-                   {"lost_samples.ring_full", 3}, {"lost_samples.queue_full", 4}};
+  rows.counters = {{counter::kPeriodNs, 10'000'000},
+                   {counter::kWallNs, 6'000'000'000},
+                   {counter::kExitStatus, 2},
+                   {"lost_samples.ring_full", 3},
+                   {"lost_samples.queue_full", 4}};
   rows.processes = {{ProcessId{1}, std::nullopt, 100, 0x200}, {ProcessId{2}, ProcessId{1}, 101, 9}};
-  rows.execs = {{ExecId{1}, ProcessId{1}, "cc1plus", "12", "/usr/bin/cc1plus", "other", false, 0s, 5s, used(4s, 9000)},
-                {ExecId{2}, ProcessId{2}, kHostileName, "", "", "link", false, 5s, 6s, used(1s, 100)}};
-  const auto add_phase = [&rows](uint32_t exec, std::optional<PhaseId> parent, const char* name, const char* category,
-                                 Nanos start, Nanos end, Nanos cpu, Nanos self) {
+  rows.execs = {
+      {ExecId{1}, ProcessId{1}, "cc1plus", "12", "/usr/bin/cc1plus", "other", false, 0s, 5s,
+       used(4s, 9000)},
+      {ExecId{2}, ProcessId{2}, kHostileName, "", "", "link", false, 5s, 6s, used(1s, 100)}};
+  const auto add_phase = [&rows](uint32_t exec, std::optional<PhaseId> parent, const char* name,
+                                 const char* category, Nanos start, Nanos end, Nanos cpu,
+                                 Nanos self) {
     const auto id = static_cast<uint32_t>(rows.phases.size() + 1);
-    rows.phases.push_back({PhaseId{id}, ExecId{exec}, parent, 100, name, category, start, end, PhaseEnding::kReturned,
-                           false, self.count(), 100, 150, std::nullopt, used(cpu, int64_t{1000} * id)});
+    rows.phases.push_back({PhaseId{id}, ExecId{exec}, parent, 100, name, category, start, end,
+                           PhaseEnding::kReturned, false, self.count(), 100, 150, std::nullopt,
+                           used(cpu, int64_t{1000} * id)});
   };
   add_phase(1, std::nullopt, "parse", "frontend", 0s, 1s, 1s, 750ms);
   add_phase(1, PhaseId{1}, "lex all-2", "preprocess", 0s, 500ms, 250ms, 250ms);

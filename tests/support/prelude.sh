@@ -11,6 +11,7 @@ record() {
 
 # Starts recording a target that is not a command, and returns once it is being sampled.
 start_recording() {
+  rm -f recording.log
   "$PP" record --no-presets "$@" 2>recording.log &
   recorder=$!
   wait_until grep -q 'Ctrl-C stops' recording.log
@@ -36,6 +37,7 @@ in_group() {
 # Serves $group on a free port, and returns once it is recording. It sets $url and $token.
 start_service() {
   touch service.toml
+  rm -f service.log
   "$PP" serve --config service.toml --cgroup "$group" --listen 127.0.0.1:0 --state-dir state "$@" 2>service.log &
   service=$!
   wait_until grep -q 'listening on' service.log || { cat service.log >&2 && return 1; }

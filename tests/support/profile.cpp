@@ -22,7 +22,8 @@ Row to_row(const nlohmann::json& object) {
     } else if (value.is_string()) {
       row.texts[key] = value.get<std::string>();
     } else {
-      row.numbers[key] = value.is_boolean() ? static_cast<double>(value.get<bool>()) : value.get<double>();
+      row.numbers[key] =
+          value.is_boolean() ? static_cast<double>(value.get<bool>()) : value.get<double>();
     }
   }
   return row;
@@ -78,7 +79,8 @@ int64_t Folded::count(const std::string& glob) const {
 double Folded::share(const std::string& glob, const std::string& among) const {
   Folded some = *this;
   std::erase_if(some.lines, [&](const auto& line) { return !matches_glob(among, line.first); });
-  return static_cast<double>(some.count(glob)) / static_cast<double>(std::max<int64_t>(some.count("*"), 1));
+  return static_cast<double>(some.count(glob)) /
+         static_cast<double>(std::max<int64_t>(some.count("*"), 1));
 }
 
 std::string Folded::excerpt(const std::string& among) const {
@@ -109,7 +111,8 @@ Folded ProfileTest::folded(const std::string& flags) const {
   return parse_folded(run("$PP export " + recording_ + " --format folded " + flags));
 }
 
-void ProfileTest::expect_all(const std::string& among, const std::string& glob, int64_t least) const {
+void ProfileTest::expect_all(const std::string& among, const std::string& glob,
+                             int64_t least) const {
   Folded stacks = folded();
   EXPECT_GE(stacks.count(among), least) << among << " in\n" << stacks.excerpt();
   std::erase_if(stacks.lines, [&](const auto& line) { return matches_glob(glob, line.first); });

@@ -76,7 +76,8 @@ Outcome ShellTest::attempt(const std::string& script) const {
 std::string ShellTest::run(const std::string& script) const {
   const Outcome outcome = attempt(script);
   if (outcome.status != 0) {
-    throw Error(fmt::format("status {} from:\n{}\n{}{}", outcome.status, script, outcome.out, outcome.err));
+    throw Error(
+        fmt::format("status {} from:\n{}\n{}{}", outcome.status, script, outcome.out, outcome.err));
   }
   return outcome.out;
 }

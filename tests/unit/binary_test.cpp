@@ -44,7 +44,8 @@ TEST_F(Binaries, EveryFrameRuleOfAStaticProgramIsReadelfs) {
   for (const std::string_view line : lines) {
     const uint64_t address = parse_number(line.substr(0, 16), 16).value_or(0);
     const RegisterRule& cfa = module.rule_at(ElfAddress{address}).cfa;
-    ASSERT_EQ(fmt::format("{:016x} {}+{}", address, kRegisterNames.at(cfa.source), cfa.value), line);
+    ASSERT_EQ(fmt::format("{:016x} {}+{}", address, kRegisterNames.at(cfa.source), cfa.value),
+              line);
   }
 }
 
@@ -97,7 +98,8 @@ TEST_F(Binaries, DamagedFilesGiveWrongRulesAtWorst) {
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): a test must repeat.
   std::set<size_t> counts;
   for (int turn = 0; turn < 300; ++turn) {
-    std::string bytes = whole.substr(0, turn % 10 == 0 ? 1 + random() % whole.size() : whole.size());
+    std::string bytes =
+        whole.substr(0, turn % 10 == 0 ? 1 + random() % whole.size() : whole.size());
     for (int change = 0; change < 60; ++change) {
       bytes[random() % bytes.size()] = static_cast<char>(random());
     }

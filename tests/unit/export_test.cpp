@@ -10,12 +10,14 @@ using Exports = ExampleTest;
 
 TEST_F(Exports, FoldedStacksAreSortedMergedAndSafeToSplit) {
   EXPECT_EQ(run("$PP export phaseprof.db --format folded -o out; sort -c out; cat out"),
-            "=cmd:\"<script>alert(1)</script>&,??_12;phase:=cmd:\"<script>alert(1)</script>&,??_12;[truncated];"
+            "=cmd:\"<script>alert(1)</script>&,??_12;phase:=cmd:\"<script>alert(1)</"
+            "script>&,??_12;[truncated];"
             "=cmd:\"<script>alert(1)</script>&,??_12 100\n"
             "cc1plus;[exit];read_[k] 100\n"
             "cc1plus;phase:parse;main;Parser::parse;next_[i];Parser::parse;next_[i] 225\n"
             "cc1plus;phase:parse;main;Parser;read_[k] 50\n"
-            "cc1plus;phase:parse;phase:lex all-2;main;Parser::parse;next_[i];Parser::parse;next_[i] 25\n");
+            "cc1plus;phase:parse;phase:lex "
+            "all-2;main;Parser::parse;next_[i];Parser::parse;next_[i] 25\n");
 }
 
 TEST_F(Exports, GosPprofOpensTheProfileAndSplitsItByPhase) {
@@ -48,7 +50,8 @@ TEST_F(Exports, TheFlameGraphZoomsAndSearchesInABrowserAndNamesStayText) {
 }
 
 TEST_F(Exports, NeverReplaceTheRecordingAndReportAFullDisk) {
-  expect_error("$PP export phaseprof.db --format svg -o ./phaseprof.db", 1, "is the recording itself");
+  expect_error("$PP export phaseprof.db --format svg -o ./phaseprof.db", 1,
+               "is the recording itself");
   expect_error("$PP export phaseprof.db --format folded >/dev/full", 1, "No space left");
   EXPECT_EQ(summary()["samples"], 500);
 }

@@ -9,7 +9,8 @@ namespace phaseprof {
 namespace {
 
 std::optional<uint64_t> value_of(const std::vector<uint8_t>& expression, uint64_t pc = 0) {
-  const SampleEvent sample{.stack = {0x1000, {0, 0, 0, 0, 0, 0, 0, 0, 0x34, 0x12, 0, 0, 0, 0, 0, 0}}};
+  const SampleEvent sample{
+      .stack = {0x1000, {0, 0, 0, 0, 0, 0, 0, 0, 0x34, 0x12, 0, 0, 0, 0, 0, 0}}};
   StackMemory memory(sample);
   Registers registers{};
   registers[kStackPointer] = 0x1000;
@@ -18,8 +19,9 @@ std::optional<uint64_t> value_of(const std::vector<uint8_t>& expression, uint64_
 }
 
 TEST(Expressions, ThePltsRuleCountsItsPushFromTheEleventhByte) {
-  const std::vector<uint8_t> plt = {DW_OP_breg7, 8, DW_OP_breg16, 0, DW_OP_lit15, DW_OP_and, DW_OP_lit11,
-                                    DW_OP_ge, DW_OP_lit3, DW_OP_shl, DW_OP_plus};
+  const std::vector<uint8_t> plt = {DW_OP_breg7, 8,         DW_OP_breg16, 0,
+                                    DW_OP_lit15, DW_OP_and, DW_OP_lit11,  DW_OP_ge,
+                                    DW_OP_lit3,  DW_OP_shl, DW_OP_plus};
   EXPECT_EQ(value_of(plt, 0x2036), 0x1008);
   EXPECT_EQ(value_of(plt, 0x203b), 0x1010);
 }

@@ -15,13 +15,15 @@ TEST(MarkerFlags, SplitIntoBinarySymbolAndName) {
       {"parse", "", "parse", "parse"},
       {"a::b::parse=Parsing", "", "a::b::parse", "Parsing"},
       {"./tool:a::parse(int)=x=y", "./tool", "a::parse(int)", "x=y"},
-      {"link:cmd/link/internal/ld.(*Link).loadlib", "link", "cmd/link/internal/ld.(*Link).loadlib", "cmd/link/internal/ld.(*Link).loadlib"},
+      {"link:cmd/link/internal/ld.(*Link).loadlib", "link", "cmd/link/internal/ld.(*Link).loadlib",
+       "cmd/link/internal/ld.(*Link).loadlib"},
       {"A::operator===equal", "", "A::operator==", "equal"},
       {"A::operator=(A const&)", "", "A::operator=(A const&)", "A::operator=(A const&)"},
       {"name[abi:cxx11]", "", "name[abi:cxx11]", "name[abi:cxx11]"}};
   for (const auto& [text, binary, symbol, name] : cases) {
     const Marker marker = parse_marker_flag(MarkerKind::kSpan, "--phase", text);
-    EXPECT_THAT((std::array{marker.binary, marker.symbols.at(0), marker.name}), testing::ElementsAre(binary, symbol, name));
+    EXPECT_THAT((std::array{marker.binary, marker.symbols.at(0), marker.name}),
+                testing::ElementsAre(binary, symbol, name));
   }
   for (const char* bad : {"", "tool:", ":parse", "parse="}) {
     EXPECT_THROW(parse_marker_flag(MarkerKind::kSpan, "--phase", bad), Error) << bad;
@@ -30,7 +32,9 @@ TEST(MarkerFlags, SplitIntoBinarySymbolAndName) {
 
 TEST(MarkerFiles, MayHaveAByteOrderMarkAndCarriageReturns) {
   const MarkerSet set = parse_marker_file(
-      "\xef\xbb\xbf[[marker]]\r\nbinary = 'bin/tool'\r\nsymbol = 'parse'\r\ncategory = 'frontend'\r\n", "/etc/m.toml");
+      "\xef\xbb\xbf[[marker]]\r\nbinary = 'bin/tool'\r\nsymbol = 'parse'\r\ncategory = "
+      "'frontend'\r\n",
+      "/etc/m.toml");
   ASSERT_EQ(set.markers.size(), 1);
   EXPECT_EQ(set.markers[0].binary, "/etc/bin/tool");
   EXPECT_EQ(set.markers[0].name, "parse");
@@ -42,11 +46,13 @@ TEST(MarkerFiles, EveryFaultHasItsFileAndLine) {
       {"[[marker]]\nsymbol = 'a\n", "m.toml:2"},
       {"[[marker]]\nsymbol = 'a'\nsymbl = 'b'", "m.toml:3: unknown key 'symbl'"},
       {"\n[[marker]]\nname = 'a'", "m.toml:2: a marker needs either"},
-      {"[[marker]]\nsymbol = 'a'\n\ncategory = 'parsing'", "m.toml:4: 'category' has a bad value; choose one of preprocess"},
+      {"[[marker]]\nsymbol = 'a'\n\ncategory = 'parsing'",
+       "m.toml:4: 'category' has a bad value; choose one of preprocess"},
       {"[[marker]]\nsymbol = 7", "m.toml:2: 'symbol' has a bad value"},
       {"[[marker]]\nmatch = []", "m.toml:2: 'match' has a bad value"},
       {"[marker]\nsymbol = 'a'", "double brackets"},
-      {"[[marker]]\nsymbol = 'a'\nname_from = { argument = 7 }", "m.toml:3: 'argument' has a bad value"},
+      {"[[marker]]\nsymbol = 'a'\nname_from = { argument = 7 }",
+       "m.toml:3: 'argument' has a bad value"},
       {"[[tool]]\nnames = ['a']", "m.toml:1: 'category' is missing"},
       {"\xff\xfe[", "save it as UTF-8"}};
   for (const auto& each : cases) {
@@ -60,7 +66,8 @@ TEST(Presets, AreOnByDefaultAndCanBeChosenSingly) {
   for (const Preset& preset : select_presets(true, {}).presets) {
     names.push_back(preset.name);
   }
-  EXPECT_THAT(names, testing::UnorderedElementsAre("gcc", "as", "ld", "clang", "lld", "rustc", "go"));
+  EXPECT_THAT(names,
+              testing::UnorderedElementsAre("gcc", "as", "ld", "clang", "lld", "rustc", "go"));
   EXPECT_EQ(select_presets(false, {"lld"}).presets.size(), 1);
   EXPECT_TRUE(select_presets(false, {}).markers.empty());
 }

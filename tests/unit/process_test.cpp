@@ -52,9 +52,10 @@ TEST(AddressSpaces, TheLatestMappingOfEveryAddressWins) {
 }
 
 TEST(AddressSpaces, ProcsTextGivesTheExecutableMappings) {
-  const auto mappings = parse_maps("1000-2000 r--p 00000000 fe:01 77   /a\n"
-                                   "2000-5000 r-xp 00001000 fe:01 77   /two words (deleted)\n"
-                                   "7000-8000 rwxp 00000000 00:00 0 \n");
+  const auto mappings = parse_maps(
+      "1000-2000 r--p 00000000 fe:01 77   /a\n"
+      "2000-5000 r-xp 00001000 fe:01 77   /two words (deleted)\n"
+      "7000-8000 rwxp 00000000 00:00 0 \n");
   ASSERT_EQ(mappings.size(), 2);
   EXPECT_EQ(mappings[0].end, 0x5000);
   EXPECT_EQ(mappings[0].offset, FileOffset{0x1000});

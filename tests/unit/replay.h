@@ -21,8 +21,10 @@ inline constexpr SiteId kMark{5};
 class Replay {
  public:
   Replay() {
-    a_ = attach(1, {{.id = kEnterA, .role = Role::kEnter, .name = "a"}, {.id = kLeaveA, .is_exit = true}});
-    attach(2, {{.id = kEnterB, .role = Role::kEnter, .name = "b"}, {.id = kLeaveB, .is_exit = true}});
+    a_ = attach(
+        1, {{.id = kEnterA, .role = Role::kEnter, .name = "a"}, {.id = kLeaveA, .is_exit = true}});
+    attach(2,
+           {{.id = kEnterB, .role = Role::kEnter, .name = "b"}, {.id = kLeaveB, .is_exit = true}});
     attach(3, {{.id = kMark, .role = Role::kMark, .name = "mark"}});
   }
 
@@ -38,8 +40,12 @@ class Replay {
   // `depth` is that of the function's frame.
   void hit(SiteId site, uint64_t depth, int thread = 0, int64_t recent_peak = 0) {
     cpu_[thread] += 1'000'000;
-    send(MarkerEvent{.site = site, .thread = {cpu_[thread]}, .process = used(),
-                     .memory = {100, recent_peak}, .frame = 0x9000 - 0x10 * depth}, thread);
+    send(MarkerEvent{.site = site,
+                     .thread = {cpu_[thread]},
+                     .process = used(),
+                     .memory = {100, recent_peak},
+                     .frame = 0x9000 - 0x10 * depth},
+         thread);
   }
 
   void sample(uint64_t pc) {
@@ -55,7 +61,9 @@ class Replay {
     send(EndEvent{.usage = used(), .wait_status = wait_status});
   }
 
-  void detach_a(MissReason reason) { send(ProbeEvent{ProbeEvent::Kind::kDetached, a_, {}, reason}); }
+  void detach_a(MissReason reason) {
+    send(ProbeEvent{ProbeEvent::Kind::kDetached, a_, {}, reason});
+  }
 
   void report_progress() { send(ProgressEvent{used()}); }
 
@@ -92,7 +100,8 @@ class Replay {
   }
 
   std::shared_ptr<const ProbeGroup> attach(uint32_t id, std::vector<Site> sites) {
-    auto group = std::make_shared<const ProbeGroup>(ProbeGroup{GroupId{id}, {}, "", kProbedInode, std::move(sites)});
+    auto group = std::make_shared<const ProbeGroup>(
+        ProbeGroup{GroupId{id}, {}, "", kProbedInode, std::move(sites)});
     send(ProbeEvent{ProbeEvent::Kind::kWanted, group});
     send(ProbeEvent{ProbeEvent::Kind::kAttached, group});
     return group;
@@ -102,12 +111,15 @@ class Replay {
     time_ += std::chrono::milliseconds(1);
     // No such pids exist, so nothing of this machine's is ever opened for them.
     const int pid = 5'000'000 + pid_;
-    Event event{time_, ProcessKey{static_cast<uint64_t>(pid)}, pid, pid + thread, 0, std::move(what)};
+    Event event{time_,          ProcessKey{static_cast<uint64_t>(pid)}, pid, pid + thread, 0,
+                std::move(what)};
     recorder_.apply(event);
   }
 
   FileTable files_;
-  Recorder recorder_{{std::chrono::milliseconds(1), {{{"as"}, "assemble", "assemble"}}, {}, true}, files_, [](int) { return ""; }};
+  Recorder recorder_{{std::chrono::milliseconds(1), {{{"as"}, "assemble", "assemble"}}, {}, true},
+                     files_,
+                     [](int) { return ""; }};
   std::shared_ptr<const ProbeGroup> a_;
   std::map<int, int64_t> cpu_;
   Nanos time_{};

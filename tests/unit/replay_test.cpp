@@ -1,4 +1,6 @@
 // Constructed events, through the recorder and the analysis.
+#include "tests/unit/replay.h"
+
 #include <rapidcheck.h>
 
 #include <csignal>
@@ -6,7 +8,6 @@
 #include "analysis/phase_totals.h"
 #include "analysis/summary.h"
 #include "tests/support/shell.h"
-#include "tests/unit/replay.h"
 
 namespace phaseprof::test {
 namespace {
@@ -40,7 +41,8 @@ TEST(Replays, SpansSayHowTheyEnded) {
   for (const PhaseRow& phase : replay.finish().phases) {
     endings.push_back(phase.ending);
   }
-  EXPECT_THAT(endings, testing::ElementsAre(PhaseEnding::kUnwound, PhaseEnding::kReturned, PhaseEnding::kKilled));
+  EXPECT_THAT(endings, testing::ElementsAre(PhaseEnding::kUnwound, PhaseEnding::kReturned,
+                                            PhaseEnding::kKilled));
 }
 
 TEST(Replays, WhateverTheHitsThePartsAddUp) {
@@ -81,7 +83,8 @@ TEST(Replays, RunsWhileAMarkerWasAwayAreCountedAndOverBudgetMakesItUnknown) {
   replay.exit();
   const Recording recording = replay.recording();
   const Selection selection(recording);
-  EXPECT_THAT(summarize(selection).partial_runs, testing::ElementsAre(testing::Pair("over_budget", 1)));
+  EXPECT_THAT(summarize(selection).partial_runs,
+              testing::ElementsAre(testing::Pair("over_budget", 1)));
   EXPECT_EQ(total_phases(selection).at(0).phase, "a");
   EXPECT_EQ(total_phases(selection).at(0).count, std::nullopt);
 }

@@ -42,7 +42,8 @@ TEST_F(Reports, APhaseRowSumsItsInstances) {
   EXPECT_EQ(phase("[no phase]")["cpu_seconds"], 1);
   EXPECT_EQ(phase("[no phase]")["wall_seconds"], 1);
   EXPECT_THAT(run("$PP report phaseprof.db phases | tr -s ' '"),
-              HasSubstr("\ncc1plus parse frontend 2 3.00 s 91.7 4.00 s 2.00 s 1.00 s 3.00 s 1.41 s 2 us 2.9 KiB\n"));
+              HasSubstr("\ncc1plus parse frontend 2 3.00 s 91.7 4.00 s 2.00 s 1.00 s 3.00 s 1.41 s "
+                        "2 us 2.9 KiB\n"));
 }
 
 TEST_F(Reports, ProcessesHaveShellStatuses) {
@@ -93,9 +94,11 @@ TEST_F(Reports, AnEmptyRecordingHasEveryView) {
   EXPECT_TRUE(summary().is_null("whole_stack_ratio"));
   for (const std::string view : {"phases", "processes", "functions"}) {
     EXPECT_TRUE(report(view).empty());
-    EXPECT_THAT(run("$PP report phaseprof.db --format csv " + view), testing::ContainsRegex("^[a-z_,]+\n$"));
+    EXPECT_THAT(run("$PP report phaseprof.db --format csv " + view),
+                testing::ContainsRegex("^[a-z_,]+\n$"));
   }
-  EXPECT_THAT(run("$PP export phaseprof.db --format svg | xmllint -"), HasSubstr("There are no samples"));
+  EXPECT_THAT(run("$PP export phaseprof.db --format svg | xmllint -"),
+              HasSubstr("There are no samples"));
 }
 
 }  // namespace

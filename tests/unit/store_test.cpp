@@ -10,34 +10,42 @@ namespace {
 using Recordings = ExampleTest;
 
 TEST_F(Recordings, AreSoundSqliteWithAFormatVersion) {
-  EXPECT_EQ(run(R"(sqlite3 phaseprof.db 'PRAGMA integrity_check; PRAGMA foreign_key_check; PRAGMA user_version;
+  EXPECT_EQ(
+      run(R"(sqlite3 phaseprof.db 'PRAGMA integrity_check; PRAGMA foreign_key_check; PRAGMA user_version;
       SELECT count(*), max(time_ns) FROM samples JOIN execs ON execs.id = exec_id WHERE tool = "cc1plus";
       SELECT outcome, hex(frames) FROM stacks WHERE id = 2')"),
-            "ok\n1\n400|3990000000\nwhole|010205\n");
+      "ok\n1\n400|3990000000\nwhole|010205\n");
 }
 
 TEST_F(Recordings, OpenFromAReadOnlyPlaceAndWithFurtherTablesAndColumns) {
-  run("sqlite3 phaseprof.db 'CREATE TABLE notes (text); ALTER TABLE execs ADD COLUMN note; PRAGMA journal_mode = WAL'; chmod 444 phaseprof.db");
+  run("sqlite3 phaseprof.db 'CREATE TABLE notes (text); ALTER TABLE execs ADD COLUMN note; PRAGMA "
+      "journal_mode = WAL'; chmod 444 phaseprof.db");
   EXPECT_EQ(summary()["samples"], 500);
 }
 
 TEST_F(Recordings, AFileThatIsNoneIsRefused) {
   expect_error("$PP report missing.db", 1, "No such file");
   expect_error("$PP report .", 1, "has no finished window");
-  for (const std::string make : {"touch other", "echo 'a;b 1' >other", "sqlite3 other 'CREATE TABLE t (a)'", "mkfifo other"}) {
-    expect_error("rm -f other; " + make + "; $PP report other", 1, "'other' is not a phaseprof recording");
+  for (const std::string make : {"touch other", "echo 'a;b 1' >other",
+                                 "sqlite3 other 'CREATE TABLE t (a)'", "mkfifo other"}) {
+    expect_error("rm -f other; " + make + "; $PP report other", 1,
+                 "'other' is not a phaseprof recording");
   }
 }
 
 TEST_F(Recordings, ANewerFormatAsksForAnUpgrade) {
-  expect_error("sqlite3 phaseprof.db 'PRAGMA user_version = 99'; $PP report phaseprof.db", 1, "upgrade phaseprof");
+  expect_error("sqlite3 phaseprof.db 'PRAGMA user_version = 99'; $PP report phaseprof.db", 1,
+               "upgrade phaseprof");
 }
 
 TEST_F(Recordings, DamageIsCalledDamage) {
-  for (const std::string sql : {"DELETE FROM frames", "DROP TABLE phases", "UPDATE phases SET parent_id = id",
-                                "UPDATE stacks SET frames = x'80'", "UPDATE execs SET cpu_ns = 'much'",
-                                "DROP TABLE facts; CREATE VIEW facts AS WITH RECURSIVE r(a, b) AS (SELECT 1, 1 UNION ALL SELECT a, b FROM r) SELECT * FROM r"}) {
-    expect_error("cp phaseprof.db copy; sqlite3 copy \"" + sql + "\"; $PP report copy", 1, "is damaged");
+  for (const std::string sql :
+       {"DELETE FROM frames", "DROP TABLE phases", "UPDATE phases SET parent_id = id",
+        "UPDATE stacks SET frames = x'80'", "UPDATE execs SET cpu_ns = 'much'",
+        "DROP TABLE facts; CREATE VIEW facts AS WITH RECURSIVE r(a, b) AS (SELECT 1, 1 UNION ALL "
+        "SELECT a, b FROM r) SELECT * FROM r"}) {
+    expect_error("cp phaseprof.db copy; sqlite3 copy \"" + sql + "\"; $PP report copy", 1,
+                 "is damaged");
   }
   expect_error("head -c 40000 phaseprof.db >copy; $PP report copy", 1, "is damaged");
 }

@@ -19,7 +19,8 @@ TEST(Text, AnyBytesBecomeUtf8WithoutControlCharacters) {
     const std::string text = printable(std::string(bytes.begin(), bytes.end()));
     // The library throws on what is not UTF-8.
     RC_ASSERT(nlohmann::json::parse(nlohmann::json(text).dump()).get<std::string>() == text);
-    RC_ASSERT(std::ranges::none_of(text, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }));
+    RC_ASSERT(
+        std::ranges::none_of(text, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }));
     RC_ASSERT(printable(text) == text);
   }));
 }
@@ -32,8 +33,10 @@ TEST(Text, OtherScriptsAreKeptAndSurrogatesAreNot) {
 
 TEST(Text, GlobsAgreeWithTheCLibrary) {
   EXPECT_TRUE(rc::check([] {
-    const auto pattern = *rc::gen::resize(6, rc::gen::container<std::string>(rc::gen::element('a', 'b', '*', '?')));
-    const auto text = *rc::gen::resize(8, rc::gen::container<std::string>(rc::gen::element('a', 'b')));
+    const auto pattern =
+        *rc::gen::resize(6, rc::gen::container<std::string>(rc::gen::element('a', 'b', '*', '?')));
+    const auto text =
+        *rc::gen::resize(8, rc::gen::container<std::string>(rc::gen::element('a', 'b')));
     RC_ASSERT(matches_glob(pattern, text) == (fnmatch(pattern.c_str(), text.c_str(), 0) == 0));
   }));
   EXPECT_TRUE(matches_glob("[no *]", "[no file]"));

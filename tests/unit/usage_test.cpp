@@ -10,7 +10,8 @@ using Usage = ShellTest;
 TEST_F(Usage, ThereIsAVersionAndHelpWithExamples) {
   EXPECT_THAT(run("$PP --version"), testing::MatchesRegex("phaseprof [0-9]+\\.[0-9]+\\.[0-9]+\n"));
   for (const std::string command : {"", "record", "report", "export", "markers"}) {
-    EXPECT_THAT(run("$PP " + command + " --help"), ContainsRegex("Examples:\n +(sudo )?phaseprof " + command));
+    EXPECT_THAT(run("$PP " + command + " --help"),
+                ContainsRegex("Examples:\n +(sudo )?phaseprof " + command));
   }
   EXPECT_EQ(attempt("$PP").status, 2);
 }
@@ -33,8 +34,10 @@ TEST_F(Usage, AMistakeGetsOneLineAndItsOwnStatus) {
 using MarkerLists = ShellTest;
 
 TEST_F(MarkerLists, ShowThePresetsOfAToolAndOfItsLibraries) {
-  EXPECT_THAT(run("$PP markers $(g++ -print-prog-name=cc1plus) c_parse_file"),
-              ContainsRegex("preset gcc +span +parse +cc1plus +c_parse_file.*span, mark +c_parse_file\\(\\)\n$"));
+  EXPECT_THAT(
+      run("$PP markers $(g++ -print-prog-name=cc1plus) c_parse_file"),
+      ContainsRegex(
+          "preset gcc +span +parse +cc1plus +c_parse_file.*span, mark +c_parse_file\\(\\)\n$"));
   EXPECT_THAT(run("$PP markers ld.bfd"), ContainsRegex("preset ld +span +final link +libbfd"));
   EXPECT_THAT(run("$PP markers as"), ContainsRegex("preset as +whole run +assemble"));
 }

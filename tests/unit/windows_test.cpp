@@ -30,7 +30,8 @@ double sum_of_series(const std::string& scrape, const std::string& glob) {
 std::vector<std::string> describe(const Recording& recording) {
   std::vector<std::string> rows;
   for (const PhaseTotal& total : total_phases(Selection(recording))) {
-    rows.push_back(fmt::format("{} {} {} {} {}", total.tool, total.phase, total.count.value(), total.wall_ns.value(), total.used.cpu_ns.value()));
+    rows.push_back(fmt::format("{} {} {} {} {}", total.tool, total.phase, total.count.value(),
+                               total.wall_ns.value(), total.used.cpu_ns.value()));
   }
   std::ranges::sort(rows);
   return rows;
@@ -69,9 +70,12 @@ TEST(Windows, WhereverTheyAreCutTheyMergeToTheUncutRecordingAndMetricsAgree) {
     RC_ASSERT(describe(merger.finish()) == describe(whole.recording()));
     const std::string scrape = metrics.scrape({});
     const double expected = static_cast<double>(steps.size()) / 1000;
-    RC_ASSERT(std::abs(sum_of_series(scrape, "phaseprof_tool_cpu_seconds_total{*") - expected) < 1e-9);
-    RC_ASSERT(std::abs(sum_of_series(scrape, "phaseprof_phase_cpu_seconds_total{*") - expected) < 1e-9);
-    RC_ASSERT(sum_of_series(scrape, R"(phaseprof_tool_runs_total{outcome="success",tool="tool"}*)") == 1);
+    RC_ASSERT(std::abs(sum_of_series(scrape, "phaseprof_tool_cpu_seconds_total{*") - expected) <
+              1e-9);
+    RC_ASSERT(std::abs(sum_of_series(scrape, "phaseprof_phase_cpu_seconds_total{*") - expected) <
+              1e-9);
+    RC_ASSERT(
+        sum_of_series(scrape, R"(phaseprof_tool_runs_total{outcome="success",tool="tool"}*)") == 1);
   }));
 }
 
@@ -89,7 +93,8 @@ TEST_F(Scrapes, TenThousandToolsStayUnderTheCapWithTheirTotalsAndPassPromtool) {
   }
   const std::string scrape = metrics.scrape({});
   write("scrape", scrape);
-  run("promtool check metrics <scrape; ! grep -v '^#' scrape | sed 's/ [^ ]*$//' | sort | uniq -d | grep .");
+  run("promtool check metrics <scrape; ! grep -v '^#' scrape | sed 's/ [^ ]*$//' | sort | uniq -d "
+      "| grep .");
   EXPECT_LE(std::stoi(run("grep -c 'tool=' scrape")), 2000);
   EXPECT_NEAR(sum_of_series(scrape, "phaseprof_tool_cpu_seconds_total{*"), 10, 1e-6);
   EXPECT_EQ(sum_of_series(scrape, R"(phaseprof_tool_runs_total{outcome="killed"*)"), 5000);
@@ -101,8 +106,10 @@ TEST_F(Scrapes, TenThousandToolsStayUnderTheCapWithTheirTotalsAndPassPromtool) {
 TEST(Owners, ComeFromTheCgroupsPath) {
   const std::string id(64, 'a');
   EXPECT_EQ(owner_of_cgroup("/system.slice/ci.service/job"), (Owner{{"unit", "ci.service"}}));
-  EXPECT_EQ(owner_of_cgroup("/user.slice/user-7.slice/session-12.scope"), (Owner{{"unit", "session.scope"}}));
-  EXPECT_EQ(owner_of_cgroup("/system.slice/docker-" + id + ".scope"), (Owner{{"unit", "docker.scope"}, {"container", "aaaaaaaaaaaa"}}));
+  EXPECT_EQ(owner_of_cgroup("/user.slice/user-7.slice/session-12.scope"),
+            (Owner{{"unit", "session.scope"}}));
+  EXPECT_EQ(owner_of_cgroup("/system.slice/docker-" + id + ".scope"),
+            (Owner{{"unit", "docker.scope"}, {"container", "aaaaaaaaaaaa"}}));
   EXPECT_EQ(owner_of_cgroup("/docker/" + id), (Owner{{"container", "aaaaaaaaaaaa"}}));
   EXPECT_EQ(owner_of_cgroup("/"), Owner());
 }
@@ -130,14 +137,17 @@ TEST_F(StateDirectories, AreReportedWholeOrByTime) {
   EXPECT_EQ(phase("parse")["count"], 6);
   EXPECT_EQ(folded().count("cc1plus;phase:parse;main;Parser;read_[k]"), 150);
   EXPECT_EQ(report("summary --since 2030-01-01T00:01:03Z").at(0)["samples"], 1000);
-  EXPECT_EQ(report("summary --since 2030-01-01T00:00:30Z --until 2030-01-01T01:01:30+01:00").at(0)["samples"], 500);
+  EXPECT_EQ(report("summary --since 2030-01-01T00:00:30Z --until 2030-01-01T01:01:30+01:00")
+                .at(0)["samples"],
+            500);
   expect_error("$PP report state --until 1h", 1, "no finished window in that time");
   expect_error("$PP report state --since yesterday", 2, "is not a time");
   expect_error("$PP report state/*00-00-00*.db --since 1h", 1, "give its state directory");
 }
 
 TEST_F(StateDirectories, ADamagedWindowCostsOnlyItself) {
-  const Outcome outcome = attempt("truncate -s 20000 state/*00-01-00*.db; $PP report state --format json");
+  const Outcome outcome =
+      attempt("truncate -s 20000 state/*00-01-00*.db; $PP report state --format json");
   EXPECT_EQ(parse_rows(outcome.out).at(0)["samples"], 1000);
   EXPECT_THAT(outcome.err, HasSubstr("a window is left out"));
 }
@@ -146,10 +156,12 @@ TEST_F(StateDirectories, ArePrunedByAgeAndSizeAndNothingElseInThemIsTouched) {
   const std::string list = "ls state | xargs";
   run("touch state/notes.db");
   state_.prune({90s, 1 << 30}, kFirst + 2min);
-  EXPECT_EQ(run(list), "2030-01-01T00-01-00.000Z.db 2030-01-01T00-01-00.000Z.folded "
-                       "2030-01-01T00-02-00.000Z.db 2030-01-01T00-02-00.000Z.folded notes.db token\n");
+  EXPECT_EQ(run(list),
+            "2030-01-01T00-01-00.000Z.db 2030-01-01T00-01-00.000Z.folded "
+            "2030-01-01T00-02-00.000Z.db 2030-01-01T00-02-00.000Z.folded notes.db token\n");
   state_.prune({90s, state_.bytes() - 1}, kFirst + 2min);
-  EXPECT_EQ(run(list), "2030-01-01T00-02-00.000Z.db 2030-01-01T00-02-00.000Z.folded notes.db token\n");
+  EXPECT_EQ(run(list),
+            "2030-01-01T00-02-00.000Z.db 2030-01-01T00-02-00.000Z.folded notes.db token\n");
   EXPECT_EQ(run("stat -c %a state state/token state/2030* | xargs"), "750 640 640 640\n");
 }
 
@@ -162,7 +174,8 @@ TEST_F(Configs, TheShippedOneIsGoodWithAndWithoutItsComments) {
 
 TEST_F(Configs, EveryFaultHasItsFileAndLine) {
   write("lost.toml", "[[marker]]\nsymbol = 'main'");
-  write("typo.toml", fmt::format("[[marker]]\nbinary = '{}'\nsymbol = 'otuer'", fixture_path("chain")));
+  write("typo.toml",
+        fmt::format("[[marker]]\nbinary = '{}'\nsymbol = 'otuer'", fixture_path("chain")));
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"\nlisten = 'example.org:80'", "c.toml:2: 'example.org:80' is not an address"},
       {"window = '10ms'", "c.toml:1: a window must last"},

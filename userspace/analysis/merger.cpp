@@ -13,7 +13,8 @@ constexpr size_t kMaxWarnings = 100;
 
 // Returns the merged row that a window's row belongs to, and whether it is that row, newly added.
 template <typename Row, typename Id>
-std::pair<Row&, bool> place(const Row& row, absl::flat_hash_map<Id, Id>& places, std::vector<Row>& merged) {
+std::pair<Row&, bool> place(const Row& row, absl::flat_hash_map<Id, Id>& places,
+                            std::vector<Row>& merged) {
   const auto [entry, is_new] = places.try_emplace(row.id, static_cast<Id>(merged.size() + 1));
   if (is_new) {
     merged.push_back(row);
@@ -41,7 +42,8 @@ void Merger::add_totals(const Recording& window, Nanos offset) {
   for (const auto& [name, value] : window.rows().counters) {
     if (name == counter::kWallNs) {
       counters_[name] = offset.count() + value;
-    } else if (name == counter::kStartUnixNs || name == counter::kPeriodNs || name == counter::kCpus) {
+    } else if (name == counter::kStartUnixNs || name == counter::kPeriodNs ||
+               name == counter::kCpus) {
       counters_.emplace(name, value);
     } else {
       counters_[name] = plus(counters_[name], value).value_or(0);
@@ -111,21 +113,22 @@ NameId Merger::name(const std::string& text) {
 
 FrameId Merger::frame(const Recording& window, FrameId id) {
   const FileRow& own_file = window.file(window.frame(id).file_id);
-  const auto [file, is_new_file] =
-      files_.try_emplace({own_file.path, own_file.build_id}, static_cast<FileId>(files_.size() + 1));
+  const auto [file, is_new_file] = files_.try_emplace({own_file.path, own_file.build_id},
+                                                      static_cast<FileId>(files_.size() + 1));
   if (is_new_file) {
     rows_.files.push_back({file->second, own_file.path, own_file.build_id});
   }
   const uint64_t address = window.frame(id).address;
   const NameId function = name(window.name(window.symbols(id).front().function));
-  const auto [entry, is_new] =
-      frames_.try_emplace({file->second, address, function}, static_cast<FrameId>(frames_.size() + 1));
+  const auto [entry, is_new] = frames_.try_emplace({file->second, address, function},
+                                                   static_cast<FrameId>(frames_.size() + 1));
   if (is_new) {
     rows_.frames.push_back({entry->second, file->second, address});
     for (SymbolRow symbol : window.symbols(id)) {
       symbol.frame_id = entry->second;
       symbol.function = name(window.name(symbol.function));
-      symbol.source = symbol.source ? std::optional(name(window.name(*symbol.source))) : std::nullopt;
+      symbol.source =
+          symbol.source ? std::optional(name(window.name(*symbol.source))) : std::nullopt;
       rows_.symbols.push_back(symbol);
     }
   }
@@ -134,7 +137,8 @@ FrameId Merger::frame(const Recording& window, FrameId id) {
 
 void Merger::add_samples(const Recording& window) {
   // After a change of frequency, a sample stands for another amount of time than the first did.
-  const double weight = static_cast<double>(window.period().count()) / static_cast<double>(counters_.at(counter::kPeriodNs));
+  const double weight = static_cast<double>(window.period().count()) /
+                        static_cast<double>(counters_.at(counter::kPeriodNs));
   double owed = 0;
   absl::flat_hash_map<FrameId, FrameId> frames;
   for (const SampleGroup& group : window.samples()) {
@@ -144,13 +148,17 @@ void Merger::add_samples(const Recording& window) {
       merged = merged == FrameId{} ? frame(window, id) : merged;
       id = merged;
     }
-    const auto [entry, is_new] = stacks_.try_emplace({stack.outcome, std::move(stack.frames)}, static_cast<StackId>(stacks_.size() + 1));
+    const auto [entry, is_new] = stacks_.try_emplace({stack.outcome, std::move(stack.frames)},
+                                                     static_cast<StackId>(stacks_.size() + 1));
     owed += weight * static_cast<double>(group.count);
     const int64_t count = std::llround(owed);
     owed -= static_cast<double>(count);
     if (count > 0) {
-      const auto phase = [this](PhaseId id) { return find_place(std::optional(id), places_.phases).value_or(PhaseId{}); };
-      samples_.add({places_.execs.at(group.exec), entry->second, phase(group.span), phase(group.sequence), count});
+      const auto phase = [this](PhaseId id) {
+        return find_place(std::optional(id), places_.phases).value_or(PhaseId{});
+      };
+      samples_.add({places_.execs.at(group.exec), entry->second, phase(group.span),
+                    phase(group.sequence), count});
     }
   }
 }

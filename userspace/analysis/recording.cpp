@@ -51,7 +51,8 @@ Recording::Recording(Rows rows, std::vector<SampleGroup> samples)
   }
   // In one of the service's windows, a parent may lie in an earlier one.
   for (PhaseRow& row : rows_.phases) {
-    row.parent_id = row.parent_id && phases_.contains(*row.parent_id) ? row.parent_id : std::nullopt;
+    row.parent_id =
+        row.parent_id && phases_.contains(*row.parent_id) ? row.parent_id : std::nullopt;
   }
   check();
 }
@@ -103,7 +104,8 @@ Nanos Recording::period() const {
 }
 
 void SampleGrouper::add(const SampleGroup& group) {
-  const auto [entry, is_new] = positions_.try_emplace({group.exec, group.stack, group.span, group.sequence}, groups_.size());
+  const auto [entry, is_new] =
+      positions_.try_emplace({group.exec, group.stack, group.span, group.sequence}, groups_.size());
   if (is_new) {
     groups_.push_back(group);
   } else {
@@ -112,7 +114,8 @@ void SampleGrouper::add(const SampleGroup& group) {
 }
 
 void SampleGrouper::add(const SampleRow& row) {
-  add(SampleGroup{row.exec_id, row.stack_id, row.span_id.value_or(PhaseId{}), row.sequence_id.value_or(PhaseId{}), 1});
+  add(SampleGroup{row.exec_id, row.stack_id, row.span_id.value_or(PhaseId{}),
+                  row.sequence_id.value_or(PhaseId{}), 1});
 }
 
 Recording load_recording(int descriptor, const std::string& name) {

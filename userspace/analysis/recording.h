@@ -30,8 +30,8 @@ class SampleGrouper {
   absl::flat_hash_map<std::tuple<ExecId, StackId, PhaseId, PhaseId>, size_t> positions_;
 };
 
-// A recording in memory, whose every id is known to lead somewhere, except a missed row's exec and a
-// process's parent.
+// A recording in memory, whose every id is known to lead somewhere, except a missed row's exec and
+// a process's parent.
 class Recording {
  public:
   // Throws if the rows do not fit together. The samples in `rows` are ignored.

@@ -21,7 +21,8 @@ std::vector<WindowFile> recordings_in(const std::string& directory, const TimeRa
     return !file.is_recording || file.start >= range.until.value_or(Nanos::max());
   });
   // Of those that began before the range, only the last can reach into it.
-  const auto later = std::ranges::upper_bound(files, range.since.value_or(Nanos::min()), {}, &WindowFile::start);
+  const auto later =
+      std::ranges::upper_bound(files, range.since.value_or(Nanos::min()), {}, &WindowFile::start);
   files.erase(files.begin(), later == files.begin() ? later : later - 1);
   return files;
 }
@@ -44,7 +45,8 @@ std::vector<WindowFile> list_windows(const std::string& directory) {
     }
   }
   if (failure == std::errc::permission_denied) {
-    throw Error("cannot read '" + printable(directory) + "': " + failure.message(), "join the phaseprof group, or use sudo");
+    throw Error("cannot read '" + printable(directory) + "': " + failure.message(),
+                "join the phaseprof group, or use sudo");
   }
   if (failure) {
     throw system_error("cannot read '" + printable(directory) + "'", failure.value());
@@ -58,7 +60,8 @@ Recording load_recording_or_windows(const std::string& path, const TimeRange& ra
   if (std::error_code failure; !std::filesystem::is_directory(path, failure)) {
     Recording recording = load_recording(path);
     if (range.since || range.until) {
-      throw Error("--since and --until choose among the service's windows", "give its state directory");
+      throw Error("--since and --until choose among the service's windows",
+                  "give its state directory");
     }
     return recording;
   }
@@ -76,7 +79,8 @@ Recording load_recording_or_windows(const std::string& path, const TimeRange& ra
     }
   }
   if (!has_any) {
-    throw Error("'" + printable(path) + "' has no finished window" + (range.since || range.until ? " in that time" : ""),
+    throw Error("'" + printable(path) + "' has no finished window" +
+                    (range.since || range.until ? " in that time" : ""),
                 "check the path and the times, or wait for the present window to end");
   }
   return merger.finish();

@@ -32,8 +32,12 @@ Nanos parse_time(std::string_view text) {
   };
   if (absl::ParseDuration(plain, &ago)) {
     time -= absl::AbsDuration(ago);
-  } else if (text != "now" && std::ranges::none_of(std::array{absl::RFC3339_full, "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d"}, is_in)) {
-    throw Error("'" + printable(text) + "' is not a time", "write it like 1h, 2026-01-31 or 2026-01-31T14:00:00Z");
+  } else if (text != "now" &&
+             std::ranges::none_of(std::array{absl::RFC3339_full, "%Y-%m-%dT%H:%M:%S",
+                                             "%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d"},
+                                  is_in)) {
+    throw Error("'" + printable(text) + "' is not a time",
+                "write it like 1h, 2026-01-31 or 2026-01-31T14:00:00Z");
   }
   return absl::ToChronoNanoseconds(time - absl::UnixEpoch());
 }

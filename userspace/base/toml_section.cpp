@@ -31,12 +31,14 @@ toml::table parse_toml(std::string_view text, const std::string& path) {
   try {
     return toml::parse(text, path);
   } catch (const toml::parse_error& fault) {
-    throw Error(fmt::format("{}:{}: {}", printable(path), fault.source().begin.line, printable(fault.description())),
+    throw Error(fmt::format("{}:{}: {}", printable(path), fault.source().begin.line,
+                            printable(fault.description())),
                 "mend the TOML there");
   }
 }
 
-Section::Section(const toml::node& node, const std::string& path, std::initializer_list<std::string_view> keys)
+Section::Section(const toml::node& node, const std::string& path,
+                 std::initializer_list<std::string_view> keys)
     : path_(path), node_(node), table_(node.as_table()) {
   if (table_ == nullptr) {
     throw Error(place() + ": this must be a table", "start it with its name in brackets");
@@ -63,7 +65,9 @@ std::vector<std::string> Section::keys() const {
 }
 
 Error Section::bad_value(std::string_view key, const std::string& remedy) const {
-  return {fmt::format("{}: '{}' {}", place(key), printable(key), has(key) ? "has a bad value" : "is missing"), remedy};
+  return {fmt::format("{}: '{}' {}", place(key), printable(key),
+                      has(key) ? "has a bad value" : "is missing"),
+          remedy};
 }
 
 std::string Section::text(std::string_view key) const {
@@ -109,7 +113,8 @@ bool Section::flag(std::string_view key, bool otherwise) const {
   return has(key) ? get(key)->value_or(otherwise) : otherwise;
 }
 
-int64_t Section::number(std::string_view key, int64_t least, int64_t most, int64_t otherwise) const {
+int64_t Section::number(std::string_view key, int64_t least, int64_t most,
+                        int64_t otherwise) const {
   const std::optional<int64_t> value = has(key) ? get(key)->value_exact<int64_t>() : otherwise;
   if (!value || *value < least || *value > most) {
     throw bad_value(key, fmt::format("give a whole number from {} to {}", least, most));
@@ -118,7 +123,8 @@ int64_t Section::number(std::string_view key, int64_t least, int64_t most, int64
 }
 
 size_t Section::choice(std::string_view key, std::span<const std::string_view> choices) const {
-  const auto found = has(key) ? std::ranges::find(choices, get(key)->value_or(std::string())) : choices.begin();
+  const auto found =
+      has(key) ? std::ranges::find(choices, get(key)->value_or(std::string())) : choices.begin();
   if (found == choices.end()) {
     throw bad_value(key, fmt::format("choose one of {}", fmt::join(choices, ", ")));
   }

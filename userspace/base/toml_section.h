@@ -19,7 +19,8 @@ toml::table parse_toml(std::string_view text, const std::string& path);
 class Section {
  public:
   // With no `keys`, any will do. The node and the path must outlive this.
-  Section(const toml::node& node, const std::string& path, std::initializer_list<std::string_view> keys);
+  Section(const toml::node& node, const std::string& path,
+          std::initializer_list<std::string_view> keys);
 
   std::string place(std::string_view key = {}) const;
   const toml::node* get(std::string_view key) const { return table_->get(key); }

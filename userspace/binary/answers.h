@@ -38,9 +38,9 @@ struct Description {
   std::vector<HeaderSite> header_sites;
 
   auto fields() {
-    return std::tie(is_elf, is_64_bit, is_go, has_dwarf, has_symtab, build_id, debug_link, debug_link_checksum,
-                    shared_dwarf_path, shared_dwarf_id, needed_libraries, library_path,
-                    header_sites);
+    return std::tie(is_elf, is_64_bit, is_go, has_dwarf, has_symtab, build_id, debug_link,
+                    debug_link_checksum, shared_dwarf_path, shared_dwarf_id, needed_libraries,
+                    library_path, header_sites);
   }
 };
 

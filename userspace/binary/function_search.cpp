@@ -112,7 +112,8 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 
 std::vector<std::vector<FunctionSymbol>> find_functions(int descriptor,
                                                         const std::vector<FunctionQuery>& queries) {
-  const Functions functions(descriptor, std::ranges::all_of(queries, &FunctionQuery::exported_will_do));
+  const Functions functions(descriptor,
+                            std::ranges::all_of(queries, &FunctionQuery::exported_will_do));
   std::vector<std::vector<FunctionSymbol>> answers;
   for (const FunctionQuery& query : queries) {
     const NameFilter filter(query.text, functions.string_tables());

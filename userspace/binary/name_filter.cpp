@@ -39,12 +39,15 @@ std::vector<std::string> required_words(std::string_view query) {
       ++at;
     }
     const std::string_view word = query.substr(start, at - start);
-    const auto holds_word = [word](std::string_view spelled) { return spelled.find(word) != word.npos; };
+    const auto holds_word = [word](std::string_view spelled) {
+      return spelled.find(word) != word.npos;
+    };
     // Its sign or type follows, which is mangled too.
     if (word == "operator") {
       break;
     }
-    if (word.size() > 2 && std::ranges::none_of(kSpelledOut, holds_word) && std::isdigit(word[0]) == 0) {
+    if (word.size() > 2 && std::ranges::none_of(kSpelledOut, holds_word) &&
+        std::isdigit(word[0]) == 0) {
       words.emplace_back(word);
     }
   }
@@ -80,8 +83,8 @@ bool NameFilter::may_match(const char* symbol) const {
   const auto is_in_symbol = [symbol](const std::string& word) {
     return std::strstr(symbol, word.c_str()) != nullptr;
   };
-  return words_.empty() ||
-         (text != texts_.end() && text->first <= symbol && std::ranges::all_of(words_, is_in_symbol));
+  return words_.empty() || (text != texts_.end() && text->first <= symbol &&
+                            std::ranges::all_of(words_, is_in_symbol));
 }
 
 }  // namespace phaseprof

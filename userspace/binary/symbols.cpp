@@ -45,9 +45,11 @@ absl::flat_hash_map<uint64_t, const char*> slot_names(const ElfFile& elf) {
 
 }  // namespace
 
-void append_function_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols, bool exported_only) {
+void append_function_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols,
+                             bool exported_only) {
   for (const ElfFile::Section& section : elf.sections()) {
-    if ((exported_only || section.header.sh_type != SHT_SYMTAB) && section.header.sh_type != SHT_DYNSYM) {
+    if ((exported_only || section.header.sh_type != SHT_SYMTAB) &&
+        section.header.sh_type != SHT_DYNSYM) {
       continue;
     }
     const auto strings =

@@ -20,7 +20,8 @@ struct RawSymbol {
 };
 
 // From .symtab and .dynsym, or from the latter alone.
-void append_function_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols, bool exported_only = false);
+void append_function_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols,
+                             bool exported_only = false);
 void append_stub_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols);
 
 class SymbolTable {

@@ -29,7 +29,8 @@ std::optional<uint64_t> max_sample_rate() {
 Nanos sampling_period(int frequency) {
   if (const std::optional<uint64_t> limit = max_sample_rate();
       limit && std::cmp_greater(frequency, *limit)) {
-    throw Error(fmt::format("a frequency of {} Hz is above this kernel's limit of {} Hz", frequency, *limit),
+    throw Error(fmt::format("a frequency of {} Hz is above this kernel's limit of {} Hz", frequency,
+                            *limit),
                 "lower it, or raise kernel.perf_event_max_sample_rate");
   }
   return Nanos(std::chrono::seconds(1)) / frequency;

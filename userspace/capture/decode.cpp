@@ -61,7 +61,8 @@ StartEvent decode(const pp_start& record) {
                    .uid = record.uid,
                    .gid = record.gid,
                    .comm = text_in(record.comm),
-                   .argv0 = text_in(record.argv0), .cgroup_id = record.cgroup_id};
+                   .argv0 = text_in(record.argv0),
+                   .cgroup_id = record.cgroup_id};
   if (record.header.kind != PP_FORK) {
     event.kind = record.header.kind == PP_EXEC ? StartEvent::Kind::kExec : StartEvent::Kind::kAdopt;
   }
@@ -72,7 +73,8 @@ EndEvent decode(const pp_end& record) {
   EndEvent event{.is_thread = record.header.kind == PP_THREAD_END,
                  .usage = decode(record.usage),
                  .memory = decode(record.memory),
-                 .wait_status = static_cast<int>(record.wait_status), .oom_killed = record.oom_killed != 0};
+                 .wait_status = static_cast<int>(record.wait_status),
+                 .oom_killed = record.oom_killed != 0};
   if (record.cause != PP_EXIT) {
     event.cause = record.cause == PP_EXEC ? EndEvent::Cause::kExec : EndEvent::Cause::kStillRunning;
   }
@@ -192,8 +194,12 @@ std::unique_ptr<Event> decode_perf_record(std::span<const uint8_t> record) {
 
 Sighting decode_sighting(std::span<const uint8_t> record) {
   const auto sighting = ByteReader(record).read<pp_sighting>();
-  return {decode(sighting.file), RootKey{sighting.file.root}, static_cast<int>(sighting.tid),
-          sighting.map_start, sighting.map_end, sighting.uid};
+  return {decode(sighting.file),
+          RootKey{sighting.file.root},
+          static_cast<int>(sighting.tid),
+          sighting.map_start,
+          sighting.map_end,
+          sighting.uid};
 }
 
 size_t bytes_of(const Event& event) {

@@ -40,11 +40,12 @@ pp_settings settings_for(const ProgramOptions& options) {
   static_assert(PP_TARGET_CGROUP == static_cast<int>(Target::Kind::kCgroup));
   static_assert(PP_TARGET_HOST == static_cast<int>(Target::Kind::kHost));
   pp_settings settings{.cgroup_id = options.target.cgroup_id,
-          .sample_wakeup_bytes = options.sample_ring_bytes / 8,
-          .event_ring_bytes = options.event_ring_bytes,
-          .target = static_cast<__u32>(options.target.kind),
-          .root_pid = static_cast<__u32>(options.target.pid),
-          .pid_namespace = static_cast<__u32>(pid_namespace.st_ino), .announce_forks = options.allocations ? 1U : 0U};
+                       .sample_wakeup_bytes = options.sample_ring_bytes / 8,
+                       .event_ring_bytes = options.event_ring_bytes,
+                       .target = static_cast<__u32>(options.target.kind),
+                       .root_pid = static_cast<__u32>(options.target.pid),
+                       .pid_namespace = static_cast<__u32>(pid_namespace.st_ino),
+                       .announce_forks = options.allocations ? 1U : 0U};
   for (size_t at = 0; at < std::min<size_t>(options.variables.size(), PP_VARIABLES); ++at) {
     pp_variable& variable = settings.variables[at];
     const std::string name = options.variables[at] + "=";
@@ -86,8 +87,8 @@ Programs::Programs(const ProgramOptions& options) : skeleton_(nullptr, phaseprof
     bpf_program__set_expected_attach_type(programs.on_marker,
                                           static_cast<bpf_attach_type>(kUprobeMulti));
   }
-  for (bpf_program* by_hand :
-       {programs.adopt_running, programs.report_running, programs.release_running, programs.name_kernel_address}) {
+  for (bpf_program* by_hand : {programs.adopt_running, programs.report_running,
+                               programs.release_running, programs.name_kernel_address}) {
     bpf_program__set_autoattach(by_hand, false);
   }
 }
@@ -168,7 +169,8 @@ std::map<std::string, Nanos> Programs::run_times() const {
   bpf_object__for_each_program(program, skeleton_->obj) {
     bpf_prog_info info{};
     uint32_t size = sizeof(info);
-    if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0 && info.run_time_ns > 0) {
+    if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0 &&
+        info.run_time_ns > 0) {
       times[bpf_program__name(program)] = Nanos(info.run_time_ns);
     }
   }

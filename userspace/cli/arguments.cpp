@@ -23,10 +23,14 @@ void add_list(CLI::App& app, const std::string& name, const std::string& value_n
 }
 
 void add_filter(CLI::App& app, Filter& filter, TimeRange& range) {
-  app.add_option_function<std::string>("--since", [&range](const std::string& text) { range.since = parse_time(text); },
-      "Of a state directory: from this long ago, such as 1h, or from 2026-01-31T14:00:00Z")->type_name("TIME");
-  app.add_option_function<std::string>("--until", [&range](const std::string& text) { range.until = parse_time(text); },
-      "Likewise, up to this time")->type_name("TIME");
+  app.add_option_function<std::string>(
+         "--since", [&range](const std::string& text) { range.since = parse_time(text); },
+         "Of a state directory: from this long ago, such as 1h, or from 2026-01-31T14:00:00Z")
+      ->type_name("TIME");
+  app.add_option_function<std::string>(
+         "--until", [&range](const std::string& text) { range.until = parse_time(text); },
+         "Likewise, up to this time")
+      ->type_name("TIME");
   add_list(app, "--tool", "GLOB", filter.tools, "Only this tool; may be repeated");
   add_list(app, "--phase", "GLOB", filter.phases,
            "Only this phase and those in it; may be repeated");
@@ -101,7 +105,8 @@ It exits with the command's status, or 125 for a failure of its own.)");
 
 CLI::App* add_report(CLI::App& top, ReportArguments& arguments) {
   CLI::App& app = *top.add_subcommand("report", "Show what a recording holds");
-  app.add_option("file", arguments.file, "The recording, or the service's state directory")->required();
+  app.add_option("file", arguments.file, "The recording, or the service's state directory")
+      ->required();
   app.add_option("view", arguments.view, "What to show")
       ->check(CLI::IsMember({"summary", "phases", "processes", "functions"}))
       ->capture_default_str();
@@ -121,7 +126,8 @@ CLI::App* add_report(CLI::App& top, ReportArguments& arguments) {
 
 CLI::App* add_export(CLI::App& top, ExportArguments& arguments) {
   CLI::App& app = *top.add_subcommand("export", "Write a recording's stacks for another tool");
-  app.add_option("file", arguments.file, "The recording, or the service's state directory")->required();
+  app.add_option("file", arguments.file, "The recording, or the service's state directory")
+      ->required();
   app.add_option("--format", arguments.format, "svg is a flame graph")
       ->check(CLI::IsMember({"folded", "pprof", "svg"}))
       ->required();
@@ -148,14 +154,22 @@ CLI::App* add_markers_command(CLI::App& top, MarkersArguments& arguments) {
 }
 
 void add_serve(CLI::App& top, ServeArguments& arguments) {
-  CLI::App& app = *top.add_subcommand("serve", "Profile all the time, for Prometheus and for later");
+  CLI::App& app =
+      *top.add_subcommand("serve", "Profile all the time, for Prometheus and for later");
   ConfigSource& source = arguments.source;
-  app.add_option("--config", source.path, std::string("Instead of ") + kDefaultConfigPath)->type_name("FILE");
-  app.add_option("--listen", source.listen, "Such as 127.0.0.1:19464")->take_last()->type_name("ADDRESS");
-  app.add_option("--state-dir", source.state_directory, "For windows and the token")->type_name("DIR");
-  app.add_option("--cgroup", source.cgroup, "Follow only this v2 cgroup, not the whole host")->type_name("PATH");
-  app.add_option_function<std::string>("--window", [&source](const std::string& text) { source.window = parse_duration(text); },
-      "How much time each recording holds")->type_name("DURATION");
+  app.add_option("--config", source.path, std::string("Instead of ") + kDefaultConfigPath)
+      ->type_name("FILE");
+  app.add_option("--listen", source.listen, "Such as 127.0.0.1:19464")
+      ->take_last()
+      ->type_name("ADDRESS");
+  app.add_option("--state-dir", source.state_directory, "For windows and the token")
+      ->type_name("DIR");
+  app.add_option("--cgroup", source.cgroup, "Follow only this v2 cgroup, not the whole host")
+      ->type_name("PATH");
+  app.add_option_function<std::string>(
+         "--window", [&source](const std::string& text) { source.window = parse_duration(text); },
+         "How much time each recording holds")
+      ->type_name("DURATION");
   app.add_flag("--check", arguments.check, "Only check the config and its markers");
   app.footer(R"(Examples:
   phaseprof serve --check
@@ -228,11 +242,8 @@ Invocation parse_arguments(int count, const char* const* words) {
     return bad_usage;
   }
   const std::initializer_list<std::pair<const char*, Invocation>> choices = {
-      {"record", record},
-      {"report", report},
-      {"export", exporting},
-      {"markers", markers}, {"serve", serve},
-      {"doctor", DoctorArguments()}};
+      {"record", record},   {"report", report}, {"export", exporting},
+      {"markers", markers}, {"serve", serve},   {"doctor", DoctorArguments()}};
   for (const auto& [name, invocation] : choices) {
     if (top.got_subcommand(name)) {
       return invocation;

@@ -91,8 +91,7 @@ class Session {
     const std::optional<int> status = command_ != nullptr ? command_->status() : std::nullopt;
     pipeline.finish();
     const Nanos command_cpu = command_ != nullptr ? command_->cpu_time() : Nanos();
-    Rows rows{.facts = {
-                        {fact::kTarget, describe_target(arguments_)}},
+    Rows rows{.facts = {{fact::kTarget, describe_target(arguments_)}},
               .counters = {{counter::kWallNs, (end - pipeline.start_time()).count()},
                            {counter::kOverheadCpuNs,
                             (cpu_time_with_children() - cpu_before_ - command_cpu).count()}}};

@@ -49,7 +49,8 @@ Supervisor::Supervisor(Command* command) : command_(command) {
   heard.insert(heard.end(), kStoppingSignals.begin(), kStoppingSignals.end());
   heard.insert(heard.end(), kPassedSignals.begin(), kPassedSignals.end());
   // Under nohup a hang-up must stay ignored, which a blocked signal is not.
-  if (struct sigaction action {}; sigaction(SIGHUP, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
+  if (struct sigaction action{};
+      sigaction(SIGHUP, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
     std::erase(heard, SIGHUP);
   }
   // The first is for the thread that answers for leases. The others become errors of a write.

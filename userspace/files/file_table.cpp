@@ -133,7 +133,8 @@ bool FileTable::make_room_for(uint32_t uid) {
 }
 
 FileTable::HeldPtr FileTable::hold(Fd file, const Inode& inode,
-                                   const std::optional<FileVersion>& version, bool may_copy, uint32_t uid) {
+                                   const std::optional<FileVersion>& version, bool may_copy,
+                                   uint32_t uid) {
   auto held = std::make_shared<Held>(Held{version, inode, status_of(file)});
   held->stamp = stamp_of(file.get());
   for (const HeldPtr& other : with_inode_number(inode.number)) {
@@ -178,7 +179,8 @@ Fd FileTable::sight(const Sighting& sighting) {
     return file;
   }
   Fd shared(fcntl(file.get(), F_DUPFD_CLOEXEC, 0));
-  hold(std::move(file), sighting.version.inode, sighting.version, sighting.map_start == 0, sighting.uid);
+  hold(std::move(file), sighting.version.inode, sighting.version, sighting.map_start == 0,
+       sighting.uid);
   return shared;
 }
 

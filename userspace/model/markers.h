@@ -105,6 +105,8 @@ enum class MissReason : uint8_t {
   kRingFull,
 };
 
-inline constexpr std::array<std::string_view, 8> kMissReasonNames = {"attached_late", "file_changed", "no_lease", "refused", "probe_limit", "suspended", "over_budget", "ring_full"};
+inline constexpr std::array<std::string_view, 8> kMissReasonNames = {
+    "attached_late", "file_changed", "no_lease",    "refused",
+    "probe_limit",   "suspended",    "over_budget", "ring_full"};
 
 }  // namespace phaseprof

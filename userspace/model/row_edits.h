@@ -32,8 +32,9 @@ inline void append_rows(Rows& rows, Rows more) {
 
 // Roughly what holding them costs.
 inline size_t bytes_of(Rows& rows) {
-  size_t bytes = std::apply(
-      [](const auto&... table) { return ((table.size() * sizeof(table[0])) + ...); }, rows.tables());
+  size_t bytes =
+      std::apply([](const auto&... table) { return ((table.size() * sizeof(table[0])) + ...); },
+                 rows.tables());
   for (const StackRow& stack : rows.stacks) {
     bytes += stack.frames.size() * sizeof(FrameId);
   }

@@ -58,7 +58,8 @@ PhaseTracker::Program& PhaseTracker::program_of(const Process& process) {
   return found->second;
 }
 
-PhaseRow PhaseTracker::measured(const Process& process, PhaseRow row, const Usage& used, const Memory& memory) const {
+PhaseRow PhaseTracker::measured(const Process& process, PhaseRow row, const Usage& used,
+                                const Memory& memory) const {
   const ProbeGroup* allocator = coverage_.allocator_of(process);
   // A goroutine moves between threads and shares them, so their counters say nothing about it.
   if (row.estimated) {
@@ -86,7 +87,8 @@ void PhaseTracker::on_progress(const Process& process, const Memory& memory) {
 
 void PhaseTracker::snapshot(const Process& process, Nanos time, std::vector<PhaseRow>& into) const {
   if (const auto found = programs_.find(process.key); found != programs_.end()) {
-    ProcessPhases copy(found->second.phases, [&](PhaseRow row, const Usage& used, const Memory& memory) {
+    ProcessPhases copy = found->second.phases;
+    copy.redirect([&](PhaseRow row, const Usage& used, const Memory& memory) {
       into.push_back(measured(process, std::move(row), used, memory));
     });
     copy.close_all_spans(time, PhaseEnding::kStillRunning);

@@ -42,7 +42,8 @@ class PhaseTracker {
   };
 
   Program& program_of(const Process& process);
-  PhaseRow measured(const Process& process, PhaseRow row, const Usage& used, const Memory& memory) const;
+  PhaseRow measured(const Process& process, PhaseRow row, const Usage& used,
+                    const Memory& memory) const;
   OpenPhase new_phase(const Process& process, const Event& event, const Coverage::Hit& hit);
   void enter(const Process& process, const Event& event, const Coverage::Hit& hit, Lane& lane);
   void mark(const Process& process, const Event& event, const Coverage::Hit& hit, const Lane& lane);

@@ -39,7 +39,7 @@ class ProcessPhases {
   using Finish = std::function<void(PhaseRow, const Usage& used, const Memory& memory)>;
 
   explicit ProcessPhases(Finish finish) : finish_(std::move(finish)) {}
-  ProcessPhases(const ProcessPhases& other, Finish finish) : ProcessPhases(other) { finish_ = std::move(finish); }
+  void redirect(Finish finish) { finish_ = std::move(finish); }
 
   // A goroutine's key is its address, which no thread id can equal.
   Lane* find_lane(uint64_t key);

@@ -84,7 +84,9 @@ Owner Owners::find(uint64_t cgroup_id, const std::vector<std::string>& values) {
 std::vector<std::string> Owners::read_variables(int pid) const {
   std::vector<std::string> values(rules_.variables.size());
   const std::string text =
-      values.empty() ? "" : read_file(fmt::format("/proc/{}/environ", pid), kMaxEnvironmentBytes).value_or("");
+      values.empty()
+          ? ""
+          : read_file(fmt::format("/proc/{}/environ", pid), kMaxEnvironmentBytes).value_or("");
   for (const std::string_view entry : split(text, '\0')) {
     for (size_t at = 0; at < values.size(); ++at) {
       if (const std::string prefix = rules_.variables[at] + "="; entry.starts_with(prefix)) {

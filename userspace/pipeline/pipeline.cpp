@@ -39,7 +39,9 @@ ProgramOptions program_options(const PipelineOptions& options) {
           .event_ring_bytes = sizes.event_ring_bytes,
           .markers = probes.header_markers || !probes.markers.markers.empty(),
           .allocations = probes.allocations,
-          .use_multi_uprobes = probes.use_multi, .progress = options.window.has_value(), .variables = options.owners.variables};
+          .use_multi_uprobes = probes.use_multi,
+          .progress = options.window.has_value(),
+          .variables = options.owners.variables};
 }
 
 std::string read_maps(int tid) {
@@ -76,7 +78,9 @@ Pipeline::Pipeline(PipelineOptions options, Listeners listeners)
   std::future<void> loaded = std::async(std::launch::async, [this] { programs_.load(); });
   prober_.plan_known_files();
   loaded.get();
-  notes_.push_quietly({.facts = {{fact::kKernel, kernel_release()}, {fact::kVersion, version()}}, .sampled_phases = window_ ? prober_.sampled_phases() : std::vector<SampledPhaseRow>()});
+  notes_.push_quietly(
+      {.facts = {{fact::kKernel, kernel_release()}, {fact::kVersion, version()}},
+       .sampled_phases = window_ ? prober_.sampled_phases() : std::vector<SampledPhaseRow>()});
   start_ = window_start_ = now();
   capture_.emplace(programs_, period_);
   try {
@@ -125,7 +129,8 @@ void Pipeline::drain() {
 }
 
 void Pipeline::hand_on(Nanos time, bool is_last) {
-  const bool ends_window = window_ && (is_last || time - window_start_ >= *window_ || window_bytes_ >= kMaxWindowBytes);
+  const bool ends_window =
+      window_ && (is_last || time - window_start_ >= *window_ || window_bytes_ >= kMaxWindowBytes);
   Batch batch = recorder_.take_batch(start_, time, ends_window);
   batch.totals = totals();
   std::vector<Rows> notes;
@@ -147,7 +152,8 @@ void Pipeline::record() {
   Nanos next_batch = now() + kBatchInterval;
   Nanos applied_until = now();
   for (std::vector<Events> batches; events_.take(batches, kBatchInterval);) {
-    applied_until = batches.empty() ? std::max(applied_until, now() - kBatchInterval) : applied_until;
+    applied_until =
+        batches.empty() ? std::max(applied_until, now() - kBatchInterval) : applied_until;
     for (Events& batch : batches) {
       for (std::unique_ptr<Event>& event : batch) {
         applied_until = event->time;
@@ -218,7 +224,8 @@ void Pipeline::open() {
         prober_.follow(sighting.tid);
       } else if (Fd file = files_.sight(sighting); file && unprobed_files_ < kMaxUnprobedFiles) {
         ++unprobed_files_;
-        sighted_.push({std::move(file), files_.roots().find(sighting.root, sighting.tid), sighting.uid});
+        sighted_.push(
+            {std::move(file), files_.roots().find(sighting.root, sighting.tid), sighting.uid});
       }
       return !is_stopping_;
     });

@@ -60,7 +60,8 @@ void Recorder::on_exec(Process& process, const Event& event, const StartEvent& s
 void Recorder::on(const Event& event, const StartEvent& start) {
   Process* known = processes_.find(event.process);
   if (known == nullptr) {
-    const Process* parent = start.kind == StartEvent::Kind::kFork ? processes_.find(start.parent) : nullptr;
+    const Process* parent =
+        start.kind == StartEvent::Kind::kFork ? processes_.find(start.parent) : nullptr;
     known = &processes_.start(event, start);
     known->variables = parent != nullptr ? parent->variables : owners_.read_variables(event.pid);
     phases_.begin_exec(*known, start.memory);
@@ -167,7 +168,8 @@ void Recorder::add_open_work(Nanos time, Rows& open) {
       open.processes.push_back(process->row);
       ExecRow& exec = open.execs.emplace_back(process->exec);
       exec.end = time;
-      exec.used = to_measures(usage_between(process->usage_at_exec, process->usage_so_far), process->peak_rss_bytes);
+      exec.used = to_measures(usage_between(process->usage_at_exec, process->usage_so_far),
+                              process->peak_rss_bytes);
       phases_.snapshot(*process, time, open.phases);
     }
   }

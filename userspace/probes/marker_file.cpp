@@ -14,7 +14,9 @@ constexpr std::array<std::string_view, 4> kKinds = {"span", "mark", "end", "samp
 constexpr std::array<std::string_view, 3> kArgumentTypes = {"c_string", "go_string", "rust_str"};
 
 std::string category_in(const Section& section) {
-  return section.has("category") ? std::string(kCategories.at(section.choice("category", kCategories))) : "";
+  return section.has("category")
+             ? std::string(kCategories.at(section.choice("category", kCategories)))
+             : "";
 }
 
 NameArgument parse_name_argument(const toml::node& node, const std::string& path) {

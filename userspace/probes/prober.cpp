@@ -144,12 +144,15 @@ const Description& Prober::look_at(const FilePtr& file, bool with_all_libraries)
     looked_at_.clear();
   }
   const std::pair identity(file->status.st_dev, file->status.st_ino);
-  const auto [entry, is_new] = looked_at_.try_emplace({identity.first, identity.second, to_nanos(file->status.st_ctim).count()});
+  const auto [entry, is_new] = looked_at_.try_emplace(
+      {identity.first, identity.second, to_nanos(file->status.st_ctim).count()});
   Look& look = entry->second;
   if (is_new) {
     look.description = parser_.describe(file->contents.get()).value_or(Description());
     std::erase_if(look.description.needed_libraries, [&](const std::string& library) {
-      const auto is_for_it = [&library](const Marker& marker) { return is_meant_for(marker, library); };
+      const auto is_for_it = [&library](const Marker& marker) {
+        return is_meant_for(marker, library);
+      };
       return !with_all_libraries && std::ranges::none_of(options_.markers.markers, is_for_it);
     });
   }
@@ -166,14 +169,16 @@ const Description& Prober::look_at(const FilePtr& file, bool with_all_libraries)
   return look.description;
 }
 
-void Prober::consider(Fd contents, const Root& root, bool with_all_libraries, std::optional<uint32_t> user) {
+void Prober::consider(Fd contents, const Root& root, bool with_all_libraries,
+                      std::optional<uint32_t> user) {
   std::vector<Fd> pending;
   std::set<std::pair<dev_t, ino_t>> seen;
   pending.push_back(std::move(contents));
   for (size_t at = 0; at < pending.size() && at < kMaxLibraries; ++at) {
     const auto file = std::make_shared<ProbedFile>(ProbedFile{std::move(pending[at])});
     file->status = status_of(file->contents);
-    if (file->status.st_nlink == 0 || !seen.emplace(file->status.st_dev, file->status.st_ino).second) {
+    if (file->status.st_nlink == 0 ||
+        !seen.emplace(file->status.st_dev, file->status.st_ino).second) {
       continue;
     }
     file->path = path_of_open_file(file->contents);
@@ -181,7 +186,8 @@ void Prober::consider(Fd contents, const Root& root, bool with_all_libraries, st
     file->user = user;
     const Description& description = look_at(file, with_all_libraries);
     for (const std::string& library : description.needed_libraries) {
-      for (const std::string& path : library_candidates(library, file->path, description, options_.places)) {
+      for (const std::string& path :
+           library_candidates(library, file->path, description, options_.places)) {
         if (Fd found = open_in_root(root, std::filesystem::absolute(path))) {
           pending.push_back(std::move(found));
           break;
@@ -259,7 +265,9 @@ bool Prober::plan(const FilePtr& file, const Description& first_look) {
                                    printable(file->path), lease_problem));
     } else if (!planned.obstacle && !has_room(*file, sites)) {
       planned.obstacle = MissReason::kProbeLimit;
-      complain(marker, fmt::format("{} would take more probes than are left for it; use fewer markers", printable(file->path)));
+      complain(marker,
+               fmt::format("{} would take more probes than are left for it; use fewer markers",
+                           printable(file->path)));
     }
     planned.groups.push_back(make_group(*file, std::move(entry)));
     if (too_hot_.contains({marker.origin, file->path})) {
@@ -390,7 +398,8 @@ std::vector<SampledPhaseRow> Prober::sampled_phases() const {
     if (marker.kind != MarkerKind::kSampled) {
       continue;
     }
-    std::set<std::string> functions = found_.contains(&marker) ? found_.at(&marker) : std::set<std::string>();
+    std::set<std::string> functions =
+        found_.contains(&marker) ? found_.at(&marker) : std::set<std::string>();
     if (functions.empty()) {
       functions.insert(marker.symbols.begin(), marker.symbols.end());
     }

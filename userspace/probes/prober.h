@@ -76,7 +76,8 @@ class Prober {
   void pin_binaries();
   const Description& look_at(const FilePtr& file, bool with_all_libraries);
   void search_for_tools();
-  void consider(Fd contents, const Root& root, bool with_all_libraries, std::optional<uint32_t> user);
+  void consider(Fd contents, const Root& root, bool with_all_libraries,
+                std::optional<uint32_t> user);
   bool has_room(const ProbedFile& file, size_t sites);
   Nanos idle_limit(const ProbedFile& file, const struct stat& status);
   void consider_path(const std::string& path, bool with_all_libraries);

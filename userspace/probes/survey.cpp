@@ -143,12 +143,14 @@ std::vector<Finding> survey_markers(const std::string& path, const SearchPlaces&
 }
 
 void check_marker(const Marker& marker) {
-  if (!marker.binary.starts_with('/') || canonical_path(marker.binary).empty() || marker.is_optional) {
+  if (!marker.binary.starts_with('/') || canonical_path(marker.binary).empty() ||
+      marker.is_optional) {
     return;
   }
   Parser parser;
   const Binary binary = open_binary(parser, marker.binary);
-  const FilePlan plan = plan_file(parser, binary.contents.get(), binary.path, binary.description, {&marker});
+  const FilePlan plan =
+      plan_file(parser, binary.contents.get(), binary.path, binary.description, {&marker});
   if (const std::string& problem = plan.entries.front().problem; !problem.empty()) {
     throw Error(marker.origin + ": " + problem);
   }

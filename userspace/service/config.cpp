@@ -21,8 +21,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::array<std::string_view, 14> kTakenLabels = {
-    "tool", "phase", "category", "outcome", "cache", "preset", "marker", "reason",
-    "unit", "container", "le", "quantile", "job", "instance"};
+    "tool",   "phase", "category",  "outcome", "cache",    "preset", "marker",
+    "reason", "unit",  "container", "le",      "quantile", "job",    "instance"};
 
 std::string checked_address(const std::string& text) {
   const size_t colon = text.rfind(':');
@@ -32,7 +32,8 @@ std::string checked_address(const std::string& text) {
   const bool is_bracketed = host.starts_with('[') && host.ends_with(']');
   in6_addr bytes{};
   if (!port || *port > UINT16_MAX ||
-      inet_pton(is_bracketed ? AF_INET6 : AF_INET, (is_bracketed ? host.substr(1, host.size() - 2) : host).c_str(), &bytes) != 1) {
+      inet_pton(is_bracketed ? AF_INET6 : AF_INET,
+                (is_bracketed ? host.substr(1, host.size() - 2) : host).c_str(), &bytes) != 1) {
     throw Error(fmt::format("'{}' is not an address to listen on", printable(text)),
                 "write it like 127.0.0.1:19464, [::1]:19464, or :19464 for every IPv4 address");
   }
@@ -68,7 +69,8 @@ MarkerSet read_markers(const Section& section, const std::string& path) {
   }
   for (Marker& marker : set.markers) {
     if (marker.binary.empty() && marker.kind != MarkerKind::kSampled) {
-      throw Error(marker.origin + ": 'binary' is missing", "the service follows no one program, so name the file");
+      throw Error(marker.origin + ": 'binary' is missing",
+                  "the service follows no one program, so name the file");
     }
     check_marker(marker);
     // Its tool may be installed or changed at any time, and the service must go on.
@@ -86,7 +88,8 @@ MarkerSet read_markers(const Section& section, const std::string& path) {
 
 bool is_label_name(std::string_view name) {
   return !name.empty() && std::isalpha(static_cast<unsigned char>(name.front())) != 0 &&
-         std::ranges::all_of(name, [](unsigned char each) { return std::isalnum(each) != 0 || each == '_'; });
+         std::ranges::all_of(
+             name, [](unsigned char each) { return std::isalnum(each) != 0 || each == '_'; });
 }
 
 OwnerRules read_owners(const Section& section) {
@@ -96,13 +99,15 @@ OwnerRules read_owners(const Section& section) {
   for (const std::string& label : variables.keys()) {
     const std::string variable = variables.text(label);
     if (!is_label_name(label) || std::ranges::count(kTakenLabels, label) != 0) {
-      throw Error(fmt::format("{}: '{}' cannot be a label", variables.place(label), printable(label)),
-                  fmt::format("use letters, digits and _, and none of {}", fmt::join(kTakenLabels, ", ")));
+      throw Error(
+          fmt::format("{}: '{}' cannot be a label", variables.place(label), printable(label)),
+          fmt::format("use letters, digits and _, and none of {}", fmt::join(kTakenLabels, ", ")));
     }
-    if (variable.size() > kMaxVariableBytes || variable.find('=') != std::string::npos || variable.starts_with('$') ||
-        rules.labels.size() >= PP_VARIABLES) {
-      throw variables.bad_value(label, fmt::format("name up to {} variables, each in up to {} bytes and without $",
-                                                   int{PP_VARIABLES}, kMaxVariableBytes));
+    if (variable.size() > kMaxVariableBytes || variable.find('=') != std::string::npos ||
+        variable.starts_with('$') || rules.labels.size() >= PP_VARIABLES) {
+      throw variables.bad_value(
+          label, fmt::format("name up to {} variables, each in up to {} bytes and without $",
+                             int{PP_VARIABLES}, kMaxVariableBytes));
     }
     rules.labels.push_back(label);
     rules.variables.push_back(variable);
@@ -113,15 +118,20 @@ OwnerRules read_owners(const Section& section) {
 Config parse_config(std::string_view text, const std::string& path) {
   constexpr int64_t kMany = 100'000'000;
   const toml::table document = parse_toml(text, path);
-  const Section top(document, path, {"listen", "state_dir", "cgroup", "frequency", "window", "keep_for", "keep_megabytes", "markers", "owner", "metrics"});
+  const Section top(document, path,
+                    {"listen", "state_dir", "cgroup", "frequency", "window", "keep_for",
+                     "keep_megabytes", "markers", "owner", "metrics"});
   Config config;
   take(top, "listen", config.listen, checked_address);
-  take(top, "state_dir", config.state_directory, [&](const std::string& each) { return beside(path, each); });
-  take(top, "window", config.window, [](const std::string& each) { return checked_window(parse_duration(each)); });
+  take(top, "state_dir", config.state_directory,
+       [&](const std::string& each) { return beside(path, each); });
+  take(top, "window", config.window,
+       [](const std::string& each) { return checked_window(parse_duration(each)); });
   take(top, "keep_for", config.retention.age, parse_duration);
   config.cgroup = top.text("cgroup");
   config.frequency = static_cast<int>(top.number("frequency", 1, kMaxFrequency, config.frequency));
-  config.retention.bytes = top.number("keep_megabytes", 1, kMany, config.retention.bytes >> 20) << 20;
+  config.retention.bytes = top.number("keep_megabytes", 1, kMany, config.retention.bytes >> 20)
+                           << 20;
   const Section markers = top.section("markers", {"files", "presets", "default_presets", "budget"});
   config.markers = read_markers(markers, path);
   config.marker_budget = markers.number("budget", 1, kMany, config.marker_budget);

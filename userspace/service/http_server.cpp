@@ -34,16 +34,17 @@ HttpResponse answer(mg_connection* connection, const mg_request_info& request) {
 int serve_request(mg_connection* connection) {
   const mg_request_info& request = *mg_get_request_info(connection);
   HttpResponse response = answer(connection, request);
-  const bool is_packed = response.type.starts_with("text/") && response.body.size() >= kLeastBytesToCompress &&
-                         text_or_empty(mg_get_header(connection, "Accept-Encoding")).find("gzip") != std::string::npos;
+  const bool is_packed =
+      response.type.starts_with("text/") && response.body.size() >= kLeastBytesToCompress &&
+      text_or_empty(mg_get_header(connection, "Accept-Encoding")).find("gzip") != std::string::npos;
   if (is_packed) {
     response.body = gzip(response.body);
   }
   const std::string head = fmt::format(
       "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\n{}{}{}"
       "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\nConnection: close\r\n\r\n",
-      response.status, mg_get_response_code_text(connection, response.status), response.type, response.body.size(),
-      is_packed ? "Content-Encoding: gzip\r\n" : "",
+      response.status, mg_get_response_code_text(connection, response.status), response.type,
+      response.body.size(), is_packed ? "Content-Encoding: gzip\r\n" : "",
       response.status == 401 ? "WWW-Authenticate: Basic realm=\"phaseprof\"\r\n" : "",
       response.status == 405 ? "Allow: GET, HEAD\r\n" : "");
   mg_write(connection, head.data(), head.size());
@@ -88,7 +89,8 @@ HttpServer::HttpServer(const std::string& address, Handler handler)
   if (!context_ || mg_get_server_ports(context_.get(), 1, &port) != 1) {
     const std::string& line = first_log_line();
     const size_t reason = line.rfind('(') + 1;
-    throw Error(fmt::format("cannot listen on {}: {}", address, line.substr(reason, line.find(')', reason) - reason)),
+    throw Error(fmt::format("cannot listen on {}: {}", address,
+                            line.substr(reason, line.find(')', reason) - reason)),
                 "stop whatever has that port, or set another address with listen or --listen");
   }
   address_ = fmt::format("{}:{}", address.substr(0, address.rfind(':')), port.port);

@@ -18,7 +18,9 @@ Recording part_of(const Window& window, Nanos since, Nanos until) {
     }
   }
   for (auto& [name, value] : rows.counters) {
-    value = name == counter::kStartUnixNs ? since.count() : name == counter::kWallNs ? (until - since).count() : value;
+    value = name == counter::kStartUnixNs ? since.count()
+            : name == counter::kWallNs    ? (until - since).count()
+                                          : value;
   }
   return {std::move(rows), samples.take()};
 }
@@ -32,7 +34,8 @@ std::optional<Recording> LiveProfiles::wait_for(Nanos duration) {
   }
   const Nanos since = now(CLOCK_REALTIME);
   const auto request = requests_.insert(requests_.end(), {since, since + duration});
-  changed_.wait_for(lock, duration + kLongestDelay, [&] { return request->is_complete || is_stopped_; });
+  changed_.wait_for(lock, duration + kLongestDelay,
+                    [&] { return request->is_complete || is_stopped_; });
   Request taken = std::move(*request);
   requests_.erase(request);
   lock.unlock();

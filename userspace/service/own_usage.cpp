@@ -38,7 +38,8 @@ OwnUsage own_usage() {
   for (const pid_t pid : pids) {
     const std::string sizes = read_file(fmt::format("/proc/{}/statm", pid)).value_or("");
     const auto pages = split(sizes, ' ');
-    usage.resident_bytes += pages.size() > 1 ? parse_number(pages[1]).value_or(0) * getpagesize() : 0;
+    usage.resident_bytes +=
+        pages.size() > 1 ? parse_number(pages[1]).value_or(0) * getpagesize() : 0;
   }
   return usage;
 }

@@ -42,7 +42,9 @@ HttpResponse profile(const HttpRequest& request, LiveProfiles& profiles) {
   }
   const std::optional<Recording> recording = profiles.wait_for(std::chrono::seconds(seconds));
   if (!recording) {
-    return {503, fmt::format("{} profiles are being taken, or the service is stopping; try again later\n", LiveProfiles::kMaxWaiting)};
+    return {503, fmt::format(
+                     "{} profiles are being taken, or the service is stopping; try again later\n",
+                     LiveProfiles::kMaxWaiting)};
   }
   return {200, pprof_bytes(Selection(*recording)), "application/octet-stream"};
 }
@@ -55,7 +57,9 @@ HttpResponse Routes::operator()(const HttpRequest& request) const {
   }
   const bool is_metrics = request.path == "/metrics";
   if ((!is_metrics || metrics_need_token()) && !has_token(request, token)) {
-    return {401, "this needs the token in the state directory; send it as 'Authorization: Bearer TOKEN'\n"};
+    return {
+        401,
+        "this needs the token in the state directory; send it as 'Authorization: Bearer TOKEN'\n"};
   }
   if (is_metrics) {
     return {200, scrape(), "text/plain; version=0.0.4; charset=utf-8"};
@@ -63,7 +67,8 @@ HttpResponse Routes::operator()(const HttpRequest& request) const {
   if (request.path == "/debug/pprof/profile") {
     return profile(request, *profiles);
   }
-  return {request.path == "/" ? 200 : 404, "phaseprof serves /metrics, /healthz and /debug/pprof/profile?seconds=N\n"};
+  return {request.path == "/" ? 200 : 404,
+          "phaseprof serves /metrics, /healthz and /debug/pprof/profile?seconds=N\n"};
 }
 
 }  // namespace phaseprof

@@ -72,7 +72,8 @@ class Service {
     start(options_);
     log_(fmt::format("recording {}; listening on {}", target_text(), server_.address()));
     sd_notify(0, "READY=1");
-    for (int signal = next_signal(signals); signal == SIGHUP || signal == SIGTSTP; signal = next_signal(signals)) {
+    for (int signal = next_signal(signals); signal == SIGHUP || signal == SIGTSTP;
+         signal = next_signal(signals)) {
       if (signal == SIGHUP) {
         reload();
       } else {
@@ -102,7 +103,8 @@ class Service {
 
   // Returns 0 if the pipeline has failed.
   int next_signal(const Fd& signals) {
-    std::array<pollfd, 2> sources = {{{signals.get(), POLLIN, 0}, {pipeline_->failure_descriptor(), POLLIN, 0}}};
+    std::array<pollfd, 2> sources = {
+        {{signals.get(), POLLIN, 0}, {pipeline_->failure_descriptor(), POLLIN, 0}}};
     signalfd_siginfo received{};
     do {
       probes_ = pipeline_->probes();
@@ -119,13 +121,14 @@ class Service {
     metrics_.begin_run(config_.max_series, owner_labels(config_.owners));
     metrics_need_token_ = config_.metrics_need_token;
     window_.emplace(target_text());
-    pipeline_.emplace(options, Pipeline::Listeners{
-        [this](Batch batch) { store(std::move(batch)); },
-        [this](const std::string& warning) { log_("warning: " + warning); },
-        [this](const Batch& batch) {
-          metrics_.observe(batch);
-          heartbeat_ = now();
-        }});
+    pipeline_.emplace(options, Pipeline::Listeners{[this](Batch batch) { store(std::move(batch)); },
+                                                   [this](const std::string& warning) {
+                                                     log_("warning: " + warning);
+                                                   },
+                                                   [this](const Batch& batch) {
+                                                     metrics_.observe(batch);
+                                                     heartbeat_ = now();
+                                                   }});
     heartbeat_ = now();
     probes_ = pipeline_->probes();
   }
@@ -145,7 +148,8 @@ class Service {
     const Nanos start = window_->start();
     Rows rows = window_->close();
     const Nanos cpu = own_usage().cpu;
-    rows.counters.push_back({counter::kOverheadCpuNs, std::max(cpu - std::exchange(own_cpu_, cpu), Nanos()).count()});
+    rows.counters.push_back(
+        {counter::kOverheadCpuNs, std::max(cpu - std::exchange(own_cpu_, cpu), Nanos()).count()});
     std::string failure;
     try {
       // Pruning comes first too, as it may be what makes room.
@@ -159,7 +163,8 @@ class Service {
     }
     metrics_.count_window(failure.empty());
     if (failure.empty() != last_failure_.empty()) {
-      log_(failure.empty() ? "windows are being written again" : "windows are being lost, but metrics go on: " + failure);
+      log_(failure.empty() ? "windows are being written again"
+                           : "windows are being lost, but metrics go on: " + failure);
     }
     last_failure_ = failure;
     malloc_trim(0);
@@ -212,7 +217,8 @@ class Service {
 }  // namespace
 
 void serve(const ConfigSource& source, const Log& log) {
-  const Fd signals = take_over_signals({SIGHUP, SIGINT, SIGTERM, SIGTSTP}, {SIGIO, SIGPIPE, SIGXFSZ});
+  const Fd signals =
+      take_over_signals({SIGHUP, SIGINT, SIGTERM, SIGTSTP}, {SIGIO, SIGPIPE, SIGXFSZ});
   require_privilege();
   prepare_own_process();
   Service(source, log).run(signals);

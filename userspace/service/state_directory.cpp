@@ -35,7 +35,8 @@ std::string read_token(const std::string& path) {
   std::string token = read_file(path, kLongestToken).value_or("");
   token.erase(token.find_last_not_of(" \r\n") + 1);
   if (token.size() < kShortestToken) {
-    throw Error(fmt::format("'{}' does not hold a token of {} bytes or more", printable(path), kShortestToken),
+    throw Error(fmt::format("'{}' does not hold a token of {} bytes or more", printable(path),
+                            kShortestToken),
                 "delete it, and a new one is made");
   }
   return token;
@@ -52,7 +53,8 @@ StateDirectory::StateDirectory(std::string path) : path_(std::move(path)) {
     throw system_error("cannot use '" + printable(path_) + "'", failure ? failure.value() : errno);
   }
   if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw Error("another phaseprof is using '" + printable(path_) + "'", "stop it, or choose another state directory");
+    throw Error("another phaseprof is using '" + printable(path_) + "'",
+                "stop it, or choose another state directory");
   }
   const std::string token_path = path_ + "/token";
   if (access(token_path.c_str(), F_OK) != 0) {

@@ -10,7 +10,8 @@ namespace phaseprof {
 namespace {
 
 template <typename Id, typename Row>
-void keep_latest(std::map<Id, Row>& latest, const std::vector<Row>& open, const std::vector<Row>& ended) {
+void keep_latest(std::map<Id, Row>& latest, const std::vector<Row>& open,
+                 const std::vector<Row>& ended) {
   for (const Row& row : open) {
     latest[row.id] = row;
   }
@@ -55,7 +56,8 @@ void Window::add(Batch batch) {
     totals_[name] = value;
   }
   if (constants_.facts.empty()) {
-    constants_.facts = {{fact::kTarget, target_}, {fact::kRun, std::to_string(total(counter::kStartUnixNs))}};
+    constants_.facts = {{fact::kTarget, target_},
+                        {fact::kRun, std::to_string(total(counter::kStartUnixNs))}};
   }
   append_rows(constants_, {.facts = std::exchange(batch.rows.facts, {}),
                            .sampled_phases = std::exchange(batch.rows.sampled_phases, {})});
@@ -68,17 +70,22 @@ Nanos Window::start() const {
 }
 
 Rows Window::complete(Rows rows) const {
-  append_rows(rows, {.processes = rows_of(open_processes_), .execs = rows_of(open_execs_), .phases = rows_of(open_phases_)});
+  append_rows(rows, {.processes = rows_of(open_processes_),
+                     .execs = rows_of(open_execs_),
+                     .phases = rows_of(open_phases_)});
   append_rows(rows, constants_);
   subtract_earlier(rows.execs, earlier_execs_);
   subtract_earlier(rows.phases, earlier_phases_);
   shift_times(rows, -since_);
-  rows.counters = {{counter::kStartUnixNs, start().count()}, {counter::kWallNs, (until_ - since_).count()}};
+  rows.counters = {{counter::kStartUnixNs, start().count()},
+                   {counter::kWallNs, (until_ - since_).count()}};
   for (const auto& [name, value] : totals_) {
     const bool is_constant = name == counter::kPeriodNs || name == counter::kCpus;
     const auto earlier = earlier_totals_.find(name);
     if (name != counter::kStartUnixNs) {
-      rows.counters.push_back({name, is_constant || earlier == earlier_totals_.end() ? value : value - earlier->second});
+      rows.counters.push_back({name, is_constant || earlier == earlier_totals_.end()
+                                         ? value
+                                         : value - earlier->second});
     }
   }
   return rows;

@@ -28,7 +28,9 @@ class Window {
 
  private:
   Rows complete(Rows rows) const;
-  int64_t total(const std::string& name) const { return totals_.contains(name) ? totals_.at(name) : 0; }
+  int64_t total(const std::string& name) const {
+    return totals_.contains(name) ? totals_.at(name) : 0;
+  }
 
   std::string target_;
   Rows constants_;

@@ -13,7 +13,8 @@ Database::Database(int descriptor, std::string name, Mode mode)
   const int access = mode == Mode::kRead ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
   // Told that a file cannot change, SQLite reads it even if another tool left it in WAL mode.
   const std::string uri = fmt::format("file:{}?immutable={:d}", descriptor, mode == Mode::kRead);
-  const int status = sqlite3_open_v2(uri.c_str(), &connection, access | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, descriptor_vfs());
+  const int status = sqlite3_open_v2(
+      uri.c_str(), &connection, access | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, descriptor_vfs());
   connection_.reset(connection);
   if (status != SQLITE_OK) {
     throw failure();

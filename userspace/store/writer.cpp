@@ -9,7 +9,7 @@ namespace phaseprof {
 namespace {
 
 constexpr std::pair<const char*, const char*> kSchema[] = {
-    // NOLINT(modernize-avoid-c-arrays)
+// NOLINT(modernize-avoid-c-arrays)
 #include "schema.inc"
 };
 

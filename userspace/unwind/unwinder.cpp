@@ -76,7 +76,8 @@ class Walk {
                                    ? &place.module->rule_at(ElfAddress{place.frame.address})
                                    : nullptr;
       // A new thread starts in the middle of the function that made it.
-      const bool is_newborn = cursor.was_interrupted && sample_.stack_top != 0 && cursor.sp() == sample_.stack_top;
+      const bool is_newborn =
+          cursor.was_interrupted && sample_.stack_top != 0 && cursor.sp() == sample_.stack_top;
       if (is_newborn || (rule != nullptr && rule->kind == UnwindRule::Kind::kOutermost)) {
         return StackOutcome::kWhole;
       }
@@ -237,7 +238,8 @@ class Walk {
       }
       // A call to a function that has tables did not lead here, unless that ended in a jump.
       const Module::Caller call = caller_at(caller.pc());
-      const bool may_have_jumped = word == 0 && (is_stub || is_in_system_call || leaf.module == nullptr);
+      const bool may_have_jumped =
+          word == 0 && (is_stub || is_in_system_call || leaf.module == nullptr);
       if (call == Module::Caller::kNoCall ||
           (call == Module::Caller::kToCodeWithRules && !may_have_jumped)) {
         continue;
