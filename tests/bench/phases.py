@@ -65,8 +65,9 @@ def main() -> int:
         print("| Attach | Compiler | Hits x trap | BPF | Share of the build | Target | Tracking |")
         print("|---" * 7 + "|")
         for attach in ("auto", "tracefs"):
-            # A span is two hits. Both instructions are of the dear kind, which is stepped.
-            trap = added_seconds(phaseprof, ["--attach", attach, "--phase", "marked"], 0, folder) / 2
+            # A span is two hits, each of the dear kind: an instruction that is stepped.
+            flags = ["--attach", attach, "--phase", "marked"]
+            trap = added_seconds(phaseprof, flags, 0, folder) / 2
             results += [measure_presets(phaseprof, attach, compiler, trap, folder)
                         for compiler in ("g++", "clang++")]
         print("\n| Attach | Start-up | Shutdown | Targets |\n|---|---|---|---|")
