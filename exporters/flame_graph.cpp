@@ -14,10 +14,9 @@
 namespace phaseprof {
 namespace {
 
-constexpr std::pair<const char*, const char*> kScript[] = {
-// NOLINT(modernize-avoid-c-arrays)
+constexpr std::array<std::pair<const char*, const char*>, 1> kScript = {{
 #include "flame_graph_script.inc"
-};
+}};
 
 constexpr double kWidth = 1200;
 constexpr double kCharacterWidth = 6.7;

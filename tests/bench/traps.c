@@ -8,7 +8,7 @@ enum { kCalls = 20000 };
 static void* volatile kept;
 
 __attribute__((noinline)) void marked(void) {
-  kept = &kept;
+  kept = NULL;
 }
 
 __attribute__((noinline)) static void allocate(void) {

@@ -9,6 +9,10 @@ namespace {
 
 using Recordings = ExampleTest;
 
+constexpr const char* kEndlessView =
+    "DROP TABLE facts; CREATE VIEW facts AS WITH RECURSIVE r(a, b) AS (SELECT 1, 1 UNION ALL "
+    "SELECT a, b FROM r) SELECT * FROM r";
+
 TEST_F(Recordings, AreSoundSqliteWithAFormatVersion) {
   EXPECT_EQ(
       run(R"(sqlite3 phaseprof.db 'PRAGMA integrity_check; PRAGMA foreign_key_check; PRAGMA user_version;
@@ -41,9 +45,7 @@ TEST_F(Recordings, ANewerFormatAsksForAnUpgrade) {
 TEST_F(Recordings, DamageIsCalledDamage) {
   for (const std::string sql :
        {"DELETE FROM frames", "DROP TABLE phases", "UPDATE phases SET parent_id = id",
-        "UPDATE stacks SET frames = x'80'", "UPDATE execs SET cpu_ns = 'much'",
-        "DROP TABLE facts; CREATE VIEW facts AS WITH RECURSIVE r(a, b) AS (SELECT 1, 1 UNION ALL "
-        "SELECT a, b FROM r) SELECT * FROM r"}) {
+        "UPDATE stacks SET frames = x'80'", "UPDATE execs SET cpu_ns = 'much'", kEndlessView}) {
     expect_error("cp phaseprof.db copy; sqlite3 copy \"" + sql + "\"; $PP report copy", 1,
                  "is damaged");
   }

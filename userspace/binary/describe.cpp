@@ -98,8 +98,8 @@ Description describe(int descriptor) {
 uint32_t debug_link_checksum(int descriptor) {
   std::vector<uint8_t> chunk(size_t{1} << 18);
   uLong checksum = 0;
-  for (uint64_t offset = 0; const size_t count = read_at(descriptor, offset, chunk);
-       offset += count) {
+  for (uint64_t offset = 0, count = 1; count > 0; offset += count) {
+    count = read_at(descriptor, offset, chunk);
     checksum = crc32(checksum, chunk.data(), count);
   }
   return checksum;

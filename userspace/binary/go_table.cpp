@@ -18,7 +18,7 @@ constexpr uint8_t kWritesStackPointer = 2;
 
 struct Header {
   uint32_t magic;
-  uint8_t padding[2];
+  uint16_t padding;
   uint8_t instruction_quantum;
   uint8_t pointer_bytes;
   uint64_t function_count;

@@ -214,11 +214,10 @@ const CodeFilePtr& FileTable::open(const Process& process, const Mapping& mappin
   if (mapped.opened) {
     return mapped.opened;
   }
+  const bool is_kernels = mapped.path == vdso_->path || mapped.path == "[uprobes]";
   // A 32-bit process has another vDSO, below 4 GiB.
   if (mapped.path == vdso_->path && mapping.start > UINT32_MAX) {
     mapped.opened = vdso_;
-  } else if (mapped.path == vdso_->path || mapped.path == "[uprobes]") {
-    mapped.opened = placeholder(CodeFile::Kind::kMissing, mapped.path, mapped.path);
   } else if (const HeldPtr held =
                  mapped.inode.number != 0 ? open_mapped(process, mapping) : nullptr;
              held && has_elf_magic(held->contents->get())) {
@@ -229,8 +228,8 @@ const CodeFilePtr& FileTable::open(const Process& process, const Mapping& mappin
     }
     held->last_used = now();
     mapped.opened = held->file;
-  } else if (mapped.inode.number == 0 || held || mapped.path.starts_with("/memfd:") ||
-             mapped.path == "/dev/zero") {
+  } else if ((mapped.inode.number == 0 && !is_kernels) || held ||
+             mapped.path.starts_with("/memfd:") || mapped.path == "/dev/zero") {
     mapped.opened = placeholder(CodeFile::Kind::kGenerated, std::to_string(raw(process.exec.id)),
                                 "[generated]");
   } else {

@@ -138,6 +138,7 @@ void Namer::start_afresh() {
   }
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): its frames are changed through a binding.
 Rows Namer::name(NameRequests requests) {
   for (auto& [id, request] : requests.by_file) {
     name_frames(request);

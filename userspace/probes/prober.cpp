@@ -380,6 +380,7 @@ void Prober::tend() {
 void Prober::finish() {
   enforce_budgets();
   std::vector<FilePtr> files;
+  files.reserve(known_.size());
   for (const auto& [identity, known] : known_) {
     files.push_back(known.file);
   }

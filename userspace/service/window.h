@@ -16,7 +16,6 @@ class Window {
   explicit Window(std::string target) : target_(std::move(target)) {}
 
   void add(Batch batch);
-  bool is_empty() const { return totals_.empty(); }
   // Since the Unix epoch.
   Nanos start() const;
   Nanos end() const { return start() + (until_ - since_); }

@@ -8,10 +8,9 @@
 namespace phaseprof {
 namespace {
 
-constexpr std::pair<const char*, const char*> kSchema[] = {
-// NOLINT(modernize-avoid-c-arrays)
+constexpr std::array<std::pair<const char*, const char*>, 1> kSchema = {{
 #include "schema.inc"
-};
+}};
 
 template <typename Row>
 std::string insert_statement(const std::vector<Row>& /*table*/) {
