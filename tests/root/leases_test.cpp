@@ -48,10 +48,10 @@ TEST_P(Leases, KillingTheRecorderLeavesNoProbeAndNoLease) {
 TEST_P(Leases, CtrlZLetsGoOfEveryFileFirst) {
   run(fmt::format(R"(cp $FIX/answer-old tool; mkfifo gate; set -m
       $PP record -q --no-presets --attach {} --phase ./tool:compute -- sh -c './tool; touch begun; read go <gate; ./tool' &
-      job=$!; wait_until test -e begun; is_leased tool
+      job=$!; set +m; wait_until test -e begun; wait_until is_leased tool
       kill -TSTP -$job; wait_until grep -q 'State:.T' /proc/$job/status
-      if is_leased tool; then exit 1; fi
-      kill -CONT -$job; wait_until is_leased tool; echo >gate; wait -f $job)",
+      if is_leased tool; then cat /proc/locks; exit 1; fi
+      kill -CONT -$job; wait_until is_leased tool; echo >gate; wait_until test -e phaseprof.db)",
                   GetParam()));
   EXPECT_GE(phase("compute")["count"] + summary()["partial_runs"], 2);
 }

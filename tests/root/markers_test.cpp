@@ -89,7 +89,9 @@ TEST_F(Markers, TheyWorkInSharedLibrariesAndThroughTracefs) {
   run(R"(record --attach tracefs --phase $FIX/apple.so:outer=a --phase $FIX/apple.so:apple_leaf=b \
            -F 499 -- $FIX/loader 100 $FIX/apple.so $FIX/berry.so $FIX/apple.so)");
   EXPECT_EQ(phase("a")["count"], 2);
-  expect_all("*apple_leaf*", "loader;phase:a;phase:b;_start;*");
+  // A sample in the trap at a function's entry comes before the phase.
+  expect_all("*apple_leaf*", "loader;phase:a;*_start;*");
+  EXPECT_GE(folded().share("loader;phase:a;phase:b;_start;*", "*apple_leaf*"), 0.9);
   expect_all("*berry_leaf*", "loader;_start;*");
 }
 

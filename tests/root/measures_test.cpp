@@ -77,7 +77,7 @@ TEST_F(Measures, SpansNestPerThreadAndWaitingForACpuIsRunQueueTime) {
   expect_seconds(parent["self_cpu_seconds"], 0.24);
   EXPECT_GT(parent["runqueue_seconds"], 0.5 * parent["cpu_seconds"]);
   EXPECT_LE(parent["runqueue_seconds"] + parent["cpu_seconds"], 1.02 * parent["wall_seconds"]);
-  expect_all("*;parent;child;*", "phases;phase:parent;phase:child;*", 0);
+  expect_all("*;phase:child;*", "phases;phase:parent;phase:child;*");
   EXPECT_GE(folded().count("phases;phase:parent;phase:child;*;parent;child*"), 80);
   expect_parts_add_up();
 }

@@ -83,7 +83,11 @@ TEST_F(Places, FourThousandFramesDeep) {
 
 TEST_F(Places, UnderALargeRealignedFrameThatWasNeverTouched) {
   run("record -F 199 -- $FIX/places large_frame 300");
-  expect_all("*;work*", "places;_start;*;main;large_frame;*work*");
+  const Folded stacks = folded();
+  const int64_t whole = stacks.count("places;_start;*;main;large_frame;*work*");
+  EXPECT_GE(whole, 20);
+  // The ring holds only a few stacks of this size, and each one that finds no room is counted.
+  EXPECT_LE(stacks.count("*;work*") - whole, summary()["degraded.stacks_dropped"]);
 }
 
 TEST_F(Places, UnderAFrameLargerThanTheCopy) {
