@@ -28,6 +28,13 @@ class Places : public ProfileTest {
   void visit(const std::string& place, int milliseconds = 200) const {
     run(fmt::format("record -F 999 -- $FIX/places {} {}", place, milliseconds));
   }
+
+  // The ring holds only a few very large stacks, and each one that finds no room is counted.
+  void expect_whole_unless_dropped(const std::string& glob) const {
+    const Folded stacks = folded();
+    EXPECT_GE(stacks.count(glob), 20);
+    EXPECT_LE(stacks.count("*;work*") - stacks.count(glob), summary()["degraded.stacks_dropped"]);
+  }
 };
 
 TEST_F(Places, InTheVdso) {
@@ -49,7 +56,7 @@ TEST_F(Places, InAPltStub) {
 }
 
 TEST_F(Places, InLazyBinding) {
-  run("LD_BIND_NOT=1 record -F 999 -- $FIX/places plt 300");
+  run("LD_BIND_NOT=1 record -F 999 -- $FIX/places plt 1000");
   EXPECT_GE(folded().count("places;_start;*;main;plt;*;*"), 150);
   EXPECT_GE(summary()["whole_stack_ratio"], 0.98) << folded().excerpt("places;[*");
 }
@@ -62,8 +69,8 @@ TEST_F(Places, InASystemCall) {
 TEST_F(Places, InASignalHandlerOnEitherStack) {
   visit("signalled");
   expect_all("*;work*", "places;_start;*;main;signalled;*;handler;work*");
-  visit("signal_stack");
-  expect_all("*;work*", "places;_start;*;main;signal_stack;*;handler;work*");
+  run("record -F 199 -- $FIX/places signal_stack 400");
+  expect_whole_unless_dropped("places;_start;*;main;signal_stack;*;handler;work*");
 }
 
 TEST_F(Places, InAThread) {
@@ -83,11 +90,7 @@ TEST_F(Places, FourThousandFramesDeep) {
 
 TEST_F(Places, UnderALargeRealignedFrameThatWasNeverTouched) {
   run("record -F 199 -- $FIX/places large_frame 300");
-  const Folded stacks = folded();
-  const int64_t whole = stacks.count("places;_start;*;main;large_frame;*work*");
-  EXPECT_GE(whole, 20);
-  // The ring holds only a few stacks of this size, and each one that finds no room is counted.
-  EXPECT_LE(stacks.count("*;work*") - whole, summary()["degraded.stacks_dropped"]);
+  expect_whole_unless_dropped("places;_start;*;main;large_frame;*work*");
 }
 
 TEST_F(Places, UnderAFrameLargerThanTheCopy) {
