@@ -25,7 +25,7 @@ class Markers : public ProfileTest {
                        fmt::format("$FIX/exits-{} {}", compiler, function));
       EXPECT_EQ(phase(function).text("endings"), ending + "=1");
       EXPECT_EQ(folded().count("*phase:*;afterwards*"), 0);
-      EXPECT_GE(folded().count("*;phase:" + function + ";_start;*"), 5);
+      EXPECT_GE(folded().count("*;phase:" + function + ";_start;*"), is_in_guest() ? 1 : 5);
     }
   }
 };

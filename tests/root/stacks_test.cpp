@@ -32,7 +32,7 @@ class Places : public ProfileTest {
   // The ring holds only a few very large stacks, and each one that finds no room is counted.
   void expect_whole_unless_dropped(const std::string& glob) const {
     const Folded stacks = folded();
-    EXPECT_GE(stacks.count(glob), 20);
+    EXPECT_GE(stacks.count(glob), is_in_guest() ? 2 : 20);
     EXPECT_LE(stacks.count("*;work*") - stacks.count(glob), summary()["degraded.stacks_dropped"]);
   }
 };

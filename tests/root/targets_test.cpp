@@ -20,7 +20,7 @@ TEST_F(Targets, ACommandIsRecordedWithItsDescendantsAndNobodyElse) {
 
 TEST_F(Targets, ADaemonThatOutlivesTheCommandIsFollowedWhileItWorks) {
   run("record -F 499 -- sh -c 'setsid $FIX/chain 400 >/dev/null 2>&1 &'");
-  EXPECT_GE(folded().count(kWholeChain), 150);
+  expect_all("*;inner*", kWholeChain, 150);
   EXPECT_EQ(report("processes --tool chain").at(0)["exit_status"], 0);
 }
 

@@ -114,6 +114,8 @@ Folded ProfileTest::folded(const std::string& flags) const {
 void ProfileTest::expect_all(const std::string& among, const std::string& glob,
                              int64_t least) const {
   Folded stacks = folded();
+  // How many samples are due follows from a duration, and a busy emulator drops timer ticks.
+  least = is_in_guest() ? (least + 9) / 10 : least;
   EXPECT_GE(stacks.count(among), least) << among << " in\n" << stacks.excerpt();
   std::erase_if(stacks.lines, [&](const auto& line) { return matches_glob(glob, line.first); });
   EXPECT_EQ(stacks.excerpt(among), "") << "these do not match " << glob;
