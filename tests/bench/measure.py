@@ -9,7 +9,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-TIME_LIMIT = "900"
+TIME_LIMIT = "3600"
 
 
 @dataclass

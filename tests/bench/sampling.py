@@ -11,7 +11,6 @@ from measure import bpf_seconds, build_cpu, prepare_build, run, verdict
 TIMES_CHEAPER_THAN_PERF = {99: 5, 999: 15}
 MAX_PEAK_BYTES = 150e6
 MIN_WHOLE_STACKS = 0.995
-PERF_SCRIPT_SECONDS = "45"
 
 
 def perf_cpu(compiler: str, rate: int, folder: Path) -> tuple[float, float]:
@@ -19,9 +18,8 @@ def perf_cpu(compiler: str, rate: int, folder: Path) -> tuple[float, float]:
     build = prepare_build(compiler, folder)
     flags = ["-q", "-N", "-F", str(rate), "--call-graph", "dwarf,65528"]
     record = run(["perf", "record", *flags, "--", *build], folder).cpu - build_cpu(folder)
-    # Where libc has debug files this takes many minutes, and a lower bound is enough.
-    stopped = ["timeout", "--foreground", "--preserve-status", "-s", "INT", PERF_SCRIPT_SECONDS]
-    plain = run([*stopped, "perf", "script"], folder).cpu
+    # Where libc has debug files this takes minutes. Cut short, its helpers' CPU would be lost.
+    plain = run(["perf", "script"], folder).cpu
     no_inline = run(["perf", "script", "--no-inline"], folder).cpu
     (folder / "perf.data").unlink()
     return record + plain, record + no_inline
@@ -47,7 +45,7 @@ def compare(phaseprof: str, compiler: str, rate: int, folder: Path) -> bool:
 
 
 def main() -> int:
-    print("| Compiler | Rate | Build | phaseprof + BPF | perf, at least | perf, `--no-inline` "
+    print("| Compiler | Rate | Build | phaseprof + BPF | perf | perf, `--no-inline` "
           "| Peak memory | Whole stacks | Targets |\n" + "|---" * 9 + "|", flush=True)
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         results = [compare(sys.argv[1], compiler, rate, Path(folder))
