@@ -1,5 +1,7 @@
 // Follows threads from their birth, or from the start of profiling, to their last instruction.
+#include "command.bpf.h"
 #include "environment.bpf.h"
+#include "focus.bpf.h"
 #include "tracking.bpf.h"
 
 #define TASK_DEAD 0x80
@@ -39,10 +41,13 @@ int BPF_PROG(on_exec, struct task_struct* task) {
   thread->stack_top = BPF_CORE_READ(mm, start_stack);
   thread->allocator_frame = 0;
   thread->next_sighting = 0;
+  clear_focus(thread, process);
   emit_environment(thread, mm);
+  emit_command();
   emit_start(task, thread, process, PP_EXEC);
   process->mm = (__u64)mm;
   process->recent_peak = 0;
+  process->announced_rss = 0;
   process->live_heap = 0;
   observe_memory(process, mm);
   return 0;
@@ -62,17 +67,19 @@ int BPF_PROG(on_exit, struct task_struct* task) {
 // A thread ends at its last switch, not at exit: tearing a process down is real work.
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct task_struct* next) {
-  struct thread_state* thread = find_thread(previous);
-  if (thread != NULL) {
-    thread->on_cpu_since = 0;
+  struct thread_state* leaving = find_thread(previous);
+  __u64 now = 0;
+  if (leaving != NULL) {
+    now = bpf_ktime_get_ns();
+    settle_blocked_time(previous, leaving);
+    switch_out(previous, leaving, preempted, now);
     if (!preempted && (previous->__state & TASK_DEAD) != 0) {
       untrack_thread(address_of(previous), PP_EXIT);
     }
   }
-  thread = find_thread(next);
-  if (thread != NULL) {
-    thread->cpu_at_switch_in = next->se.sum_exec_runtime;
-    thread->on_cpu_since = bpf_ktime_get_ns();
+  struct thread_state* coming = find_thread(next);
+  if (coming != NULL) {
+    switch_in(next, coming, now != 0 ? now : bpf_ktime_get_ns());
   }
   return 0;
 }

@@ -1,4 +1,5 @@
 // Reports each hit of a marker with the counters of that moment. Userspace makes phases of them.
+#include "focus.bpf.h"
 #include "sites.bpf.h"
 #include "usage.bpf.h"
 #include "x86_64.bpf.h"
@@ -45,9 +46,7 @@ __noinline int watch_frame(__u64 task, __u64 sp, __u64 return_address) {
 
 // The program is sleepable so that it can wait for a name whose page was never touched.
 static __always_inline void read_name(char* name, const struct pp_site* site,
-                                      struct pt_regs* regs) {
-  __u64 registers[PP_REGISTERS];
-  copy_registers(registers, regs);
+                                      const __u64* registers) {
   const char* text = (void*)registers[site->name_register & 15];
   if ((site->flags & PP_SITE_NAME_SLICE) != 0) {
     __u64 length = registers[site->length_register & 15];
@@ -77,14 +76,19 @@ int on_marker(struct pt_regs* regs) {
   struct task_struct* task = (void*)bpf_get_current_task();
   struct thread_state* thread = find_thread(task);
   struct process_state* process = thread != NULL ? find_process(thread) : NULL;
-  if (process == NULL) {
+  // Read on one path only: clang would merge several into an access that the verifier refuses.
+  __u64 registers[PP_REGISTERS];
+  copy_registers(registers, regs);
+  __u64 sp = PT_REGS_SP(regs);
+  if (process == NULL || (registers[site->skip_register & 15] & site->skip_bits) != 0) {
     return 0;
   }
   thread->hit_marker = 1;
+  move_focus(site, thread, process, sp);
   __u8 flags = site->flags;
   char name[PP_NAME_BYTES] = {};
   if ((flags & (PP_SITE_NAME_STRING | PP_SITE_NAME_SLICE)) != 0) {
-    read_name(name, site, regs);
+    read_name(name, site, registers);
   }
 
   // The last quarter of the ring is kept for forks, execs and exits.
@@ -109,7 +113,6 @@ int on_marker(struct pt_regs* regs) {
   observe_memory(process, BPF_CORE_READ(task, mm));
   report_memory(&record->memory, process);
 
-  __u64 sp = PT_REGS_SP(regs);
   record->frame = sp;
   if ((flags & PP_SITE_GO) != 0) {
     __u64 top = 0;

@@ -1,6 +1,8 @@
 // Catches peaks of resident memory that are gone again before anybody asks.
 #include "usage.bpf.h"
 
+#define LEAST_RESIZE_BYTES (4ULL << 20)
+
 struct {
   __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
   __uint(max_entries, 1);
@@ -26,6 +28,22 @@ static __always_inline bool totals_moved(struct mm_struct* mm) {
   return true;
 }
 
+// Samples carry the size too, but a process may grow and go to sleep between two of them.
+static __always_inline void announce_resize(struct thread_state* thread,
+                                            struct process_state* process) {
+  __u64 known = process->announced_rss;
+  __u64 size = process->last_rss;
+  __u64 change = size > known ? size - known : known - size;
+  if (change < LEAST_RESIZE_BYTES || change < known / 32) {
+    return;
+  }
+  struct pp_resize record = {.rss_bytes = size};
+  fill_header(&record.header, thread, PP_RESIZE);
+  if (bpf_ringbuf_output(&events, &record, sizeof(record), event_wakeup_flag()) == 0) {
+    process->announced_rss = size;
+  }
+}
+
 SEC("tp_btf/rss_stat")
 int BPF_PROG(on_rss_change, struct mm_struct* mm) {
   // Teardown counts down to zero, which is not the size that the process ended with.
@@ -36,6 +54,7 @@ int BPF_PROG(on_rss_change, struct mm_struct* mm) {
   struct process_state* process = thread != NULL ? find_process(thread) : NULL;
   if (process != NULL) {
     observe_memory(process, mm);
+    announce_resize(thread, process);
   }
   return 0;
 }

@@ -22,6 +22,10 @@ enum pp_limits {
   PP_VARIABLES = 4,
   PP_VARIABLE_NAME_WORDS = 4,
   PP_VARIABLE_BYTES = 64,
+  PP_DIRECTORY_BYTES = 4096,
+  PP_ARGUMENT_BYTES = 24576,
+  PP_ARGUMENT_TAIL_BYTES = 8192,
+  PP_CPU_WORDS = 8,
 };
 
 enum pp_target {
@@ -43,13 +47,15 @@ struct pp_settings {
   __u64 cgroup_id;
   __u64 sample_wakeup_bytes;
   __u64 event_ring_bytes;
+  __u32 busy_ring_bytes;  // 0 if busy intervals are not wanted.
+  __u32 has_focus;        // Only threads that markers have put in focus are sampled.
   __u32 target;
   __u32 root_pid;
   __u32 pid_namespace;
   __u32 announce_forks;
   struct pp_variable variables[PP_VARIABLES];
 };
-PP_ASSERT_SIZE(pp_settings, 328);
+PP_ASSERT_SIZE(pp_settings, 336);
 
 struct pp_counters {
   __u64 samples_taken;
@@ -57,10 +63,11 @@ struct pp_counters {
   __u64 events_lost;
   __u64 marker_hits;
   __u64 markers_lost;
+  __u64 busy_lost;
   __u64 threads_untracked;
   __s64 live_processes;
 };
-PP_ASSERT_SIZE(pp_counters, 56);
+PP_ASSERT_SIZE(pp_counters, 64);
 
 enum pp_kind {
   PP_SAMPLE,
@@ -73,6 +80,8 @@ enum pp_kind {
   PP_MARKER,
   PP_PROGRESS,     // What a running process has used so far.
   PP_ENVIRONMENT,  // Comes just before its PP_EXEC.
+  PP_COMMAND,      // Likewise.
+  PP_RESIZE,       // A process's resident memory has changed by much.
 };
 
 struct pp_header {
@@ -126,7 +135,7 @@ struct pp_start {
   __u32 own_pid;  // In the process's own pid namespace.
   __u32 uid;
   __u32 gid;
-  __u32 unused;
+  __u32 parent_rss_pages;
   char comm[16];
   char argv0[PP_NAME_BYTES];
 };
@@ -138,16 +147,46 @@ struct pp_environment {
 };
 PP_ASSERT_SIZE(pp_environment, 288);
 
+// Followed by the directory's components, innermost first, and then the arguments. Each of them
+// ends in a zero.
+struct pp_command {
+  struct pp_header header;
+  __u64 cpus[PP_CPU_WORDS];  // The mask of those that it may run on.
+  __u64 root;
+  __u32 uid;
+  __u32 gid;
+  __u16 directory_bytes;
+  __u16 argument_bytes;
+  __u16 has_directory;
+  __u16 is_cut;  // Arguments are missing before the last PP_ARGUMENT_TAIL_BYTES.
+};
+PP_ASSERT_SIZE(pp_command, 120);
+
+struct pp_resize {
+  struct pp_header header;
+  __u64 rss_bytes;
+};
+PP_ASSERT_SIZE(pp_resize, 40);
+
+// A thread of the target was on a CPU.
+struct pp_busy {
+  __u64 start;
+  __u64 end;
+  __u64 cpu;
+};
+PP_ASSERT_SIZE(pp_busy, 24);
+
 // PP_EXIT, PP_RELEASE, PP_PROGRESS and PP_THREAD_END. The last carries the thread's usage.
 struct pp_end {
   struct pp_header header;
   struct pp_usage usage;
   struct pp_memory memory;
+  __u64 blocked_ns;  // The whole process's, on I/O.
   __u32 wait_status;
   __u16 oom_killed;
   __u16 cause;  // PP_EXIT, PP_EXEC or PP_RELEASE.
 };
-PP_ASSERT_SIZE(pp_end, 120);
+PP_ASSERT_SIZE(pp_end, 128);
 
 enum pp_context {
   PP_IN_PROGRAM,
@@ -188,7 +227,8 @@ struct pp_sample {
 };
 PP_ASSERT_SIZE(pp_sample, 280);
 
-// Asks userspace to open a file now, while the process that runs it is still there.
+// Asks userspace to open a file now, while the process that runs it is still there. The same ring
+// carries a copy of each pp_command that may name a response file.
 struct pp_sighting {
   struct pp_file file;
   __u64 map_start;  // 0 for the process's executable.
@@ -204,6 +244,19 @@ enum pp_site_flags {
   PP_SITE_GO = 4,
   PP_SITE_NAME_STRING = 8,
   PP_SITE_NAME_SLICE = 16,
+};
+
+enum pp_focus {
+  PP_FOCUS_NONE,
+  PP_FOCUS_ENTER_FRAME,
+  PP_FOCUS_LEAVE_FRAME,
+  PP_FOCUS_ENTER_SCOPE,
+  PP_FOCUS_ENTER_OTHER_SCOPE,
+  PP_FOCUS_LEAVE_SCOPE,
+  PP_FOCUS_ENTER_GOROUTINE,
+  PP_FOCUS_LEAVE_GOROUTINE,
+  PP_FOCUS_ENTER_SEQUENCE,
+  PP_FOCUS_LEAVE_SEQUENCE,
 };
 
 enum pp_allocator {
@@ -227,8 +280,11 @@ struct pp_site {
   __u8 allocator;
   __u8 name_register;  // DWARF numbers.
   __u8 length_register;
+  __u32 skip_bits;  // A hit is ignored if the skip register has one of these.
+  __u16 skip_register;
+  __u16 focus;
 };
-PP_ASSERT_SIZE(pp_site, 24);
+PP_ASSERT_SIZE(pp_site, 32);
 
 struct pp_marker {
   struct pp_header header;

@@ -5,6 +5,7 @@
 //   on the thread's own stack   everything up to the pointer that the thread started with;
 //   on a goroutine's stack      a little, since the frame pointer chain has the rest;
 //   elsewhere                   a window there (a signal or coroutine stack) and another at home.
+#include "focus.bpf.h"
 #include "tracking.bpf.h"
 #include "x86_64.bpf.h"
 
@@ -243,13 +244,17 @@ int on_timer(struct bpf_perf_event_data* context) {
   if (thread == NULL || scratch == NULL) {
     return 0;
   }
+  cut_long_busy_interval(thread);
+  struct process_state* process = find_process(thread);
+  if (settings.has_focus && !is_in_focus(thread, process)) {
+    return 0;
+  }
   __sync_fetch_and_add(&counters.samples_taken, 1);
   struct pp_sample* sample = &scratch->sample;
   __builtin_memset(sample, 0, sizeof(*sample));
   fill_header(&sample->header, thread, PP_SAMPLE);
   thread_usage(&sample->usage, task, thread);
   sample->context = context_of(task);
-  struct process_state* process = find_process(thread);
   if (process != NULL) {
     observe_memory(process, BPF_CORE_READ(task, mm));
     sample->rss_bytes = process->last_rss;
@@ -263,6 +268,7 @@ int on_timer(struct bpf_perf_event_data* context) {
     bpf_probe_read_kernel(&regs, sizeof(regs), (void*)bpf_task_pt_regs(task));
     copy_registers(sample->registers, &regs);
     sample->stack_top = thread->stack_top;
+    drop_focus_if_gone(thread, sample->registers[REGISTER_STACK_POINTER]);
     if (!is_32_bit(&regs)) {
       undo_uprobe(sample, task);
       choose_windows(sample, task);

@@ -11,6 +11,7 @@ struct sites_map sites SEC(".maps");
 struct ring_map samples SEC(".maps");
 struct ring_map events SEC(".maps");
 struct ring_map sightings SEC(".maps");
+struct ring_map busy SEC(".maps");
 
 const volatile struct pp_settings settings = {};
 struct pp_counters counters = {};

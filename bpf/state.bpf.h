@@ -18,7 +18,13 @@ struct thread_state {
   __u64 stack_top;
   __u64 on_cpu_since;  // 0 while off the CPU.
   __u64 cpu_at_switch_in;
+  __u64 busy_since;
+  __u64 blocked_since;
+  __u64 blocked_ns;  // Its latest sleep on I/O, until the process is charged with it.
+  __u64 run_delay_at_switch_out;
   __u64 next_sighting;
+  __u64 focus_frame;
+  __u64 focus_scopes;
   struct pp_usage base;     // The kernel's totals when the thread came into view.
   struct pp_usage settled;  // The part of its usage that its process already holds.
   __u64 alloc_bytes;
@@ -34,9 +40,13 @@ struct process_state {
   __u64 mm;  // 0 while it borrows its parent's memory, after vfork.
   __s64 threads;
   __u64 last_rss;
+  __u64 announced_rss;
   __u64 recent_peak;
   __s64 live_heap;
   __u64 reported_cpu_ns;
+  __u64 blocked_ns;
+  __s64 focus_goroutines;
+  __u64 focus_sequence;
   struct pp_usage settled;
 };
 
@@ -92,7 +102,7 @@ struct sites_map {
 // Userspace sizes each ring before loading.
 struct ring_map {
   __uint(type, BPF_MAP_TYPE_RINGBUF);
-  __uint(max_entries, 65536);
+  __uint(max_entries, 262144);
 };
 
 extern struct threads_map threads SEC(".maps");
@@ -103,6 +113,7 @@ extern struct sites_map sites SEC(".maps");
 extern struct ring_map samples SEC(".maps");
 extern struct ring_map events SEC(".maps");
 extern struct ring_map sightings SEC(".maps");
+extern struct ring_map busy SEC(".maps");
 
 extern const volatile struct pp_settings settings;
 extern struct pp_counters counters;
@@ -133,6 +144,10 @@ static __always_inline __u64 wakeup_flag(void* ring, __u64 threshold) {
                                                                  : BPF_RB_NO_WAKEUP;
 }
 
+static __always_inline __u64 event_wakeup_flag(void) {
+  return wakeup_flag(&events, settings.event_ring_bytes / 8);
+}
+
 static __always_inline void submit_event(void* record) {
-  bpf_ringbuf_submit(record, wakeup_flag(&events, settings.event_ring_bytes / 8));
+  bpf_ringbuf_submit(record, event_wakeup_flag());
 }

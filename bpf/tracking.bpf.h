@@ -2,6 +2,7 @@
 #pragma once
 
 #include "files.bpf.h"
+#include "scheduling.bpf.h"
 #include "usage.bpf.h"
 
 #define MAX_PID_LEVELS 8
@@ -88,7 +89,9 @@ static __always_inline void emit_start(struct task_struct* task, struct thread_s
   record->executable = sighting.file;
   record->usage = process->settled;
   report_memory(&record->memory, process);
-  record->parent = process_key(parent_of(task, kind));
+  struct task_struct* parent = parent_of(task, kind);
+  record->parent = process_key(parent);
+  record->parent_rss_pages = resident_bytes(BPF_CORE_READ(parent, mm)) / PAGE_BYTES;
   record->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
   struct pid* pid = BPF_CORE_READ(task, group_leader, thread_pid);
   record->own_pid = read_upid(pid, BPF_CORE_READ(pid, level)).nr;
@@ -141,6 +144,7 @@ __weak __noinline int track_thread(__u64 task_address, __u32 kind) {
     read_kernel_usage(&thread->base, task);
     thread->cpu_at_switch_in = thread->base.cpu_ns;
     thread->on_cpu_since = BPF_CORE_READ(task, on_cpu) ? bpf_ktime_get_ns() : 0;
+    thread->busy_since = thread->on_cpu_since;
     thread->stack_top = thread->pid == tid ? BPF_CORE_READ(mm, start_stack) : 0;
   }
   if (is_new) {
@@ -167,6 +171,7 @@ static __always_inline void emit_end(struct task_struct* task, struct thread_sta
   }
   fill_header(&record->header, thread, kind);
   record->cause = cause;
+  record->blocked_ns = process->blocked_ns;
   if (kind == PP_THREAD_END) {
     record->usage = thread->settled;
   } else {
@@ -198,6 +203,7 @@ __weak __noinline int untrack_thread(__u64 task_address, __u32 kind) {
   if (thread == NULL) {
     return 0;
   }
+  end_busy_interval(thread, bpf_ktime_get_ns());
   // The process is settled and read before the entries go, since their memory is reused at once.
   struct process_state* process = find_process(thread);
   if (process != NULL) {

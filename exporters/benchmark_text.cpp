@@ -5,7 +5,7 @@
 #include <cctype>
 #include <map>
 
-#include "analysis/measure.h"
+#include "model/arithmetic.h"
 
 namespace phaseprof {
 namespace {

@@ -6,9 +6,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
-#include "analysis/labelled_stacks.h"
 #include "base/text.h"
+#include "exporters/units.h"
 #include "model/keys.h"
 
 namespace phaseprof {
@@ -37,6 +38,7 @@ struct Box {
   int depth = 0;
   int64_t start = 0;
   int64_t count = 0;
+  int64_t base_count = 0;
 };
 
 // XML also forbids the two non-characters at the end of the basic plane.
@@ -53,9 +55,11 @@ std::vector<Box> lay_out(const LabelledStacks& all, int64_t total) {
   std::vector<Box> boxes;
   std::vector<Box> open;
   int64_t position = 0;
+  int64_t base_position = 0;
   const auto close_down_to = [&](size_t depth) {
     for (; open.size() > depth; open.pop_back()) {
       open.back().count = position - open.back().start;
+      open.back().base_count += base_position;
       if (static_cast<double>(open.back().count) * kWidth >=
           kNarrowestBox * static_cast<double>(total)) {
         boxes.push_back(open.back());
@@ -65,9 +69,11 @@ std::vector<Box> lay_out(const LabelledStacks& all, int64_t total) {
   for (const LabelledStacks::Stack& stack : all.stacks) {
     close_down_to(std::ranges::mismatch(open, stack.labels, {}, &Box::label).in1 - open.begin());
     while (open.size() < stack.labels.size()) {
-      open.push_back({stack.labels[open.size()], static_cast<int>(open.size()), position});
+      open.push_back(
+          {stack.labels[open.size()], static_cast<int>(open.size()), position, 0, -base_position});
     }
     position += stack.count;
+    base_position += stack.base_count;
   }
   close_down_to(0);
   std::ranges::sort(boxes, {},
@@ -76,13 +82,13 @@ std::vector<Box> lay_out(const LabelledStacks& all, int64_t total) {
   return boxes;
 }
 
-std::string colour_of(const LabelledStacks::Label& label) {
+std::string colour_of(const Label& label) {
   struct Shade {
     size_t hue;
     size_t hue_range;
     int saturation;
   };
-  // In the order of LabelledStacks::Kind.
+  // In the order of Label::Kind.
   constexpr std::array<Shade, 6> kShades = {
       {{210, 15, 75}, {135, 30, 50}, {0, 1, 0}, {8, 40, 90}, {50, 8, 85}, {255, 20, 60}}};
   const Shade& shade = kShades.at(raw(label.kind));
@@ -90,50 +96,74 @@ std::string colour_of(const LabelledStacks::Label& label) {
   return fmt::format("hsl({},{}%,74%)", hue, shade.saturation);
 }
 
-void write_box(const Box& box, const LabelledStacks::Label& label, int64_t total, Sink& out) {
+// Full colour is a doubling or a halving.
+std::string colour_of_change(const Box& box) {
+  const double change =
+      std::log2((static_cast<double>(box.count) + 1) / (static_cast<double>(box.base_count) + 1));
+  return fmt::format("hsl({},85%,{:.0f}%)", change > 0 ? 0 : 215,
+                     95 - 30 * std::min(std::abs(change), 1.0));
+}
+
+std::string amount_text(int64_t count, bool is_comparison) {
+  return is_comparison ? seconds_text(static_cast<double>(count) / 1e6)
+                       : fmt::format("{} samples", count);
+}
+
+void write_box(const Box& box, const Label& label, int64_t total, bool is_comparison, Sink& out) {
   const double share = static_cast<double>(box.count) / static_cast<double>(total);
   const double x = kWidth * static_cast<double>(box.start) / static_cast<double>(total);
   const int y = kHeaderHeight + box.depth * kRowHeight;
   const auto room = static_cast<int>((share * kWidth - 6) / kCharacterWidth);
-  out << fmt::format(R"(<g data-place="{} {} {}"><title>{} ({} samples, {:.2f}%)</title>)"
+  out << fmt::format(R"(<g data-place="{} {} {}"><title>{} ({}, {:.2f}%)</title>)"
                      R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="15" fill="{}"/>)"
                      R"(<text x="{:.1f}" y="{}">{}</text></g>)"
                      "\n",
-                     box.start, box.count, box.depth, escaped(label.text), box.count, 100 * share,
-                     x, y, share * kWidth, colour_of(label), x + 3, y + 11,
+                     box.start, box.count, box.depth, escaped(label.text),
+                     amount_text(box.count, is_comparison) +
+                         (is_comparison ? ", was " + amount_text(box.base_count, true) : ""),
+                     100 * share, x, y, share * kWidth,
+                     is_comparison ? colour_of_change(box) : colour_of(label), x + 3, y + 11,
                      room < 3 ? "" : escaped(shorten(label.text, room)));
 }
 
-}  // namespace
-
-void write_flame_graph(const Selection& selection, Sink& out) {
-  const LabelledStacks all = label_stacks(selection);
+void write_graph(const LabelledStacks& all, const std::string& title, bool is_comparison,
+                 Sink& out) {
   int64_t total = 0;
   for (const LabelledStacks::Stack& stack : all.stacks) {
     total += stack.count;
   }
   const std::vector<Box> boxes = lay_out(all, total);
   const int rows = boxes.empty() ? 0 : std::ranges::max(boxes, {}, &Box::depth).depth + 1;
-  const std::string title = shorten(selection.recording().fact(fact::kTarget), 100);
   out << fmt::format(
       R"(<?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" width="100%" viewBox="0 0 {0} {1}" data-total="{2}" data-width="{0}" data-character-width="{3}">
 <style>{4}</style>
 <rect width="100%" height="100%" fill="#fff"/>
-<text x="4" y="18" font-weight="bold">{5}: {2} samples</text>
+<text x="4" y="18" font-weight="bold">{5}</text>
 <text id="reset" x="{6}" y="18">Reset</text>
 <text id="search" x="{7}" y="18">Search</text>
 <text id="status" x="4" y="38">{8}</text>
 <g id="frames">
 )",
-      kWidth, kHeaderHeight + rows * kRowHeight, total, kCharacterWidth, kStyle, escaped(title),
-      kWidth - 100, kWidth - 4,
+      kWidth, kHeaderHeight + rows * kRowHeight, total, kCharacterWidth, kStyle,
+      escaped(title + ": " + amount_text(total, is_comparison)), kWidth - 100, kWidth - 4,
       total == 0 ? "There are no samples; record for longer, or raise -F."
                  : "Click a frame to zoom; press / to search and Escape to reset.");
   for (const Box& box : boxes) {
-    write_box(box, all.labels[box.label], total, out);
+    write_box(box, all.labels[box.label], total, is_comparison, out);
   }
   out << "</g>\n<script><![CDATA[\n" << kScript[0].second << "]]></script>\n</svg>\n";
+}
+
+}  // namespace
+
+void write_flame_graph(const Selection& selection, Sink& out) {
+  write_graph(label_stacks(selection), shorten(selection.recording().fact(fact::kTarget), 100),
+              false, out);
+}
+
+void write_differential_flame_graph(const LabelledStacks& all, Sink& out) {
+  write_graph(all, "New CPU time, red where it grew and blue where it shrank", true, out);
 }
 
 }  // namespace phaseprof

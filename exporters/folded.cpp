@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/labelled_stacks.h"
-
 namespace phaseprof {
 namespace {
 
@@ -26,8 +24,7 @@ bool is_line_before(const LabelledStacks& all, const LabelledStacks::Stack& left
 
 }  // namespace
 
-void write_folded(const Selection& selection, Sink& out) {
-  LabelledStacks all = label_stacks(selection);
+void write_folded(LabelledStacks all, Sink& out) {
   std::ranges::stable_sort(all.stacks, [&all](const auto& left, const auto& right) {
     return is_line_before(all, left, right);
   });

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "analysis/selection.h"
+#include "analysis/labelled_stacks.h"
 #include "base/sink.h"
 
 namespace phaseprof {
 
-void write_folded(const Selection& selection, Sink& out);
+void write_folded(LabelledStacks all, Sink& out);
 
 }  // namespace phaseprof

@@ -1,4 +1,4 @@
-// Rows of values, and the three ways to write them.
+// Rows of values, and the ways to write them.
 #pragma once
 
 #include <optional>
@@ -11,15 +11,21 @@
 
 namespace phaseprof {
 
-enum class TableFormat : uint8_t { kText, kJson, kCsv };
+enum class TableFormat : uint8_t { kText, kJson, kCsv, kMarkdown };
+
+// Written as it is: in JSON it is JSON, and in text it is never shortened.
+struct Verbatim {
+  std::string text;
+};
 
 // Empty for what was not measured.
-using Cell = std::variant<std::monostate, bool, int64_t, double, std::string>;
+using Cell = std::variant<std::monostate, bool, int64_t, double, std::string, Verbatim>;
 
 // The key says the unit by how it ends: `_seconds`, `_bytes` or `_percent`.
 struct Column {
   std::string_view key;      // For JSON and CSV, which leave it out if this is empty.
   std::string_view heading;  // For text, likewise.
+  bool is_figure = false;    // Its text is aligned as numbers are.
 };
 
 struct Table {
@@ -39,6 +45,7 @@ Table tabulate(const std::vector<Item>& items, const FieldsOf& fields_of) {
   }
   for (const Item& item : items) {
     std::vector<Cell>& row = table.rows.emplace_back();
+    row.reserve(table.columns.size());
     for (auto& [column, cell] : fields_of(item)) {
       row.push_back(std::move(cell));
     }
@@ -57,6 +64,11 @@ Cell seconds_of(const std::optional<Number>& nanoseconds) {
   return nanoseconds ? Cell(static_cast<double>(*nanoseconds) / 1e9) : Cell();
 }
 
+inline Cell text_or_unknown(std::string_view text) {
+  return text.empty() ? Cell() : Cell(std::string(text));
+}
+
+std::string json_of(const Cell& cell);
 void write_table(const Table& table, TableFormat format, Sink& out);
 
 }  // namespace phaseprof

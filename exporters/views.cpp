@@ -12,10 +12,6 @@
 namespace phaseprof {
 namespace {
 
-Cell text_or_unknown(std::string_view text) {
-  return text.empty() ? Cell() : Cell(std::string(text));
-}
-
 Cell percent_of(Measure part, Measure whole) {
   return part && whole && *whole > 0
              ? Cell(100 * static_cast<double>(*part) / static_cast<double>(*whole))
@@ -76,19 +72,11 @@ Fields phase_fields(const PhaseTotal& total, bool has_allocations) {
   return fields;
 }
 
-std::string owner_text(const Owner& owner) {
-  std::vector<std::string> pieces;
-  for (const auto& [label, value] : owner) {
-    pieces.push_back(fmt::format("{}={}", label, value));
-  }
-  return join(pieces, " ");
-}
-
 Fields process_fields(const ProcessTotal& total, bool has_allocations) {
   const ProcessRow& process = total.process;
   Fields fields = {{{"id", "ID"}, int64_t{raw(process.id)}},
                    {{"parent_id", "PARENT"},
-                    process.parent_id ? Cell(int64_t{raw(*process.parent_id)}) : Cell()},
+                    cell_of(process.parent_id ? Measure(raw(*process.parent_id)) : Measure())},
                    {{"pid", "PID"}, int64_t{process.pid}},
                    {{"tool", "TOOL"}, total.last_exec.tool},
                    {{"version"}, text_or_unknown(total.last_exec.version)},
@@ -123,6 +111,14 @@ bool has_allocations(const Selection& selection) {
 }
 
 }  // namespace
+
+std::string owner_text(const Owner& owner) {
+  std::vector<std::string> pieces;
+  for (const auto& [label, value] : owner) {
+    pieces.push_back(fmt::format("{}={}", label, value));
+  }
+  return join(pieces, " ");
+}
 
 Table phases_view(const Selection& selection) {
   const std::vector<PhaseTotal> totals = total_phases(selection);

@@ -6,6 +6,8 @@
 
 namespace phaseprof {
 
+std::string owner_text(const Owner& owner);
+
 Table phases_view(const Selection& selection);
 Table processes_view(const Selection& selection);
 Table functions_view(const Selection& selection);

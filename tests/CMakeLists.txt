@@ -20,6 +20,9 @@ foreach(tier unit root)
 endforeach()
 target_link_libraries(unit_tests PRIVATE ${RAPIDCHECK_LIBRARY})
 
+add_executable(utilization_bench bench/utilization.cpp)
+target_link_libraries(utilization_bench PRIVATE phaseprof_analysis)
+
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
   PROPERTIES LABELS unit TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
 # Installed and Guest* change the machine or look at all of it. Peer* and Load* need toolchains or
@@ -41,7 +44,7 @@ set_tests_properties(package PROPERTIES LABELS guest FIXTURES_SETUP package)
 set(guest ${CMAKE_CURRENT_SOURCE_DIR}/guest/run)
 foreach(kernel 6.1 6.12)
   add_test(NAME guest.${kernel} COMMAND ${guest} ${kernel} $<TARGET_FILE:root_tests>
-    --gtest_filter=Guest*:*Markers.*:*Leases.*:Targets.*:Places.*:Containers.*)
+    --gtest_filter=Guest*:*Markers.*:*Leases.*:Targets.*:Steps.*:Places.*:Containers.*)
   add_test(NAME guest.${kernel}.systemd COMMAND ${guest} ${kernel} $<TARGET_FILE:root_tests>
     --gtest_filter=Installed.*)
   set_tests_properties(guest.${kernel}.systemd PROPERTIES LABELS guest TIMEOUT 2400

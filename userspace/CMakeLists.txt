@@ -8,11 +8,14 @@ phaseprof_library(process process phaseprof_base absl::flat_hash_map absl::node_
 phaseprof_library(files files phaseprof_process)
 phaseprof_library(unwind unwind phaseprof_binary phaseprof_process)
 phaseprof_library(phases phases phaseprof_process phaseprof_unwind)
+phaseprof_library(steps steps phaseprof_files)
+phaseprof_library(calls calls phaseprof_phases phaseprof_sandbox nlohmann_json::nlohmann_json)
 phaseprof_library(probes probes phaseprof_capture phaseprof_files phaseprof_sandbox)
 phaseprof_library(naming naming phaseprof_files phaseprof_sandbox ${CMAKE_DL_LIBS})
 phaseprof_library(store store phaseprof_base SQLite::SQLite3 nlohmann_json::nlohmann_json)
-phaseprof_library(pipeline pipeline phaseprof_naming phaseprof_phases phaseprof_probes)
-phaseprof_library(analysis analysis phaseprof_store absl::flat_hash_map absl::flat_hash_set)
+phaseprof_library(pipeline pipeline phaseprof_calls phaseprof_naming phaseprof_probes
+  phaseprof_steps)
+phaseprof_library(analysis analysis phaseprof_calls phaseprof_store absl::flat_hash_map absl::flat_hash_set)
 
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS PHASEPROF_VERSION="${PROJECT_VERSION}")
@@ -20,6 +23,4 @@ file(GLOB presets CONFIGURE_DEPENDS probes/presets/*.toml)
 phaseprof_embed_texts(phaseprof_probes presets ${presets})
 phaseprof_embed_texts(phaseprof_store schema ${CMAKE_CURRENT_SOURCE_DIR}/store/schema.sql)
 
-add_library(phaseprof_header INTERFACE)
-target_include_directories(phaseprof_header INTERFACE instrument)
-install(FILES instrument/phaseprof.h TYPE INCLUDE)
+add_subdirectory(instrument)

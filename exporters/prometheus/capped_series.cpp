@@ -12,7 +12,8 @@ prometheus::Labels overflow_labels(const prometheus::Labels& labels) {
   for (const auto& [name, value] : labels) {
     if (name == "category" || name == "outcome") {
       others[name] = value;
-    } else if (name == "tool" || name == "phase" || name == "preset" || name == "marker") {
+    } else if (name == "tool" || name == "phase" || name == "preset" || name == "marker" ||
+               name == "kind" || name == "cache") {
       others[name] = "other";
     }
   }

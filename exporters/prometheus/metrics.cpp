@@ -83,6 +83,9 @@ Metrics::Metrics(const std::string& version, const std::string& kernel)
       phase_peak_(histograms("phase_peak_rss_bytes", "Peak memory of phases that ended.")),
       tool_duration_(histograms("tool_duration_seconds", "Wall time of runs that ended.")),
       tool_peak_(histograms("tool_peak_rss_bytes", "Peak memory of runs that ended.")),
+      step_duration_(histograms("step_duration_seconds", "Wall time of build steps that ended.")),
+      step_peak_(
+          histograms("step_peak_rss_bytes", "Peak summed memory of build steps that ended.")),
       phase_cpu_(counters("phase_cpu_seconds_total", "CPU time, less that of inner phases.")),
       phase_runqueue_(counters("phase_runqueue_seconds_total",
                                "Time waiting for a CPU, less that of inner phases.")),
@@ -193,6 +196,21 @@ void Metrics::observe_runs(const Batch& batch) {
   }
 }
 
+void Metrics::observe_steps(const Batch& batch) {
+  for (const StepRow& step : batch.rows.steps) {
+    if (!step.wait_status) {
+      continue;
+    }
+    Labels labels = step.owner;
+    labels["tool"] = step.tool;
+    labels["kind"] = kStepKindNames.at(raw(step.kind));
+    labels["cache"] = step.cache ? kCacheResultNames.at(raw(*step.cache)) : "none";
+    series_.histogram(step_duration_, labels, duration_buckets()).Observe(to_seconds(step.wall));
+    series_.histogram(step_peak_, labels, memory_buckets())
+        .Observe(static_cast<double>(step.peak_rss_bytes));
+  }
+}
+
 void Metrics::observe_coverage(const Batch& batch) {
   for (size_t outcome = 0; outcome < kStackOutcomeNames.size(); ++outcome) {
     samples_.Add({{"outcome", label_value(kStackOutcomeNames[outcome])}})
@@ -228,6 +246,7 @@ void Metrics::observe(const Batch& batch) {
   });
   observe_phases(batch);
   observe_runs(batch);
+  observe_steps(batch);
   observe_coverage(batch);
   if (now() >= next_expiry_) {
     next_expiry_ = now() + kExpiryInterval;

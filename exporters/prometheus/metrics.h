@@ -45,6 +45,7 @@ class Metrics {
   void charge(const ExecRow& exec, const PhaseRow* phase, const Ledger::Amounts& amounts);
   void observe_phases(const Batch& batch);
   void observe_runs(const Batch& batch);
+  void observe_steps(const Batch& batch);
   void observe_coverage(const Batch& batch);
 
   prometheus::Registry registry_;
@@ -58,6 +59,8 @@ class Metrics {
   Histograms& phase_peak_;
   Histograms& tool_duration_;
   Histograms& tool_peak_;
+  Histograms& step_duration_;
+  Histograms& step_peak_;
   Counters& phase_cpu_;
   Counters& phase_runqueue_;
   Counters& phase_faults_;

@@ -81,3 +81,17 @@ debian_kernel() {
   fi
   echo "$folder"
 }
+
+# Installs the npm packages of scripts/node, and prints their node_modules folder.
+node_modules() {
+  local manifests=("$root"/scripts/node/package{,-lock}.json) folder
+  folder=$cache/node-$(cat "${manifests[@]}" | sha256sum | cut -c 1-12)
+  command -v npm >/dev/null || install_packages node >&2
+  mkdir -p "$folder"
+  (
+    cd "$folder" && flock 9 || exit
+    [ ! -e installed ] || exit 0
+    cp "${manifests[@]}" . && timeout 600 npm ci --ignore-scripts --no-audit --no-fund >&2 && touch installed
+  ) 9>"$folder/lock" || die "could not install the npm packages of scripts/node"
+  echo "$folder/node_modules"
+}

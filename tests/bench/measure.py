@@ -96,3 +96,8 @@ def bpf_seconds(recording: Path, leave_out: str = "") -> float:
 
 def verdict(is_met: bool) -> str:
     return "met" if is_met else "MISSED"
+
+
+def report(what: str, figure: str, is_met: bool) -> bool:
+    print(f"| {what} | {figure} | {verdict(is_met)} |", flush=True)
+    return is_met

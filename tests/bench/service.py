@@ -9,7 +9,7 @@ import time
 import urllib.request
 from pathlib import Path
 
-from measure import footprint, prepare_build, run, verdict
+from measure import footprint, prepare_build, report, run
 
 MAX_SHARE_OF_BUILD = 0.005
 MAX_BYTES = 150e6
@@ -55,11 +55,6 @@ class Service:
                 break
         if work.returncode != 0:
             raise SystemExit(f"this failed: {script}")
-
-
-def report(what: str, figure: str, is_met: bool) -> bool:
-    print(f"| {what} | {figure} | {verdict(is_met)} |", flush=True)
-    return is_met
 
 
 def measure_build(service: Service) -> bool:

@@ -11,7 +11,7 @@ class PeerBuilds : public ProfileTest {
   void expect_whole_googletest(const std::string& compiler, const std::string& generator) const {
     run(fmt::format(
         R"(cmake -S /usr/src/googletest -B out -G '{}' -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER={}
-                       $PP record -q -F 499 --folded out.folded -- cmake --build out -j2)",
+                       $PP record -F 499 --folded out.folded -- cmake --build out -j2 2>screen; [ $(wc -l <screen) -le 25 ])",
         generator, compiler));
     const Row totals = summary();
     EXPECT_GE(totals["samples"], 2000);
@@ -23,18 +23,34 @@ class PeerBuilds : public ProfileTest {
     }
     expect_nothing_lost();
     run("sort -c out.folded");
+    // The totals that a summary is read from are those of the programs and phases.
+    const Row counted = report("summary --tool '*'").at(0);
+    for (const std::string key :
+         {"processes", "peak_rss_bytes", "cpu_seconds_by_category.optimize", "cpu_seconds"}) {
+      EXPECT_EQ(counted[key], totals[key]) << key;
+    }
   }
 };
 
-TEST_F(PeerBuilds, GoogletestWithGccHasWholeStacks) {
+TEST_F(PeerBuilds, GoogletestWithGccAndMakeHasWholeStacksAndAStepForEachEdge) {
   expect_whole_googletest("g++", "Unix Makefiles");
+  EXPECT_EQ(run("$PP report phaseprof.db steps --format json | jq -r '.[].name' | sort"),
+            run(R"(cmake -S /usr/src/googletest -B edges -G Ninja >/dev/null
+                   ninja -C edges -t targets all | awk -F': ' '$2 ~ /^CXX_/ { print $1 }' | sort)"));
   EXPECT_GE(folded().share("cc1plus;phase:parse;*_start;*;main;toplev::main;*;c_parse_file*",
                            "*;c_parse_file*"),
             0.995);
 }
 
-TEST_F(PeerBuilds, GoogletestWithClangHasWholeStacks) {
+TEST_F(PeerBuilds, GoogletestWithClangAndNinjaHasWholeStacksAndTheStepsOfItsLog) {
   expect_whole_googletest("clang++", "Ninja");
+  const std::vector<Row> edges = parse_rows(run(R"(tail -n +2 out/.ninja_log |
+      jq -Rs 'split("\n")[:-1] | map(split("\t") | {name: .[3], seconds: (((.[1] | tonumber) - (.[0] | tonumber)) / 1000)})')"));
+  EXPECT_EQ(summary()["steps"], edges.size());
+  for (const Row& edge : edges) {
+    EXPECT_NEAR(report("steps --step " + edge.text("name")).at(0)["wall_seconds"], edge["seconds"],
+                std::max(0.05 * edge["seconds"], 0.02));
+  }
   EXPECT_GE(
       folded().share("clang;phase:compile;phase:translate;*;cc1_main;*", "*;clang::Parser::*"),
       0.995);

@@ -46,5 +46,14 @@ TEST_F(Guest, ARealBuildHasItsPhasesAndTheSameObjects) {
   EXPECT_EQ(summary()["partial_runs"], 0);
 }
 
+TEST_F(Guest, AStepThatIsKilledForWantOfMemoryIsNamed) {
+  write("Makefile", "all:\n\t$(FIX)/hold 400 0 >greedy\n");
+  const Outcome outcome = attempt(R"(echo +memory >/sys/fs/cgroup/cgroup.subtree_control; make_group
+      echo 64M >$group/memory.max
+      $PP record --no-presets -- sh -c 'echo $$ >$0/build.service/cgroup.procs; exec make' $group)");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, testing::HasSubstr("greedy (OOM kill)"));
+}
+
 }  // namespace
 }  // namespace phaseprof::test

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/recording.h"
+#include "analysis/loading.h"
 #include "base/text.h"
 #include "tests/support/profile.h"
 

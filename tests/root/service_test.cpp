@@ -73,6 +73,21 @@ TEST_F(Service, OwnersAreTheUnitAndTheListedVariablesAndNothingElseIsKept) {
             "pipeline=night repository=team/a unit=build.service");
 }
 
+TEST_F(Service, StepsAreKeptAndCountedAndTheirCommandLinesOnlyIfConfigured) {
+  write("Makefile", "all:\n\t$(FIX)/chain 1500 true not-for-keeping >made\n");
+  const std::string build = R"(make_group; start_service --window 1s; in_group make -s
+      wait_until metric_reaches 'step_duration_seconds_count.cache="none",kind="other",tool="chain"' 1; stop_service)";
+  run(build + "; ! grep -r not-for-keeping state");
+  const Row step = report("steps").at(0);
+  EXPECT_EQ(step.text("name"), "made");
+  EXPECT_GE(step["cpu_seconds"], 1.5);
+  EXPECT_GT(folded("--step made").count("chain;*"), 50);
+  write("service.toml", "command_lines = true\nbusy_intervals = true\n" + read("service.toml"));
+  run("rm -r state; " + build);
+  EXPECT_THAT(report("steps").at(0).text("command"), HasSubstr("not-for-keeping"));
+  EXPECT_GT(report("utilization --windows 1h").at(0)["minimum"], 0);
+}
+
 TEST_F(Service, EverythingButMetricsAndHealthNeedsTheToken) {
   EXPECT_EQ(run(R"script(make_group; start_service; first=$token
       code() { curl -s -o /dev/null -w '%{http_code} ' "${@:2}" "$url$1"; }
@@ -176,8 +191,8 @@ TEST_F(PeerService, PrometheusScrapesARealBuildAndEveryDashboardQueryHasData) {
         curl -s 127.0.0.1:9090/api/v1/query --data-urlencode "query=$1" | jq -e 'any(.data.result[]; .value[1] != "NaN")' >/dev/null
       }
       for round in 1 2; do
-        in_group g++ -O2 $SRC/exits.cpp
-        wait_until has_data "sum(phaseprof_tool_runs_total{tool='g++'}) >= $round"
+        in_group sh -c 'CCACHE_DIR=$PWD/cache ccache g++ -O2 -c $SRC/exits.cpp; g++ exits.o'
+        wait_until has_data "sum(phaseprof_step_duration_seconds_count{kind='link'}) >= $round"
       done
       curl -sf $url/metrics | promtool check metrics
       jq -r '.. | .expr? // empty | gsub("\n"; " ")' $shipped/grafana/dashboard.json |

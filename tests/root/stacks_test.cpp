@@ -80,12 +80,17 @@ TEST_F(Places, InAThread) {
 }
 
 TEST_F(Places, FourThousandFramesDeep) {
-  visit("deep");
+  run("record -F 199 -- $FIX/places deep 400");
   std::string frames;
   for (int depth = 0; depth < 4000; ++depth) {
     frames += "descend;";
   }
-  expect_all("*;work*", "places;_start;*;main;deep;" + frames + "work*");
+  const std::string glob = "places;_start;*;main;deep;" + frames + "work*";
+  if (is_in_guest()) {
+    expect_whole_unless_dropped(glob);
+  } else {
+    expect_all("*;work*", glob);
+  }
 }
 
 TEST_F(Places, UnderALargeRealignedFrameThatWasNeverTouched) {

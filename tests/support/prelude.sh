@@ -51,6 +51,19 @@ stop_service() {
   wait "$service"
 }
 
+# Serves phaseprof.db, and sets $url.
+start_viewer() {
+  "$PP" view phaseprof.db --listen 127.0.0.1:0 >viewer.log 2>/dev/null &
+  # shellcheck disable=SC2034 # The tests use it.
+  viewer=$!
+  wait_until grep -q token viewer.log
+  url=$(head -n 1 viewer.log)
+}
+
+browse() {
+  "$SRC/../page/run" "$@"
+}
+
 # Prints the sum of the series that match a pattern.
 metric() {
   curl -sf "$url/metrics" | grep -E "^phaseprof_$1" | awk '{ sum += $NF } END { print sum + 0 }'

@@ -1,5 +1,6 @@
 #include <random>
 
+#include "analysis/loading.h"
 #include "analysis/summary.h"
 #include "base/error.h"
 #include "tests/support/example.h"

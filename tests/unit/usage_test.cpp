@@ -19,7 +19,7 @@ TEST_F(Usage, ThereIsAVersionAndHelpWithExamples) {
 TEST_F(Usage, AMistakeGetsOneLineAndItsOwnStatus) {
   expect_error("$PP recrod", 2, "recrod");
   expect_error("$PP report", 2, "see phaseprof report --help");
-  expect_error("$PP report file stepz", 2, "summary,phases,processes,functions");
+  expect_error("$PP report file stepz", 2, "summary,phases,processes,steps");
   expect_error("$PP report file --format bench", 2, "is for phases");
   expect_error("$PP export file", 2, "--format");
   expect_error("$PP record", 125, "exactly one target");
@@ -29,6 +29,14 @@ TEST_F(Usage, AMistakeGetsOneLineAndItsOwnStatus) {
   expect_error("$PP record -d soon -- true", 125, "write it like 500ms");
   expect_error("$PP record --fold x -- true", 125, "--fold");
   expect_error("$PP record --allocs --cgroup some", 125, "use it with a command or -p");
+}
+
+TEST_F(Usage, TheManPageHasEveryFlag) {
+  EXPECT_EQ(run(R"script(tr -d '\\' <$SRC/../../systemd/phaseprof.1 >manual
+      for command in $($PP --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z]*\).*/\1/p'); do $PP $command --help; done |
+        grep -o '^  [-a-zA-Z,]*--[-a-z]*' | grep -o -e '--.*' | sort -u >flags
+      grep -q -e --scope-dir flags; while read -r flag; do grep -q -e "$flag" manual || echo "$flag"; done <flags)script"),
+            "");
 }
 
 using MarkerLists = ShellTest;

@@ -6,9 +6,9 @@
 namespace phaseprof {
 namespace {
 
-class Tally {
+class FunctionTally {
  public:
-  explicit Tally(const Recording& recording) : recording_(recording) {}
+  explicit FunctionTally(const Recording& recording) : recording_(recording) {}
 
   void add(const SampleGroup& samples) {
     const std::vector<FrameId>& frames = recording_.stack(samples.stack).frames;
@@ -76,7 +76,7 @@ class Tally {
 }  // namespace
 
 std::vector<FunctionTotal> total_functions(const Selection& selection) {
-  Tally tally(selection.recording());
+  FunctionTally tally(selection.recording());
   for (const SampleGroup& samples : selection.samples()) {
     tally.add(samples);
   }

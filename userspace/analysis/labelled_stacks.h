@@ -1,25 +1,18 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
+#include <span>
 #include <vector>
 
-#include "analysis/selection.h"
+#include "analysis/labeller.h"
 
 namespace phaseprof {
 
 // Samples as paths of labels: the tool, its phases, why the stack is not whole, and its functions.
 struct LabelledStacks {
-  enum class Kind : uint8_t { kTool, kPhase, kReason, kFunction, kInlined, kKernel };
-
-  struct Label {
-    std::string text;  // With the prefix or suffix of its kind, and without ';'.
-    Kind kind = Kind::kFunction;
-  };
-
   struct Stack {
     std::vector<uint32_t> labels;  // Root first.
     int64_t count = 0;
+    int64_t base_count = 0;  // In a comparison.
   };
 
   std::vector<Label> labels;  // Each text once, in order.
@@ -27,5 +20,10 @@ struct LabelledStacks {
 };
 
 LabelledStacks label_stacks(const Selection& selection);
+LabelledStacks label_stacks(const Recording& recording,
+                            std::span<const SelectedSamples* const> samples);
+
+// Puts labels and stacks in their order, and adds up equal stacks.
+LabelledStacks sorted(LabelledStacks all);
 
 }  // namespace phaseprof

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/measure.h"
+#include "model/arithmetic.h"
 #include "model/keys.h"
+#include "model/row_edits.h"
 
 namespace phaseprof {
 namespace {
@@ -42,8 +43,7 @@ void Merger::add_totals(const Recording& window, Nanos offset) {
   for (const auto& [name, value] : window.rows().counters) {
     if (name == counter::kWallNs) {
       counters_[name] = offset.count() + value;
-    } else if (name == counter::kStartUnixNs || name == counter::kPeriodNs ||
-               name == counter::kCpus) {
+    } else if (name == counter::kStartUnixNs || counter::is_level(name)) {
       counters_.emplace(name, value);
     } else {
       counters_[name] = plus(counters_[name], value).value_or(0);
@@ -103,6 +103,28 @@ void Merger::add_phases(const Recording& window, Nanos offset) {
   }
 }
 
+// A step is whole in the window that it ended in.
+void Merger::add_steps(const Recording& window, Nanos offset) {
+  absl::flat_hash_map<StepId, StepId> steps;
+  for (const StepRow& row : window.rows().steps) {
+    StepRow& merged = rows_.steps.emplace_back(row);
+    merged.id = steps[row.id] = static_cast<StepId>(rows_.steps.size());
+    merged.end += offset;
+    merged.inputs.clear();
+    for (const ProcessId process : std::exchange(merged.processes, {})) {
+      if (const auto found = find_place(std::optional(process), places_.processes)) {
+        merged.processes.push_back(*found);
+      }
+    }
+  }
+  for (const CommandRow& row : window.rows().commands) {
+    rows_.commands.push_back({steps[row.step_id], row.text});
+  }
+  Rows series{.memory = window.rows().memory, .busy = window.rows().busy};
+  shift_times(series, offset);
+  append_rows(rows_, std::move(series));
+}
+
 NameId Merger::name(const std::string& text) {
   const auto [entry, is_new] = names_.try_emplace(text, static_cast<NameId>(names_.size() + 1));
   if (is_new) {
@@ -135,11 +157,16 @@ FrameId Merger::frame(const Recording& window, FrameId id) {
   return entry->second;
 }
 
-void Merger::add_samples(const Recording& window) {
+void Merger::add_samples(const Recording& window, Nanos offset) {
+  if (window.samples().empty()) {
+    return;
+  }
+
   // After a change of frequency, a sample stands for another amount of time than the first did.
   const double weight = static_cast<double>(window.period().count()) /
-                        static_cast<double>(counters_.at(counter::kPeriodNs));
+                        static_cast<double>(std::max<int64_t>(counters_.at(counter::kPeriodNs), 1));
   double owed = 0;
+  std::vector<std::optional<uint32_t>> positions;
   absl::flat_hash_map<FrameId, FrameId> frames;
   for (const SampleGroup& group : window.samples()) {
     StackRow stack = window.stack(group.stack);
@@ -153,12 +180,18 @@ void Merger::add_samples(const Recording& window) {
     owed += weight * static_cast<double>(group.count);
     const int64_t count = std::llround(owed);
     owed -= static_cast<double>(count);
+    positions.emplace_back();
     if (count > 0) {
       const auto phase = [this](PhaseId id) {
         return find_place(std::optional(id), places_.phases).value_or(PhaseId{});
       };
-      samples_.add({places_.execs.at(group.exec), entry->second, phase(group.span),
-                    phase(group.sequence), count});
+      positions.back() = samples_.add({places_.execs.at(group.exec), entry->second,
+                                       phase(group.span), phase(group.sequence), count});
+    }
+  }
+  for (const auto& [time, group] : window.sample_times()) {
+    if (positions[group]) {
+      times_.push_back({time + offset, *positions[group]});
     }
   }
 }
@@ -174,7 +207,8 @@ void Merger::add(const Recording& window) {
   add_totals(window, offset);
   add_programs(window, offset);
   add_phases(window, offset);
-  add_samples(window);
+  add_steps(window, offset);
+  add_samples(window, offset);
 }
 
 Recording Merger::finish() {
@@ -185,7 +219,7 @@ Recording Merger::finish() {
     auto stack = stacks_.extract(at++);
     rows_.stacks.push_back({stack.mapped(), stack.key().first, std::move(stack.key().second)});
   }
-  return {std::move(rows_), samples_.take()};
+  return {std::move(rows_), samples_.take(), std::move(times_)};
 }
 
 }  // namespace phaseprof

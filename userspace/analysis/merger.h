@@ -29,12 +29,14 @@ class Merger {
   void add_totals(const Recording& window, Nanos offset);
   void add_programs(const Recording& window, Nanos offset);
   void add_phases(const Recording& window, Nanos offset);
-  void add_samples(const Recording& window);
+  void add_steps(const Recording& window, Nanos offset);
+  void add_samples(const Recording& window, Nanos offset);
   NameId name(const std::string& text);
   FrameId frame(const Recording& window, FrameId id);
 
   Rows rows_;
   SampleGrouper samples_;
+  std::vector<TimedSample> times_;
   std::map<std::string, int64_t> counters_;
   std::string run_;
   Places places_;

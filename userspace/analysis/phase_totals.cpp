@@ -4,7 +4,9 @@
 #include <cmath>
 #include <set>
 
-#include "analysis/measure.h"
+#include "model/arithmetic.h"
+#include "model/category_cpu.h"
+#include "model/keys.h"
 
 namespace phaseprof {
 namespace {
@@ -28,16 +30,6 @@ absl::flat_hash_map<ExecId, Instances> phases_by_exec(const Selection& selection
     phases[phase->exec_id].push_back(phase);
   }
   return phases;
-}
-
-// Estimates may come to more than the program had; then they are scaled down to it.
-double self_cpu_scale(const ExecRow& exec, const Instances& phases) {
-  double total = 0;
-  for (const PhaseRow* phase : phases) {
-    total += static_cast<double>(phase->self_cpu_ns);
-  }
-  const auto limit = static_cast<double>(exec.used.cpu_ns.value_or(0));
-  return exec.used.cpu_ns && total > limit && total > 0 ? limit / total : 1;
 }
 
 Spread spread_of(const Instances& instances) {
@@ -219,24 +211,24 @@ std::vector<PhaseTotal> total_phases(const Selection& selection) {
   return all;
 }
 
-std::map<std::string, int64_t> cpu_by_category(const Selection& selection) {
-  std::map<std::string, int64_t> categories;
-  const auto add = [&categories](const std::string& category, Measure cpu_ns) {
-    if (cpu_ns > 0) {
-      categories[category] = plus(categories[category], cpu_ns).value_or(0);
+CategoryCpu cpu_by_category(const Selection& selection) {
+  CategoryCpu total{};
+  if (selection.recording().is_outline()) {
+    for (size_t at = 0; at < total.size(); ++at) {
+      const std::string name = std::string(counter::kCategoryCpuNs) + std::string(kCategories[at]);
+      total[at] = selection.recording().counter(name).value_or(0);
     }
-  };
-  auto phases = phases_by_exec(selection);
-  for (const ExecRow* exec : selection.execs()) {
-    const double scale = self_cpu_scale(*exec, phases[exec->id]);
-    for (const PhaseRow* phase : phases[exec->id]) {
-      add(phase->category, std::llround(scale * static_cast<double>(phase->self_cpu_ns)));
-    }
-    if (selection.has_whole_execs()) {
-      add(exec->category, used_outside(*exec, phases[exec->id]).cpu_ns);
-    }
+    return total;
   }
-  return categories;
+  absl::flat_hash_map<ExecId, CategoryCpu> of_phases;
+  for (const PhaseRow* phase : selection.phases()) {
+    add_to(of_phases[phase->exec_id][category_index(phase->category)], phase->self_cpu_ns);
+  }
+  for (const ExecRow* exec : selection.execs()) {
+    const CategoryCpu own = of_phases[exec->id];
+    add_to(total, selection.has_whole_execs() ? split_cpu(*exec, own) : own);
+  }
+  return total;
 }
 
 }  // namespace phaseprof

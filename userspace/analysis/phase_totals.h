@@ -42,6 +42,6 @@ struct PhaseTotal {
 std::vector<PhaseTotal> total_phases(const Selection& selection);
 
 // Adds up to the CPU of the selection.
-std::map<std::string, int64_t> cpu_by_category(const Selection& selection);
+CategoryCpu cpu_by_category(const Selection& selection);
 
 }  // namespace phaseprof

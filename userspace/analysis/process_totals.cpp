@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "analysis/measure.h"
 #include "base/exit_status.h"
+#include "model/arithmetic.h"
 
 namespace phaseprof {
 

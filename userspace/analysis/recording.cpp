@@ -1,26 +1,31 @@
 #include "analysis/recording.h"
 
-#include <fcntl.h>
-
 #include <algorithm>
-#include <cerrno>
 
 #include "base/error.h"
-#include "base/fd.h"
-#include "base/text.h"
 #include "model/keys.h"
-#include "store/reader.h"
 
 namespace phaseprof {
 namespace {
 
 template <typename Row>
 auto index_of(const std::vector<Row>& rows) {
-  absl::flat_hash_map<decltype(Row::id), const Row*> index(rows.size());
+  auto index = map_for<const Row*>(rows);
   for (const Row& row : rows) {
     index[row.id] = &row;
   }
   return index;
+}
+
+template <typename Row, typename Key>
+void put_in_order(std::vector<Row>& rows, Key key) {
+  if (!std::ranges::is_sorted(rows, {}, key)) {
+    std::ranges::stable_sort(rows, {}, key);
+  }
+}
+
+std::pair<FileId, uint64_t> place_of(const LineRow& row) {
+  return {row.file_id, row.address};
 }
 
 void require(bool holds, const char* problem) {
@@ -31,13 +36,21 @@ void require(bool holds, const char* problem) {
 
 }  // namespace
 
-Recording::Recording(Rows rows, std::vector<SampleGroup> samples)
-    : rows_(std::move(rows)), samples_(std::move(samples)) {
-  std::ranges::sort(rows_.processes, {}, &ProcessRow::id);
-  std::ranges::sort(rows_.execs, {}, &ExecRow::id);
-  std::ranges::sort(rows_.phases, {}, &PhaseRow::id);
-  std::ranges::sort(rows_.symbols, {},
-                    [](const SymbolRow& row) { return std::pair(row.frame_id, row.depth); });
+Recording::Recording(Rows rows, std::vector<SampleGroup> samples, std::vector<TimedSample> times,
+                     bool is_outline)
+    : rows_(std::move(rows)),
+      samples_(std::move(samples)),
+      times_(std::move(times)),
+      is_outline_(is_outline),
+      symbols_(map_for<std::span<const SymbolRow>>(rows_.frames)) {
+  put_in_order(rows_.processes, &ProcessRow::id);
+  put_in_order(rows_.execs, &ExecRow::id);
+  put_in_order(rows_.phases, &PhaseRow::id);
+  put_in_order(rows_.calls, &CallRow::id);
+  put_in_order(rows_.memory, &MemoryRow::time);
+  put_in_order(rows_.lines, place_of);
+  put_in_order(rows_.symbols,
+               [](const SymbolRow& row) { return std::pair(row.frame_id, row.depth); });
   processes_ = index_of(rows_.processes);
   execs_ = index_of(rows_.execs);
   phases_ = index_of(rows_.phases);
@@ -58,7 +71,7 @@ Recording::Recording(Rows rows, std::vector<SampleGroup> samples)
 }
 
 void Recording::check() const {
-  require(counter(counter::kPeriodNs) > 0, "it has no sampling period");
+  require(samples_.empty() || period() > Nanos(), "it has no sampling period");
   for (const ExecRow& row : rows_.execs) {
     require(processes_.contains(row.process_id), "a process is missing");
   }
@@ -72,8 +85,14 @@ void Recording::check() const {
             "a name is missing");
   }
   for (const FrameRow& row : rows_.frames) {
-    require(files_.contains(row.file_id) && symbols_.contains(row.id),
+    require(files_.contains(row.file_id) && !symbols_.find(row.id).empty(),
             "a frame's file or symbol is missing");
+  }
+  for (const ScopeRow& row : rows_.scopes) {
+    require(phases_.contains(row.phase_id), "a scope's phase is missing");
+  }
+  for (const LineRow& row : rows_.lines) {
+    require(!row.source || names_.contains(*row.source), "a name is missing");
   }
   for (const StackRow& row : rows_.stacks) {
     for (const FrameId id : row.frames) {
@@ -81,7 +100,7 @@ void Recording::check() const {
     }
   }
   for (const SampleGroup& group : samples_) {
-    require(execs_.contains(group.exec) && stacks_.contains(group.stack),
+    require((is_outline_ || execs_.contains(group.exec)) && stacks_.contains(group.stack),
             "a sample's program or stack is missing");
     for (const PhaseId id : {group.span, group.sequence}) {
       require(id == PhaseId{} || phases_.contains(id), "a sample's phase is missing");
@@ -103,7 +122,22 @@ Nanos Recording::period() const {
   return Nanos(counter(counter::kPeriodNs).value_or(0));
 }
 
-void SampleGrouper::add(const SampleGroup& group) {
+Nanos Recording::wall() const {
+  return std::clamp(Nanos(counter(counter::kWallNs).value_or(0)), Nanos(), Nanos::max() / 32);
+}
+
+int32_t Recording::usable_cpus() const {
+  const int64_t cpus = counter(counter::kUsableCpus).value_or(counter(counter::kCpus).value_or(1));
+  return static_cast<int32_t>(std::clamp<int64_t>(cpus, 1, UINT16_MAX));
+}
+
+std::span<const LineRow> Recording::lines(FileId file, uint64_t start, uint64_t size) const {
+  const auto first = std::ranges::lower_bound(rows_.lines, std::pair(file, start), {}, place_of);
+  return {first, std::ranges::lower_bound(first, rows_.lines.end(), std::pair(file, start + size),
+                                          {}, place_of)};
+}
+
+uint32_t SampleGrouper::add(const SampleGroup& group) {
   const auto [entry, is_new] =
       positions_.try_emplace({group.exec, group.stack, group.span, group.sequence}, groups_.size());
   if (is_new) {
@@ -111,31 +145,12 @@ void SampleGrouper::add(const SampleGroup& group) {
   } else {
     groups_[entry->second].count += group.count;
   }
+  return entry->second;
 }
 
-void SampleGrouper::add(const SampleRow& row) {
-  add(SampleGroup{row.exec_id, row.stack_id, row.span_id.value_or(PhaseId{}),
-                  row.sequence_id.value_or(PhaseId{}), 1});
-}
-
-Recording load_recording(int descriptor, const std::string& name) {
-  RecordingReader reader(descriptor, name);
-  Rows rows = reader.read_tables();
-  SampleGrouper grouper;
-  reader.for_each_sample([&grouper](const SampleRow& row) { grouper.add(row); });
-  try {
-    return {std::move(rows), grouper.take()};
-  } catch (const Error& problem) {
-    throw reader.damage(problem.what());
-  }
-}
-
-Recording load_recording(const std::string& path) {
-  const Fd file = open_file(path, O_RDONLY | O_NONBLOCK);
-  if (!file || S_ISDIR(status_of(file).st_mode)) {
-    throw system_error("cannot read '" + printable(path) + "'", file ? EISDIR : errno);
-  }
-  return load_recording(file.get(), path);
+uint32_t SampleGrouper::add(const SampleRow& row) {
+  return add(SampleGroup{row.exec_id, row.stack_id, row.span_id.value_or(PhaseId{}),
+                         row.sequence_id.value_or(PhaseId{}), 1});
 }
 
 }  // namespace phaseprof

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/id_map.h"
 #include "model/rows.h"
 
 namespace phaseprof {
@@ -19,10 +20,16 @@ struct SampleGroup {
   int64_t count = 0;
 };
 
+struct TimedSample {
+  Nanos time{};
+  uint32_t group = 0;
+};
+
 class SampleGrouper {
  public:
-  void add(const SampleGroup& group);
-  void add(const SampleRow& row);
+  // Each returns the group's position.
+  uint32_t add(const SampleGroup& group);
+  uint32_t add(const SampleRow& row);
   std::vector<SampleGroup> take() { return std::move(groups_); }
 
  private:
@@ -30,42 +37,52 @@ class SampleGrouper {
   absl::flat_hash_map<std::tuple<ExecId, StackId, PhaseId, PhaseId>, size_t> positions_;
 };
 
-// A recording in memory, whose every id is known to lead somewhere, except a missed row's exec and
-// a process's parent.
+// A recording in memory, whose every id is known to lead somewhere, except a missed row's exec, a
+// process's or a call's parent, and those in steps and commands.
 class Recording {
  public:
   // Throws if the rows do not fit together. The samples in `rows` are ignored.
-  Recording(Rows rows, std::vector<SampleGroup> samples);
+  // An outline has no processes, execs or phases, and its samples have only a stack.
+  Recording(Rows rows, std::vector<SampleGroup> samples, std::vector<TimedSample> times = {},
+            bool is_outline = false);
   Recording(Recording&&) = default;
   Recording(const Recording&) = delete;
 
   const Rows& rows() const { return rows_; }
   const std::vector<SampleGroup>& samples() const { return samples_; }
+  const std::vector<TimedSample>& sample_times() const { return times_; }
+  bool is_outline() const { return is_outline_; }
 
-  const ProcessRow& process(ProcessId id) const { return *processes_.at(id); }
-  const ExecRow& exec(ExecId id) const { return *execs_.at(id); }
-  const PhaseRow& phase(PhaseId id) const { return *phases_.at(id); }
-  const StackRow& stack(StackId id) const { return *stacks_.at(id); }
-  const FrameRow& frame(FrameId id) const { return *frames_.at(id); }
-  const FileRow& file(FileId id) const { return *files_.at(id); }
-  const std::string& name(NameId id) const { return names_.at(id)->text; }
+  const ProcessRow& process(ProcessId id) const { return *processes_.find(id); }
+  const ExecRow& exec(ExecId id) const { return *execs_.find(id); }
+  const PhaseRow& phase(PhaseId id) const { return *phases_.find(id); }
+  const StackRow& stack(StackId id) const { return *stacks_.find(id); }
+  const FrameRow& frame(FrameId id) const { return *frames_.find(id); }
+  const FileRow& file(FileId id) const { return *files_.find(id); }
+  const std::string& name(NameId id) const { return names_.find(id)->text; }
   // The function, then what is inlined into it. Never empty.
-  std::span<const SymbolRow> symbols(FrameId id) const { return symbols_.at(id); }
+  std::span<const SymbolRow> symbols(FrameId id) const { return symbols_.find(id); }
   bool is_kernel(FrameId id) const { return file(frame(id).file_id).path == kKernelPath; }
 
   Measure counter(std::string_view name) const;
   // Empty if it is not there.
   std::string fact(std::string_view key) const;
   Nanos period() const;
+  Nanos wall() const;
+  int32_t usable_cpus() const;
+  // Those of the code at these addresses, in their order.
+  std::span<const LineRow> lines(FileId file, uint64_t start, uint64_t size) const;
 
  private:
   template <typename Row>
-  using Index = absl::flat_hash_map<decltype(Row::id), const Row*>;
+  using Index = IdMap<decltype(Row::id), const Row*>;
 
   void check() const;
 
   Rows rows_;
   std::vector<SampleGroup> samples_;
+  std::vector<TimedSample> times_;
+  bool is_outline_;
   Index<ProcessRow> processes_;
   Index<ExecRow> execs_;
   Index<PhaseRow> phases_;
@@ -73,11 +90,7 @@ class Recording {
   Index<FrameRow> frames_;
   Index<FileRow> files_;
   Index<NameRow> names_;
-  absl::flat_hash_map<FrameId, std::span<const SymbolRow>> symbols_;
+  IdMap<FrameId, std::span<const SymbolRow>> symbols_;
 };
-
-// `name` is for messages.
-Recording load_recording(int descriptor, const std::string& name);
-Recording load_recording(const std::string& path);
 
 }  // namespace phaseprof

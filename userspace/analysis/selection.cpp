@@ -17,27 +17,16 @@ bool passes(const std::vector<std::string>& globs, std::string_view name) {
   return globs.empty() || matches_any_glob(globs, name);
 }
 
-void require_matches(std::string_view kind, const std::vector<std::string>& globs,
-                     const std::set<std::string_view>& names) {
-  for (const std::string& glob : globs) {
-    if (std::ranges::any_of(names,
-                            [&](std::string_view name) { return matches_glob(glob, name); })) {
-      continue;
-    }
-    std::vector<std::string> listed(names.begin(), names.end());
-    if (listed.size() > kListedNames) {
-      listed.resize(kListedNames);
-      listed.emplace_back("...");
-    }
-    throw Error(fmt::format("the recording has no {} '{}'", kind, printable(glob)),
-                listed.empty() ? "it has none at all" : "choose from " + join(listed, ", "));
-  }
+bool is_chosen(const std::vector<std::string>& globs, const StepRow& step) {
+  return passes(globs, step.name) || passes(globs, step.source) ||
+         std::ranges::count(globs, std::to_string(raw(step.id))) != 0;
 }
 
 // Finds the phases of samples. Which sampled phases a frame belongs to is worked out once.
 class PhaseFinder {
  public:
-  explicit PhaseFinder(const Recording& recording) : recording_(recording) {}
+  explicit PhaseFinder(const Recording& recording)
+      : recording_(recording), by_frame_(map_for<const Rules*>(recording.rows().frames)) {}
 
   std::vector<SamplePhase> phases_of(const SampleGroup& group) {
     std::vector<const PhaseRow*> instances;
@@ -66,11 +55,15 @@ class PhaseFinder {
   using Rules = std::vector<const SampledPhaseRow*>;
 
   void add_sampled(const SampleGroup& group, std::vector<SamplePhase>& phases) {
-    const std::string& tool = recording_.exec(group.exec).tool;
-    const auto is_for_tool = [&](const SampledPhaseRow& rule) {
-      return matches_glob(rule.tool, tool);
-    };
-    if (std::ranges::none_of(recording_.rows().sampled_phases, is_for_tool)) {
+    const auto [tool, is_new] = by_tool_.try_emplace(recording_.exec(group.exec).tool);
+    Rules& of_tool = tool->second;
+    for (const SampledPhaseRow& rule :
+         is_new ? recording_.rows().sampled_phases : std::span<SampledPhaseRow const>()) {
+      if (matches_glob(rule.tool, tool->first)) {
+        of_tool.push_back(&rule);
+      }
+    }
+    if (of_tool.empty()) {
       return;
     }
     for (const FrameId frame : recording_.stack(group.stack).frames) {
@@ -78,29 +71,40 @@ class PhaseFinder {
         const auto has_its_name = [rule](const SamplePhase& each) {
           return *each.name == rule->name;
         };
-        if (std::ranges::none_of(phases, has_its_name) && is_for_tool(*rule)) {
+        if (std::ranges::none_of(phases, has_its_name) && std::ranges::count(of_tool, rule) != 0) {
           phases.push_back({&rule->name, rule});
         }
       }
     }
   }
 
-  const Rules& rules_of(FrameId frame) {
-    const auto [entry, is_new] = by_frame_.try_emplace(frame);
-    if (is_new) {
-      for (const SymbolRow& symbol : recording_.symbols(frame)) {
-        for (const SampledPhaseRow& rule : recording_.rows().sampled_phases) {
-          if (matches_glob(rule.function, recording_.name(symbol.function))) {
-            entry->second.push_back(&rule);
-          }
-        }
+  const Rules& rules_named(NameId function) {
+    const auto [entry, is_new] = by_name_.try_emplace(function);
+    for (const SampledPhaseRow& rule : recording_.rows().sampled_phases) {
+      if (is_new && matches_glob(rule.function, recording_.name(function))) {
+        entry->second.push_back(&rule);
       }
     }
     return entry->second;
   }
 
+  const Rules& rules_of(FrameId frame) {
+    const Rules*& known = by_frame_[frame];
+    if (known == nullptr) {
+      Rules rules;
+      for (const SymbolRow& symbol : recording_.symbols(frame)) {
+        std::ranges::copy(rules_named(symbol.function), std::back_inserter(rules));
+      }
+      known = &*distinct_.insert(std::move(rules)).first;
+    }
+    return *known;
+  }
+
   const Recording& recording_;
-  absl::flat_hash_map<FrameId, Rules> by_frame_;
+  absl::flat_hash_map<std::string_view, Rules> by_tool_;
+  absl::flat_hash_map<NameId, Rules> by_name_;
+  std::set<Rules> distinct_;
+  IdMap<FrameId, const Rules*> by_frame_;
 };
 
 void check_filter(const Rows& rows, const Filter& filter) {
@@ -115,21 +119,105 @@ void check_filter(const Rows& rows, const Filter& filter) {
   for (const SampledPhaseRow& phase : rows.sampled_phases) {
     phases.insert(phase.name);
   }
+  std::set<std::string_view> steps;
+  std::vector<std::string> unknown_steps = filter.steps;
+  for (const StepRow& step : rows.steps) {
+    tools.insert(step.tool);
+    steps.insert(step.name);
+    std::erase_if(unknown_steps,
+                  [&step](const std::string& glob) { return is_chosen({glob}, step); });
+  }
+  for (const CallRow& call : rows.calls) {
+    tools.insert(call.tool);
+  }
+  require_matches("step", unknown_steps, steps);
   require_matches("tool", filter.tools, tools);
   require_matches("phase", filter.phases, phases);
 }
 
 }  // namespace
 
+void require_matches(std::string_view kind, const std::vector<std::string>& globs,
+                     const std::set<std::string_view>& names) {
+  for (const std::string& glob : globs) {
+    if (std::ranges::any_of(names,
+                            [&](std::string_view name) { return matches_glob(glob, name); })) {
+      continue;
+    }
+    std::vector<std::string> listed(names.begin(), names.end());
+    if (listed.size() > kListedNames) {
+      listed.resize(kListedNames);
+      listed.emplace_back("...");
+    }
+    throw Error(fmt::format("the recording has no {} '{}'", kind, printable(glob)),
+                listed.empty() ? "it has none at all" : "choose from " + join(listed, ", "));
+  }
+}
+
+absl::flat_hash_map<ProcessId, size_t> steps_by_process(std::span<const StepRow* const> steps) {
+  absl::flat_hash_map<ProcessId, size_t> positions;
+  for (size_t at = 0; at < steps.size(); ++at) {
+    for (const ProcessId process : steps[at]->processes) {
+      positions[process] = at;
+    }
+  }
+  return positions;
+}
+
 Selection::Selection(const Recording& recording, const Filter& filter)
     : recording_(recording), has_whole_execs_(filter.phases.empty()) {
+  if (!filter.is_empty()) {
+    check_filter(recording.rows(), filter);
+  }
+  if (recording.is_outline()) {
+    for (const SampleGroup& group : recording.samples()) {
+      samples_.push_back({group});
+    }
+  } else {
+    select_programs(filter);
+  }
+  select_steps_and_calls(filter);
+}
+
+void Selection::select_steps_and_calls(const Filter& filter) {
+  absl::flat_hash_set<ProcessId> processes;
+  absl::flat_hash_set<int> pids;
+  for (const ExecRow* exec : filter.is_empty() ? std::span<const ExecRow*>() : execs_) {
+    processes.insert(exec->process_id);
+    pids.insert(recording_.process(exec->process_id).pid);
+  }
+  for (const StepRow& step : recording_.rows().steps) {
+    const auto is_selected = [&processes](ProcessId each) { return processes.contains(each); };
+    if (is_chosen(filter.steps, step) && ((has_whole_execs_ && passes(filter.tools, step.tool)) ||
+                                          std::ranges::any_of(step.processes, is_selected))) {
+      steps_.push_back(&step);
+    }
+  }
+  std::ranges::stable_sort(steps_, {}, &StepRow::start);
+  for (const CallRow& call : recording_.rows().calls) {
+    if (passes(filter.tools, call.tool) &&
+        ((has_whole_execs_ && filter.steps.empty()) || pids.contains(call.pid))) {
+      calls_.push_back(&call);
+    }
+  }
+}
+
+void Selection::select_programs(const Filter& filter) {
+  const Recording& recording = recording_;
   const Rows& rows = recording.rows();
-  check_filter(rows, filter);
-  const auto has_tool = [&](ExecId exec) {
-    return passes(filter.tools, recording.exec(exec).tool);
+  absl::flat_hash_set<ProcessId> of_steps;
+  for (const StepRow& step : rows.steps) {
+    if (!filter.steps.empty() && is_chosen(filter.steps, step)) {
+      of_steps.insert(step.processes.begin(), step.processes.end());
+    }
+  }
+  const auto is_in = [&](ExecId id) {
+    const ExecRow& exec = recording.exec(id);
+    return passes(filter.tools, exec.tool) &&
+           (filter.steps.empty() || of_steps.contains(exec.process_id));
   };
   for (const PhaseRow& phase : rows.phases) {
-    if (has_tool(phase.exec_id) &&
+    if (is_in(phase.exec_id) &&
         (passes(filter.phases, phase.name) || (phase.parent_id && has(*phase.parent_id)))) {
       phases_.push_back(&phase);
       phase_ids_.insert(phase.id);
@@ -138,10 +226,11 @@ Selection::Selection(const Recording& recording, const Filter& filter)
   }
   PhaseFinder finder(recording);
   for (const SampleGroup& group : recording.samples()) {
-    if (!has_tool(group.exec)) {
+    if (!is_in(group.exec)) {
       continue;
     }
-    SelectedSamples samples{group, finder.phases_of(group)};
+    SelectedSamples samples{group, finder.phases_of(group),
+                            static_cast<uint32_t>(&group - recording.samples().data())};
     const auto is_wanted = [&](const SamplePhase& each) {
       return passes(filter.phases, *each.name);
     };
@@ -151,7 +240,7 @@ Selection::Selection(const Recording& recording, const Filter& filter)
     }
   }
   for (const ExecRow& exec : rows.execs) {
-    if (has_whole_execs_ ? has_tool(exec.id) : has(exec.id)) {
+    if (has_whole_execs_ ? is_in(exec.id) : has(exec.id)) {
       execs_.push_back(&exec);
       exec_ids_.insert(exec.id);
     }

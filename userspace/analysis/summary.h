@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/selection.h"
+#include "analysis/explanation.h"
 
 namespace phaseprof {
 
@@ -20,6 +20,9 @@ struct Summary {
   int64_t processes = 0;
   Measure peak_rss_bytes;  // Of the largest process.
   Counts cpu_by_category;
+  Explanation build;
+  std::string scope;  // The one phase that was sampled, if any.
+  int64_t call_paths = 0;
 
   Nanos period{};
   int64_t samples = 0;
@@ -32,13 +35,18 @@ struct Summary {
   Counts degraded;
   Counts partial_runs;
   Measure samples_taken;
+  Measure samples_out_of_scope;
   Measure marker_hits;
   Measure overhead_cpu_ns;
   Measure bpf_run_ns;
   std::vector<std::string> warnings;
+
+  double sampled_seconds() const { return static_cast<double>(samples) * to_seconds(period); }
+  Counts stack_counts(StackOutcome first, StackOutcome last) const;
 };
 
-Summary summarize(const Selection& selection);
+// It points into the recording.
+Summary summarize(const Selection& selection, Measure memory_budget_bytes = {});
 int64_t sum_of(const Summary::Counts& counts);
 
 }  // namespace phaseprof

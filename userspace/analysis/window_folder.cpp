@@ -8,7 +8,6 @@
 #include "analysis/merger.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "model/keys.h"
 
 namespace phaseprof {
 namespace {
@@ -25,6 +24,18 @@ std::vector<WindowFile> recordings_in(const std::string& directory, const TimeRa
       std::ranges::upper_bound(files, range.since.value_or(Nanos::min()), {}, &WindowFile::start);
   files.erase(files.begin(), later == files.begin() ? later : later - 1);
   return files;
+}
+
+size_t drop_oldest_past(uint64_t max_bytes, std::vector<WindowFile>& files) {
+  uint64_t bytes = 0;
+  const auto too_many = std::find_if(files.rbegin(), files.rend(), [&](const WindowFile& file) {
+    std::error_code failure;
+    const uint64_t size = std::filesystem::file_size(file.path, failure);
+    return (bytes += failure ? 0 : size) > max_bytes;
+  });
+  const size_t dropped = files.rend() - too_many;
+  files.erase(files.begin(), too_many.base());
+  return dropped;
 }
 
 }  // namespace
@@ -55,10 +66,10 @@ std::vector<WindowFile> list_windows(const std::string& directory) {
   return files;
 }
 
-Recording load_recording_or_windows(const std::string& path, const TimeRange& range,
+Recording load_recording_or_windows(const std::string& path, const TimeRange& range, Parts parts,
                                     const std::function<void(std::string_view)>& warn) {
   if (std::error_code failure; !std::filesystem::is_directory(path, failure)) {
-    Recording recording = load_recording(path);
+    Recording recording = load_recording(path, parts);
     if (range.since || range.until) {
       throw Error("--since and --until choose among the service's windows",
                   "give its state directory");
@@ -67,10 +78,16 @@ Recording load_recording_or_windows(const std::string& path, const TimeRange& ra
   }
   Merger merger;
   bool has_any = false;
-  for (const WindowFile& file : recordings_in(path, range)) {
+  parts.programs = true;
+  std::vector<WindowFile> files = recordings_in(path, range);
+  if (const size_t dropped = drop_oldest_past(range.max_bytes.value_or(UINT64_MAX), files)) {
+    warn("warning: the oldest " + std::to_string(dropped) +
+         " windows are left out for their size; choose a shorter time");
+  }
+  for (const WindowFile& file : files) {
     try {
-      const Recording window = load_recording(file.path);
-      if (file.start + Nanos(window.counter(counter::kWallNs).value_or(0)) > range.since) {
+      const Recording window = load_recording(file.path, parts);
+      if (file.start + window.wall() > range.since) {
         merger.add(window);
         has_any = true;
       }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/recording.h"
+#include "analysis/loading.h"
 
 namespace phaseprof {
 
@@ -13,6 +13,7 @@ namespace phaseprof {
 struct TimeRange {
   std::optional<Nanos> since;
   std::optional<Nanos> until;
+  std::optional<uint64_t> max_bytes;  // Of files. The oldest windows past it are left out.
 };
 
 struct WindowFile {
@@ -28,7 +29,7 @@ std::vector<WindowFile> list_windows(const std::string& directory);
 
 // Of a directory, it merges every window that overlaps the range. One that cannot be read is
 // left out, with a warning.
-Recording load_recording_or_windows(const std::string& path, const TimeRange& range,
+Recording load_recording_or_windows(const std::string& path, const TimeRange& range, Parts parts,
                                     const std::function<void(std::string_view)>& warn);
 
 }  // namespace phaseprof

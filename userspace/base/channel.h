@@ -41,7 +41,9 @@ class Channel {
   bool take(std::vector<Item>& into, Nanos timeout) {
     into.clear();
     std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, timeout, [this] { return urgent_ || closed_; });
+    if (timeout > Nanos()) {
+      changed_.wait_for(lock, timeout, [this] { return urgent_ || closed_; });
+    }
     urgent_ = false;
     into.swap(items_);
     return !closed_ || !into.empty();

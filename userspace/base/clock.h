@@ -8,6 +8,11 @@ namespace phaseprof {
 // A duration, or a time on CLOCK_MONOTONIC, which every source of events uses.
 using Nanos = std::chrono::nanoseconds;
 
+struct Interval {
+  Nanos start{};
+  Nanos end{};
+};
+
 inline Nanos to_nanos(const timespec& time) {
   return std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec);
 }

@@ -55,9 +55,42 @@ struct SourceFunction {
 struct AddressName {
   // The function, then what is inlined into it. The first has no name if no symbol covers it.
   std::vector<SourceFunction> functions;
-  ElfAddress start{};  // Of the unnamed function if the unwind tables know it, else the address.
+  ElfAddress start{};  // Of the function if it is known, else the address.
 
   auto fields() { return std::tie(functions, start); }
+};
+
+struct CodeBytes {
+  ElfAddress address{};
+  std::vector<uint8_t> bytes;
+
+  auto fields() { return std::tie(address, bytes); }
+};
+
+struct InstructionText {
+  ElfAddress address{};
+  std::string text;
+
+  auto fields() { return std::tie(address, text); }
+};
+
+// Of the code from this address on.
+struct SourceLine {
+  ElfAddress address{};
+  std::string source;
+  uint32_t line = 0;
+
+  auto fields() { return std::tie(address, source, line); }
+};
+
+struct FunctionCode {
+  static constexpr size_t kMaxBytes = size_t{1} << 20;
+
+  CodeBytes code;         // Empty if the function's extent is not known.
+  std::string signature;  // Empty if it has no name.
+  std::vector<SourceLine> lines;
+
+  auto fields() { return std::tie(code, signature, lines); }
 };
 
 struct FunctionQuery {

@@ -125,12 +125,21 @@ std::vector<SourceFunction> DwarfIndex::functions_at(ElfAddress address) {
       }
     }
   }
-  Dwarf_Line* line = dwarf_getsrc_die(&unit->entry, raw(address));
+  SourceFunction place = line_at(address);
+  place.name = std::move(functions.back().name);
+  functions.back() = std::move(place);
+  return functions;
+}
+
+SourceFunction DwarfIndex::line_at(ElfAddress address) {
+  SourceFunction place;
+  Range* unit = find(units_, raw(address));
+  Dwarf_Line* line = unit != nullptr ? dwarf_getsrc_die(&unit->entry, raw(address)) : nullptr;
   int number = 0;
   if (dwarf_lineno(line, &number) == 0) {
-    set_place(functions.back(), dwarf_linesrc(line, nullptr, nullptr), number);
+    set_place(place, dwarf_linesrc(line, nullptr, nullptr), number);
   }
-  return functions;
+  return place;
 }
 
 }  // namespace phaseprof

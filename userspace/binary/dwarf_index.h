@@ -20,6 +20,8 @@ class DwarfIndex {
 
   // Outermost first; empty if the DWARF does not cover the address.
   std::vector<SourceFunction> functions_at(ElfAddress address);
+  // With no name.
+  SourceFunction line_at(ElfAddress address);
 
  private:
   struct Range {

@@ -1,6 +1,7 @@
 #include "binary/symbolizer.h"
 
 #include "binary/demangle.h"
+#include "binary/x86_decoder.h"
 
 namespace phaseprof {
 namespace {
@@ -44,9 +45,9 @@ Symbolizer::Symbolizer(std::vector<Fd> files)
   }
 }
 
-std::string Symbolizer::symbol_name(ElfAddress address, ElfAddress& start) {
+Symbolizer::Function Symbolizer::function_at(ElfAddress address) {
   if (const auto function = go_ ? go_->find(address) : std::nullopt) {
-    return function->name;
+    return {function->start, function->size, function->name};
   }
   const RawSymbol* symbol = nullptr;
   if (is_in_stub_section(elves_[0], address)) {
@@ -60,28 +61,50 @@ std::string Symbolizer::symbol_name(ElfAddress address, ElfAddress& start) {
   if (symbol == nullptr) {
     symbol = symbols_.find(address);
   }
-  if (symbol == nullptr) {
-    if (const auto function = frames_.find(address)) {
-      start = ElfAddress{function->start};
-      // Assembly often leaves out a symbol's size. A signal trampoline's entry starts a byte early.
-      symbol =
-          symbols_.find(ElfAddress{function->start + (function->common->is_signal_frame ? 1 : 0)});
-      symbol = symbol != nullptr && symbol->size == 0 ? symbol : nullptr;
-    }
+  Function found{raw(address)};
+  if (symbol != nullptr && symbol->size != 0) {
+    found = {symbol->address, symbol->size};
+  } else if (const auto function = frames_.find(address)) {
+    found = {function->start, function->size};
+    // Assembly often leaves out a symbol's size. A signal trampoline's entry starts a byte early.
+    const RawSymbol* first =
+        symbols_.find(ElfAddress{function->start + (function->common->is_signal_frame ? 1 : 0)});
+    symbol = symbol == nullptr && first != nullptr && first->size == 0 ? first : symbol;
   }
-  if (symbol == nullptr) {
-    return {};
+  if (symbol != nullptr) {
+    found.symbol = plain_symbol(symbol->name);
+    found.is_stub = symbol->is_stub;
   }
-  return demangle_name(plain_symbol(symbol->name)) + (symbol->is_stub ? "@plt" : "");
+  return found;
 }
 
 AddressName Symbolizer::name(ElfAddress address) {
+  const Function function = function_at(address);
   AddressName result{dwarf_ ? dwarf_->functions_at(address) : std::vector<SourceFunction>(),
-                     address};
+                     ElfAddress{function.start}};
   result.functions.resize(std::max<size_t>(result.functions.size(), 1));
-  std::string symbol = symbol_name(address, result.start);
-  if (!symbol.empty()) {
-    result.functions[0].name = std::move(symbol);
+  if (!function.symbol.empty()) {
+    result.functions[0].name = demangle_name(function.symbol) + (function.is_stub ? "@plt" : "");
+  }
+  return result;
+}
+
+FunctionCode Symbolizer::code_of(ElfAddress address) {
+  const Function function = function_at(address);
+  const ElfAddress start{function.start};
+  FunctionCode result{
+      {start, read_program(files_[0].get(), layout_, start,
+                           function.size <= FunctionCode::kMaxBytes ? function.size : 0)},
+      function.is_stub ? "" : demangle_signature(function.symbol)};
+  if (!dwarf_) {
+    return result;
+  }
+  for (const Instruction& each : decode_instructions(result.code.bytes, function.start)) {
+    const SourceFunction place = dwarf_->line_at(ElfAddress{each.address});
+    if (result.lines.empty() || result.lines.back().line != place.line ||
+        result.lines.back().source != place.source) {
+      result.lines.push_back({ElfAddress{each.address}, place.source, place.line});
+    }
   }
   return result;
 }

@@ -20,9 +20,17 @@ class Symbolizer {
   explicit Symbolizer(std::vector<Fd> files);
 
   AddressName name(ElfAddress address);
+  FunctionCode code_of(ElfAddress address);
 
  private:
-  std::string symbol_name(ElfAddress address, ElfAddress& start);
+  struct Function {
+    uint64_t start = 0;
+    uint64_t size = 0;
+    std::string symbol;
+    bool is_stub = false;
+  };
+
+  Function function_at(ElfAddress address);
 
   std::vector<Fd> files_;
   std::deque<ElfFile> elves_;

@@ -35,11 +35,13 @@ Capture::Capture(Programs& programs, Nanos period)
       poller_(epoll_create1(EPOLL_CLOEXEC)),
       samples_(programs.sample_ring()),
       events_(programs.event_ring()),
+      busy_(programs.busy_ring()),
       next_variation_(now() + variation_interval(period)),
       random_(now().count()) {
   watch(wakeup_.descriptor());
   watch(programs.sample_ring());
   watch(programs.event_ring());
+  watch(programs.busy_ring());
   // Mapping records must flow before any process is adopted, or some would fall between.
   cover_online_cpus();
   programs_.follow();
@@ -108,6 +110,31 @@ void Capture::collect_mappings(CpuTimer& timer, int64_t& room) {
   });
 }
 
+// Threads that follow one another on a CPU make one interval.
+void Capture::collect_busy(Nanos until, int64_t& room, int64_t reserve) {
+  BusyEvent busy;
+  std::map<uint64_t, size_t> latest;
+  busy_.consume([&](std::span<const uint8_t> bytes) {
+    const auto record = ByteReader(bytes).read<pp_busy>();
+    const Interval interval{Nanos(record.start), Nanos(record.end)};
+    const auto [last, is_first] = latest.try_emplace(record.cpu);
+    if (!is_first && busy.intervals[last->second].end == interval.start) {
+      busy.intervals[last->second].end = interval.end;
+    } else if (interval.end > interval.start) {
+      last->second = busy.intervals.size();
+      busy.intervals.push_back(interval);
+    } else if (is_first) {
+      latest.erase(last);
+    }
+    return interval.end <= until;
+  });
+  if (room < -reserve) {
+    losses_.events_queue_full += busy.intervals.size();
+  } else if (!busy.intervals.empty()) {
+    add(std::make_unique<Event>(Event{.time = now(), .what = std::move(busy)}), room);
+  }
+}
+
 // Each source is read after those that depend on it: a sample's exec and mappings came before it.
 void Capture::collect(Nanos until, int64_t& room, int64_t reserve) {
   const Ring::Reader reader = [&](std::span<const uint8_t> record) {
@@ -127,6 +154,7 @@ void Capture::collect(Nanos until, int64_t& room, int64_t reserve) {
   };
   samples_.consume(reader);
   events_.consume(reader);
+  collect_busy(until, room, reserve);
   // Left alone, these buffers overflow and say so, which is the one safe way to drop a mapping.
   if (room >= -reserve) {
     for (const auto& [cpu, timer] : timers_) {

@@ -46,6 +46,7 @@ class Capture {
  private:
   void collect(Nanos until, int64_t& room, int64_t reserve);
   void collect_mappings(CpuTimer& timer, int64_t& room);
+  void collect_busy(Nanos until, int64_t& room, int64_t reserve);
   bool cover_online_cpus();
   void vary_period();
   void watch(int descriptor) const;
@@ -56,6 +57,7 @@ class Capture {
   Wakeup wakeup_;
   Ring samples_;
   Ring events_;
+  Ring busy_;
   std::map<int, std::unique_ptr<CpuTimer>> timers_;
   EventOrder order_;
   CaptureLosses losses_;

@@ -11,6 +11,8 @@
 namespace phaseprof {
 namespace {
 
+constexpr int64_t kPageBytes = 4096;
+
 struct PerfTrailer {
   uint32_t pid;
   uint32_t tid;
@@ -62,7 +64,8 @@ StartEvent decode(const pp_start& record) {
                    .gid = record.gid,
                    .comm = text_in(record.comm),
                    .argv0 = text_in(record.argv0),
-                   .cgroup_id = record.cgroup_id};
+                   .cgroup_id = record.cgroup_id,
+                   .parent_rss_bytes = int64_t{record.parent_rss_pages} * kPageBytes};
   if (record.header.kind != PP_FORK) {
     event.kind = record.header.kind == PP_EXEC ? StartEvent::Kind::kExec : StartEvent::Kind::kAdopt;
   }
@@ -74,7 +77,8 @@ EndEvent decode(const pp_end& record) {
                  .usage = decode(record.usage),
                  .memory = decode(record.memory),
                  .wait_status = static_cast<int>(record.wait_status),
-                 .oom_killed = record.oom_killed != 0};
+                 .oom_killed = record.oom_killed != 0,
+                 .blocked_ns = static_cast<int64_t>(record.blocked_ns)};
   if (record.cause != PP_EXIT) {
     event.cause = record.cause == PP_EXEC ? EndEvent::Cause::kExec : EndEvent::Cause::kStillRunning;
   }
@@ -85,6 +89,41 @@ EnvironmentEvent decode(const pp_environment& record) {
   EnvironmentEvent event;
   for (const auto& value : record.values) {
     event.values.push_back(text_in(value));
+  }
+  return event;
+}
+
+// Text after the last zero is left out.
+void append_texts(std::span<const uint8_t> bytes, std::vector<std::string>& texts) {
+  for (auto end = std::ranges::find(bytes, 0); end != bytes.end();
+       end = std::ranges::find(bytes, 0)) {
+    texts.emplace_back(bytes.begin(), end);
+    bytes = {end + 1, bytes.end()};
+  }
+}
+
+CommandEvent decode_command(ByteReader& reader) {
+  const auto record = reader.read<pp_command>();
+  CommandEvent event{.cpus = std::bit_cast<CpuMask>(record.cpus),
+                     .root = RootKey{record.root},
+                     .uid = record.uid,
+                     .gid = record.gid};
+  std::vector<std::string> components;
+  append_texts(reader.take(record.directory_bytes), components);
+  for (size_t at = record.has_directory != 0 ? components.size() : 0; at-- > 0;) {
+    event.directory += "/" + components[at];
+  }
+  const size_t tail_bytes = record.is_cut != 0 ? PP_ARGUMENT_TAIL_BYTES : 0;
+  append_texts(reader.take(record.argument_bytes - tail_bytes), event.arguments);
+  const size_t first_of_tail = event.arguments.size();
+  append_texts(reader.take(tail_bytes), event.arguments);
+  if (first_of_tail < event.arguments.size()) {
+    // It lacks its start, and the next may be the value of a flag that is missing.
+    event.arguments[first_of_tail] = "...";
+    if (first_of_tail + 1 < event.arguments.size() &&
+        !event.arguments[first_of_tail + 1].starts_with('-')) {
+      event.arguments.erase(event.arguments.begin() + static_cast<ptrdiff_t>(first_of_tail) + 1);
+    }
   }
   return event;
 }
@@ -153,6 +192,10 @@ std::unique_ptr<Event> decode_bpf_record(std::span<const uint8_t> record, bool k
     event->what = decode(reader.read<pp_marker>());
   } else if (header.kind == PP_ENVIRONMENT) {
     event->what = decode(reader.read<pp_environment>());
+  } else if (header.kind == PP_COMMAND) {
+    event->what = decode_command(reader);
+  } else if (header.kind == PP_RESIZE) {
+    event->what = ResizeEvent{static_cast<int64_t>(reader.read<pp_resize>().rss_bytes)};
   } else if (header.kind == PP_PROGRESS) {
     const EndEvent so_far = decode(reader.read<pp_end>());
     event->what = ProgressEvent{so_far.usage, so_far.memory};
@@ -192,22 +235,32 @@ std::unique_ptr<Event> decode_perf_record(std::span<const uint8_t> record) {
   return event;
 }
 
-Sighting decode_sighting(std::span<const uint8_t> record) {
+std::optional<Sighting> decode_sighting(std::span<const uint8_t> record) {
+  if (record.size() != sizeof(pp_sighting)) {
+    return std::nullopt;
+  }
   const auto sighting = ByteReader(record).read<pp_sighting>();
-  return {decode(sighting.file),
-          RootKey{sighting.file.root},
-          static_cast<int>(sighting.tid),
-          sighting.map_start,
-          sighting.map_end,
-          sighting.uid};
+  return Sighting{decode(sighting.file),
+                  RootKey{sighting.file.root},
+                  static_cast<int>(sighting.tid),
+                  sighting.map_start,
+                  sighting.map_end,
+                  sighting.uid};
 }
 
 size_t bytes_of(const Event& event) {
-  const auto* sample = std::get_if<SampleEvent>(&event.what);
-  return sizeof(Event) + (sample == nullptr
-                              ? 0
-                              : sample->stack.bytes.size() + sample->home.bytes.size() +
-                                    sample->links.size() * sizeof(FrameLink));
+  size_t bytes = sizeof(Event);
+  if (const auto* sample = std::get_if<SampleEvent>(&event.what)) {
+    bytes += sample->stack.bytes.size() + sample->home.bytes.size() +
+             sample->links.size() * sizeof(FrameLink);
+  } else if (const auto* command = std::get_if<CommandEvent>(&event.what)) {
+    for (const std::string& argument : command->arguments) {
+      bytes += sizeof(std::string) + argument.size();
+    }
+  } else if (const auto* busy = std::get_if<BusyEvent>(&event.what)) {
+    bytes += busy->intervals.size() * sizeof(Interval);
+  }
+  return bytes;
 }
 
 }  // namespace phaseprof

@@ -20,6 +20,8 @@
 namespace phaseprof {
 namespace {
 
+constexpr uint32_t kPageBytes = 4096;
+
 int print_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
   return level == LIBBPF_DEBUG ? 0 : std::vfprintf(stderr, format, arguments);
 }
@@ -42,6 +44,8 @@ pp_settings settings_for(const ProgramOptions& options) {
   pp_settings settings{.cgroup_id = options.target.cgroup_id,
                        .sample_wakeup_bytes = options.sample_ring_bytes / 8,
                        .event_ring_bytes = options.event_ring_bytes,
+                       .busy_ring_bytes = options.busy_ring_bytes,
+                       .has_focus = options.has_focus ? 1U : 0U,
                        .target = static_cast<__u32>(options.target.kind),
                        .root_pid = static_cast<__u32>(options.target.pid),
                        .pid_namespace = static_cast<__u32>(pid_namespace.st_ino),
@@ -79,6 +83,7 @@ Programs::Programs(const ProgramOptions& options) : skeleton_(nullptr, phaseprof
   skeleton_->rodata->settings = settings_for(options);
   bpf_map__set_max_entries(skeleton_->maps.samples, options.sample_ring_bytes);
   bpf_map__set_max_entries(skeleton_->maps.events, options.event_ring_bytes);
+  bpf_map__set_max_entries(skeleton_->maps.busy, std::max(options.busy_ring_bytes, kPageBytes));
   bpf_program__set_autoload(programs.on_cgroup_move, options.target.kind == Target::Kind::kCgroup);
   bpf_program__set_autoload(programs.on_marker, options.markers);
   bpf_program__set_autoload(programs.on_allocator, options.allocations);
@@ -137,6 +142,10 @@ int Programs::event_ring() const {
 
 int Programs::sighting_ring() const {
   return bpf_map__fd(skeleton_->maps.sightings);
+}
+
+int Programs::busy_ring() const {
+  return bpf_map__fd(skeleton_->maps.busy);
 }
 
 int Programs::site_map() const {

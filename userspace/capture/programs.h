@@ -20,6 +20,8 @@ struct ProgramOptions {
   Target target;
   uint32_t sample_ring_bytes = 0;
   uint32_t event_ring_bytes = 0;
+  uint32_t busy_ring_bytes = 0;  // 0 for no busy intervals.
+  bool has_focus = false;
   bool markers = false;
   bool allocations = false;
   bool use_multi_uprobes = false;
@@ -52,6 +54,7 @@ class Programs {
   int sample_ring() const;
   int event_ring() const;
   int sighting_ring() const;
+  int busy_ring() const;
   int site_map() const;
 
   // These may be called from any thread, but name_kernel_address() from only one.

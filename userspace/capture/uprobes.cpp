@@ -39,10 +39,16 @@ perf_event_attr tracefs_event(uint64_t id) {
 
 pp_site describe(const Marker& marker, const Site& site) {
   static_assert(PP_GO_COLLECTED == static_cast<int>(Allocator::kGoCollected));
-  pp_site result{.id = raw(site.id), .allocator = raw(site.allocator)};
+  static_assert(PP_FOCUS_LEAVE_SEQUENCE == static_cast<int>(Focus::kLeaveSequence));
+  pp_site result{.id = raw(site.id), .allocator = raw(site.allocator), .focus = raw(site.focus)};
   const bool is_mark = site.role == Site::Role::kMark || site.role == Site::Role::kEndMark;
   result.flags = (site.role == Site::Role::kEnter ? PP_SITE_ENTRY : 0) |
                  (is_mark ? PP_SITE_PROCESS_USAGE : 0) | (site.is_go ? PP_SITE_GO : 0);
+  if (site.role != Site::Role::kNone && !site.is_exit) {
+    result.skip_bits = marker.skip.bits;
+    result.skip_register =
+        site.is_go ? kGoArguments.at(marker.skip.position) : kCArguments.at(marker.skip.position);
+  }
   if (marker.name_argument && site.role != Site::Role::kNone) {
     const auto [type, position] = *marker.name_argument;
     const auto registers = type == NameArgument::Type::kGoString

@@ -70,16 +70,15 @@ bool is_sudos_own(std::string_view path) {
   });
 }
 
-void set_variable(Caller& caller, const std::string& name, const std::string& value) {
-  std::erase_if(caller.environment,
-                [&](const std::string& each) { return each.starts_with(name + "="); });
-  caller.environment.push_back(name + "=" + value);
-}
-
 }  // namespace
 
 std::string Caller::variable(std::string_view name) const {
   return value_among(environment, name);
+}
+
+void Caller::set_variable(const std::string& name, const std::string& value) {
+  std::erase_if(environment, [&](const std::string& each) { return each.starts_with(name + "="); });
+  environment.push_back(name + "=" + value);
 }
 
 SearchPlaces Caller::places() const {
@@ -112,15 +111,15 @@ Caller find_caller(bool stay_as_we_are) {
   }
   if (const std::string path = path_before_sudo();
       !path.empty() && is_sudos_own(caller.variable("PATH"))) {
-    set_variable(caller, "PATH", path);
+    caller.set_variable("PATH", path);
   }
   if (const std::optional<User> user = find_user(caller.account->uid)) {
     const std::string home = caller.variable("HOME");
     if (home.empty() || home == find_user(0).value_or(User()).home) {
-      set_variable(caller, "HOME", user->home);
+      caller.set_variable("HOME", user->home);
     }
-    set_variable(caller, "USER", user->name);
-    set_variable(caller, "LOGNAME", user->name);
+    caller.set_variable("USER", user->name);
+    caller.set_variable("LOGNAME", user->name);
   }
   return caller;
 }

@@ -16,6 +16,7 @@ struct Caller {
 
   // Empty if it is not set.
   std::string variable(std::string_view name) const;
+  void set_variable(const std::string& name, const std::string& value);
   SearchPlaces places() const;
 };
 

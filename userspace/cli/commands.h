@@ -5,9 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "analysis/selection.h"
-#include "analysis/window_folder.h"
+#include "analysis/comparison.h"
 #include "base/clock.h"
+#include "calls/call_options.h"
+#include "cli/input.h"
+#include "exporters/calls_view.h"
+#include "phases/scope_filter.h"
 #include "probes/hit_budget.h"
 #include "service/config.h"
 
@@ -18,6 +21,7 @@ struct MarkerArguments {
   std::vector<std::string> marks;
   std::vector<std::string> end_marks;
   std::vector<std::string> sampled;
+  std::vector<std::string> calls;
   std::vector<std::string> files;
   std::vector<std::string> presets;
   bool no_presets = false;
@@ -33,30 +37,60 @@ struct RecordArguments {
   bool whole_host = false;
   std::string output = "phaseprof.db";
   std::optional<std::string> folded;
-  int frequency = 99;
+  std::optional<int> frequency;
   std::optional<Nanos> duration;
   std::optional<std::string> debuginfod;
   bool quiet = false;
   bool as_root = false;
   bool bpf_stats = false;
+  Measure memory_budget;
   MarkerArguments markers;
+  ScopeOptions scope;
+  std::optional<std::string> scope_directory;
+  bool instrumented = false;
+  CallOptions calls;
+  std::vector<std::string> metrics;
 };
 
 struct ReportArguments {
-  std::string file;
-  TimeRange range;
-  std::string view = "summary";
+  Input input;
+  std::string view;
   std::string format = "table";
-  std::optional<size_t> limit;
-  Filter filter;
+  size_t limit = SIZE_MAX;
+  Measure memory_budget;
+  std::string order = "wall";
+  CallsOptions calls;
+  std::vector<Nanos> windows;
+  std::vector<std::string> pauses;
+  bool per_thread = false;
 };
 
 struct ExportArguments {
-  std::string file;
-  TimeRange range;
+  Input input;
   std::string format;
   std::optional<std::string> output;
+};
+
+struct AnnotateArguments {
+  Input input;
+  std::string function;
+  std::string format = "table";
+};
+
+struct DiffArguments {
+  std::string base;
+  std::string now;
   Filter filter;
+  std::optional<double> fail_above;
+  Floors floors;
+  std::string format = "table";
+  size_t limit = 10;
+  std::optional<std::string> flame_graph;
+};
+
+struct ViewArguments {
+  Input input;
+  std::string listen = "127.0.0.1:0";
 };
 
 struct MarkersArguments {
@@ -75,6 +109,9 @@ struct DoctorArguments {};
 int run(const RecordArguments& arguments);
 int run(const ReportArguments& arguments);
 int run(const ExportArguments& arguments);
+int run(const AnnotateArguments& arguments);
+int run(const DiffArguments& arguments);
+int run(const ViewArguments& arguments);
 int run(const MarkersArguments& arguments);
 int run(const ServeArguments& arguments);
 int run(const DoctorArguments& arguments);

@@ -52,7 +52,7 @@ class Checks {
 // Loads every program and samples this process for a moment.
 std::string try_capture() {
   const Nanos period = std::chrono::milliseconds(10);
-  const BufferSizes sizes = buffer_sizes(1, period);
+  const BufferSizes sizes = buffer_sizes(1, period, false);
   Programs programs({tree_target(getpid()), sizes.sample_ring_bytes, sizes.event_ring_bytes, true,
                      true, has_multi_uprobes()});
   programs.load();

@@ -4,28 +4,35 @@
 #include "base/output_file.h"
 #include "cli/caller.h"
 #include "cli/commands.h"
-#include "cli/messages.h"
 #include "exporters/flame_graph.h"
 #include "exporters/folded.h"
+#include "exporters/page.h"
 #include "exporters/pprof.h"
+#include "exporters/trace.h"
 
 namespace phaseprof {
 
 int run(const ExportArguments& arguments) {
-  const Recording recording = load_recording_or_windows(arguments.file, arguments.range, say);
-  const Selection selection(recording, arguments.filter);
+  const Parts parts =
+      arguments.format == "html" ? kAllParts : Parts{.busy_intervals = arguments.format == "trace"};
+  const Recording recording = load(arguments.input, parts);
+  const Selection selection(recording, arguments.input.filter);
   std::optional<OutputFile> file;
   if (arguments.output && arguments.output != "-") {
-    require_different_files(arguments.file, *arguments.output);
+    require_different_files(arguments.input.file, *arguments.output);
     file.emplace(*arguments.output, sudo_account());
   } else if (arguments.format == "pprof" && isatty(STDOUT_FILENO) != 0) {
     throw Error("a pprof profile is not text", "give -o FILE, or redirect the output");
   }
   Sink out(file ? file->descriptor() : STDOUT_FILENO, file ? file->path() : "standard output");
   if (arguments.format == "folded") {
-    write_folded(selection, out);
+    write_folded(label_stacks(selection), out);
   } else if (arguments.format == "pprof") {
     write_pprof(selection, out);
+  } else if (arguments.format == "trace") {
+    write_trace(selection, out);
+  } else if (arguments.format == "html") {
+    out << page_html(selection);
   } else {
     write_flame_graph(selection, out);
   }

@@ -7,17 +7,22 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "capture/requirements.h"
+#include "cli/instrumenting.h"
 #include "cli/messages.h"
 #include "cli/record_options.h"
+#include "cli/scope_files.h"
 #include "cli/supervisor.h"
 #include "exporters/folded.h"
 #include "exporters/summary_view.h"
 #include "model/keys.h"
 #include "pipeline/own_process.h"
+#include "steps/words.h"
 #include "store/writer.h"
 
 namespace phaseprof {
 namespace {
+
+constexpr size_t kScreenLines = 25;
 
 // A file of ours must not get the number of a standard stream that the caller has closed. The
 // command still finds it closed.
@@ -32,9 +37,10 @@ void reserve_standard_streams() {
 class Session {
  public:
   Session(const RecordArguments& arguments, const Caller& caller, Command* command,
-          Nanos cpu_before)
+          const Instrumenting* instrumenting, Nanos cpu_before)
       : arguments_(arguments),
         command_(command),
+        instrumenting_(instrumenting),
         cpu_before_(cpu_before),
         supervisor_(command),
         options_(pipeline_options(arguments, caller, command)),
@@ -43,6 +49,9 @@ class Session {
       const std::string path = arguments.folded == "-" ? "/dev/stdout" : *arguments.folded;
       require_different_files(arguments.output, path);
       folded_.emplace(path, caller.account);
+    }
+    if (arguments.scope_directory) {
+      scope_files_.emplace(*arguments.scope_directory, caller.account);
     }
   }
 
@@ -80,7 +89,7 @@ class Session {
         say("warning: " + warning);
       }
     };
-    Pipeline pipeline(std::move(options_), {store, warn});
+    Pipeline pipeline(options_, {store, warn});
     if (command_ != nullptr) {
       command_->start();
       has_started_command_ = true;
@@ -98,25 +107,48 @@ class Session {
     if (status) {
       rows.counters.push_back({counter::kExitStatus, *status});
     }
+    add_settings(rows);
     writer.write(rows);
     writer.write({.counters = totals});
+    if (instrumenting_ != nullptr) {
+      Rows calls = instrumenting_->collect();
+      for (const WarningRow& warning : calls.warnings) {
+        warn(warning.text);
+      }
+      writer.write(calls);
+    }
     writer.finish();
+  }
+
+  void add_settings(Rows& rows) const {
+    if (arguments_.memory_budget) {
+      rows.counters.push_back({counter::kMemoryBudgetBytes, *arguments_.memory_budget});
+    }
+    if (!arguments_.scope.phase.empty()) {
+      rows.facts.push_back({fact::kScope, printable(arguments_.scope.phase)});
+    }
+    rows.facts.push_back({fact::kCallMetrics, join(arguments_.metrics, ",")});
   }
 
   void publish() {
     recording_.publish();
-    if (arguments_.quiet && !folded_) {
+    const bool needs_stacks = folded_ || scope_files_;
+    if (arguments_.quiet && !needs_stacks) {
       return;
     }
     // What the pipeline's threads have freed would otherwise add to the peak.
     malloc_trim(0);
-    const Recording recording = load_recording(recording_.descriptor(), recording_.path());
+    const Recording recording =
+        load_recording(recording_.descriptor(), recording_.path(), {.programs = needs_stacks});
     const Selection selection(recording);
     if (folded_) {
       Sink out(folded_->descriptor(), folded_->path());
-      write_folded(selection, out);
+      write_folded(label_stacks(selection), out);
       out.flush();
       folded_->publish();
+    }
+    if (scope_files_) {
+      scope_files_->write(selection);
     }
     if (!arguments_.quiet) {
       print_summary(selection);
@@ -126,8 +158,14 @@ class Session {
   // Nobody may be reading standard error any more, and that is no failure of the recording.
   void print_summary(const Selection& selection) const {
     Sink out(STDERR_FILENO, "standard error");
-    write_summary(summarize(selection), TableFormat::kText, out << "\n");
-    out << fmt::format("{:<12} phaseprof report {} phases\n", "Next", printable(recording_.path()));
+    const Summary summary = summarize(selection);
+    write_summary(summary, TableFormat::kText, out << "\n", kScreenLines - 2);
+    const char* view = !summary.scope.empty()    ? "scopes"
+                       : summary.call_paths > 0  ? "calls"
+                       : summary.build.steps > 1 ? "steps --limit 20"
+                                                 : "phases";
+    out << fmt::format("{0:<12} phaseprof report {1} {2}, or phaseprof view {1}\n", "Next",
+                       join_words(std::array{Word{printable(recording_.path())}}), view);
     try {
       out.flush();
     } catch (const Error&) {
@@ -137,11 +175,13 @@ class Session {
 
   const RecordArguments& arguments_;
   Command* command_;
+  const Instrumenting* instrumenting_;
   Nanos cpu_before_;
   Supervisor supervisor_;
   PipelineOptions options_;
   OutputFile recording_;
   std::optional<OutputFile> folded_;
+  std::optional<ScopeFiles> scope_files_;
   bool has_started_command_ = false;
 };
 
@@ -150,14 +190,20 @@ class Session {
 int run(const RecordArguments& arguments) {
   const Nanos cpu_before = cpu_time_with_children();
   reserve_standard_streams();
-  const Caller caller = find_caller(arguments.as_root);
+  Caller caller = find_caller(arguments.as_root);
+  std::optional<Instrumenting> instrumenting;
+  if (arguments.instrumented) {
+    instrumenting.emplace(arguments, caller);
+  }
   try {
     std::optional<Command> command;
     if (!arguments.command.empty()) {
       command.emplace(arguments.command, caller);
     }
     prepare_own_process();
-    return Session(arguments, caller, command ? &*command : nullptr, cpu_before).run();
+    return Session(arguments, caller, command ? &*command : nullptr,
+                   instrumenting ? &*instrumenting : nullptr, cpu_before)
+        .run();
   } catch (const StartError& error) {
     say(error.what());
     return error.status();

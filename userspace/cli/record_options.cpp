@@ -8,11 +8,44 @@
 #include "probes/marker_file.h"
 #include "probes/marker_flag.h"
 #include "probes/presets.h"
+#include "steps/secrets.h"
 
 namespace phaseprof {
 namespace {
 
-MarkerSet gather_markers(const MarkerArguments& arguments, const Caller& caller) {
+constexpr int kUsualFrequency = 99;
+constexpr uint64_t kScopeFrequency = 9999;
+
+// A rate that was asked for is refused if the kernel's limit is lower. Our own gives way.
+int frequency_of(const RecordArguments& arguments) {
+  if (arguments.frequency || arguments.scope.phase.empty()) {
+    return arguments.frequency.value_or(kUsualFrequency);
+  }
+  // The rate is varied, and the kernel counts by the tick, so it must stay well under the limit.
+  const uint64_t limit = max_sample_rate().value_or(2 * kScopeFrequency);
+  const uint64_t frequency = std::clamp<uint64_t>(limit * 3 / 4, 1, kScopeFrequency);
+  if (frequency < kScopeFrequency) {
+    say(fmt::format("warning: sampling at {} Hz, as kernel.perf_event_max_sample_rate is {}",
+                    frequency, limit));
+  }
+  return static_cast<int>(frequency);
+}
+
+void check_scope(const std::string& scope, const MarkerSet& set) {
+  bool is_sampled = false;
+  bool is_probed = false;
+  for (const Marker& marker : set.markers) {
+    bool& found = marker.kind == MarkerKind::kSampled ? is_sampled : is_probed;
+    found = found || marker.name == scope;
+  }
+  if (is_sampled && !is_probed) {
+    throw Error("'" + printable(scope) + "' is a sampled phase, which has no instances",
+                "give a phase around it as the scope, and filter with report --phase");
+  }
+}
+
+MarkerSet gather_markers(const RecordArguments& record, const Caller& caller) {
+  const MarkerArguments& arguments = record.markers;
   MarkerSet set;
   const auto add = [&set](MarkerKind kind, std::string_view flag,
                           const std::vector<std::string>& texts) {
@@ -24,11 +57,18 @@ MarkerSet gather_markers(const MarkerArguments& arguments, const Caller& caller)
   add(MarkerKind::kMark, "--mark", arguments.marks);
   add(MarkerKind::kEndMark, "--end-mark", arguments.end_marks);
   add(MarkerKind::kSampled, "--sampled-phase", arguments.sampled);
+  for (const std::string& text : arguments.calls) {
+    Marker& marker =
+        set.markers.emplace_back(parse_marker_flag(MarkerKind::kCalls, "--calls", text));
+    marker.symbols_are_globs = true;
+    marker.excluded = record.calls.excluded;
+  }
   for (const std::string& path : arguments.files) {
     const ActingAs acting(caller.account);
     set.append(read_marker_file(path));
   }
   set.append(select_presets(!arguments.no_presets, arguments.presets));
+  check_scope(record.scope.phase, set);
   return set;
 }
 
@@ -49,12 +89,15 @@ std::vector<std::string> files_of_process(int pid) {
 PipelineOptions pipeline_options(const RecordArguments& arguments, const Caller& caller,
                                  const Command* command) {
   const MarkerArguments& markers = arguments.markers;
-  PipelineOptions options{.period = sampling_period(arguments.frequency),
-                          .probes = {.markers = gather_markers(markers, caller),
+  PipelineOptions options{.period = sampling_period(frequency_of(arguments)),
+                          .probes = {.markers = gather_markers(arguments, caller),
                                      .allocations = markers.allocations,
                                      .use_multi = markers.attach == "auto" && has_multi_uprobes(),
                                      .hits_per_second = markers.budget,
-                                     .places = caller.places()}};
+                                     .places = caller.places(),
+                                     .focus = arguments.scope.phase},
+                          .scope = arguments.scope,
+                          .calls = arguments.calls};
   if (command != nullptr) {
     options.target = tree_target(command->pid());
     options.target_is_launcher = true;
@@ -78,7 +121,9 @@ std::string describe_target(const RecordArguments& arguments) {
   if (arguments.cgroup) {
     return "cgroup " + printable(*arguments.cgroup);
   }
-  return arguments.whole_host ? "the whole host" : printable(arguments.command.front());
+  return arguments.whole_host ? "the whole host"
+                              : shorten(printable(join_words(masked_words(arguments.command))),
+                                        StepTracker::kMaxCommandCharacters);
 }
 
 }  // namespace phaseprof

@@ -11,6 +11,9 @@ inline TableFormat table_format(std::string_view name) {
   if (name == "json") {
     return TableFormat::kJson;
   }
+  if (name == "markdown") {
+    return TableFormat::kMarkdown;
+  }
   return name == "csv" ? TableFormat::kCsv : TableFormat::kText;
 }
 

@@ -25,7 +25,8 @@ struct Batch {
   std::array<int64_t, kStackOutcomeNames.size()> samples_by_outcome{};
   std::vector<UnmatchedMarker> unmatched;
   Nanos until{};
-  bool ends_window = false;  // Stacks, frames, names and files are then given anew.
+  bool ends_window = false;     // Stacks are then given anew.
+  bool forgets_frames = false;  // So are frames, names and files.
 };
 
 }  // namespace phaseprof

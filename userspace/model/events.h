@@ -1,6 +1,7 @@
 // What capture observes, as plain data.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <memory>
@@ -95,11 +96,33 @@ struct StartEvent {
   std::string comm;
   std::string argv0;
   uint64_t cgroup_id = 0;
+  int64_t parent_rss_bytes = 0;
 };
 
 // The values of the variables that were asked for, in the program that is about to start.
 struct EnvironmentEvent {
   std::vector<std::string> values;
+};
+
+using CpuMask = std::array<uint64_t, 8>;
+
+// How the program that is about to start was called. Arguments may hold secrets.
+struct CommandEvent {
+  std::vector<std::string> arguments;
+  std::string directory;  // Empty if it is not known.
+  CpuMask cpus{};
+  RootKey root{};
+  uint32_t uid = 0;
+  uint32_t gid = 0;
+};
+
+struct ResizeEvent {
+  int64_t rss_bytes = 0;
+};
+
+// Of any of the target's processes.
+struct BusyEvent {
+  std::vector<Interval> intervals;
 };
 
 // What a running process has used so far.
@@ -117,6 +140,7 @@ struct EndEvent {
   Memory memory;
   int wait_status = 0;
   bool oom_killed = false;
+  int64_t blocked_ns = 0;
 };
 
 // Executable memory was mapped. The next three have a pid and no process key.
@@ -169,7 +193,8 @@ struct Event {
   int tid = 0;
   int cpu = 0;
   std::variant<SampleEvent, StartEvent, EndEvent, MapEvent, UnmapAllEvent, MapsLostEvent,
-               MarkerEvent, ProbeEvent, EnvironmentEvent, ProgressEvent>
+               MarkerEvent, ProbeEvent, EnvironmentEvent, ProgressEvent, CommandEvent, ResizeEvent,
+               BusyEvent>
       what;
 };
 

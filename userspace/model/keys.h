@@ -11,6 +11,9 @@ inline constexpr const char* kKernel = "kernel";
 inline constexpr const char* kTarget = "target";
 // The service's windows that share this share their ids too.
 inline constexpr const char* kRun = "run";
+inline constexpr const char* kScope = "scope";
+// Those that `report calls` shows unless told otherwise, separated by commas.
+inline constexpr const char* kCallMetrics = "call_metrics";
 }  // namespace fact
 
 namespace counter {
@@ -22,12 +25,32 @@ inline constexpr const char* kExitStatus = "exit_status";
 inline constexpr const char* kOverheadCpuNs = "overhead_cpu_ns";
 inline constexpr const char* kMarkerHits = "marker_hits";
 inline constexpr const char* kSamplesTaken = "samples_taken";
+inline constexpr const char* kSamplesOutOfScope = "samples_out_of_scope";
+inline constexpr const char* kCallCostPs = "call_cost_ps";
+inline constexpr const char* kMemoryBudgetBytes = "memory_budget_bytes";
+
+// These are levels, not counts, so windows do not add up.
+inline constexpr std::string_view kLevel = "level.";
+inline constexpr const char* kUsableCpus = "level.usable_cpus";
+inline constexpr const char* kSlots = "level.slots";
+inline constexpr const char* kUsableMemoryBytes = "level.usable_memory_bytes";
+inline constexpr const char* kRssOutsideStepsBytes = "level.rss_outside_steps_bytes";
+
+// Only `record` gives these. They spare a summary the reading of every process and phase.
+inline constexpr const char* kProcesses = "total.processes";
+inline constexpr const char* kLargestProcessBytes = "total.largest_process_bytes";
+inline constexpr std::string_view kCategoryCpuNs = "total.cpu_ns.";
 
 // Each is followed by a reason, or by the name of a BPF program.
 inline constexpr std::string_view kBpfRunNs = "bpf_run_ns.";
 inline constexpr std::string_view kLostSamples = "lost_samples.";
 inline constexpr std::string_view kLostEvents = "lost_events.";
 inline constexpr std::string_view kDegraded = "degraded.";
+
+// Whether the service's windows each repeat it, rather than hold their own share of it.
+constexpr bool is_level(std::string_view name) {
+  return name == kPeriodNs || name == kCpus || name.starts_with(kLevel);
+}
 }  // namespace counter
 
 }  // namespace phaseprof

@@ -19,6 +19,7 @@ enum class MarkerKind : uint8_t {
   kSampled,  // No probe: samples that have the function on their stack.
   kHeader,   // The nops of phaseprof.h, each of which says what it is.
   kAllocator,
+  kCalls,  // Each call of each matching function counts in a call tree.
 };
 
 // Where a phase's name comes from, if it is not fixed.
@@ -29,6 +30,12 @@ struct NameArgument {
   int position = 0;  // Among the integer argument registers, from 0.
 };
 
+// A call is no phase if this integer argument has any of these bits.
+struct SkipRule {
+  int position = 0;
+  uint32_t bits = 0;
+};
+
 // What a user or a preset asks for.
 struct Marker {
   MarkerKind kind = MarkerKind::kSpan;
@@ -37,6 +44,9 @@ struct Marker {
   bool symbols_are_globs = false;  // Then every match is probed; else there must be just one.
   std::string name;
   std::optional<NameArgument> name_argument;
+  SkipRule skip;
+  std::vector<std::string> excluded;  // Globs, for kCalls.
+  bool is_for_go_only = false;
   std::string category;
   std::vector<std::string> tools;  // If any, it counts only in these.
   bool follow_tail_calls = true;
@@ -68,6 +78,20 @@ enum class Allocator : uint8_t {
   kGoCollected,
 };
 
+// What a hit means for whether its thread may be in the one phase that is being sampled.
+enum class Focus : uint8_t {
+  kNone,
+  kEnterFrame,
+  kLeaveFrame,
+  kEnterScope,
+  kEnterOtherScope,
+  kLeaveScope,
+  kEnterGoroutine,
+  kLeaveGoroutine,
+  kEnterSequence,
+  kLeaveSequence,
+};
+
 // One probed instruction.
 struct Site {
   enum class Role : uint8_t { kNone, kEnter, kMark, kEndMark, kScope, kEndScope };
@@ -82,6 +106,7 @@ struct Site {
   bool is_go = false;
   Allocator allocator = Allocator::kNone;
   std::string name;
+  Focus focus = Focus::kNone;
 };
 
 // The sites of one marker in one file. They are attached and detached together.

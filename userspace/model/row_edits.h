@@ -21,6 +21,15 @@ inline void shift_times(Rows& rows, Nanos by) {
     shift(phase.start);
     shift(phase.end);
   }
+  for (StepRow& step : rows.steps) {
+    shift(step.end);
+  }
+  for (MemoryRow& memory : rows.memory) {
+    shift(memory.time);
+  }
+  for (BusyRow& busy : rows.busy) {
+    shift(busy.until);
+  }
 }
 
 inline void append_rows(Rows& rows, Rows more) {
@@ -37,6 +46,12 @@ inline size_t bytes_of(Rows& rows) {
                  rows.tables());
   for (const StackRow& stack : rows.stacks) {
     bytes += stack.frames.size() * sizeof(FrameId);
+  }
+  for (const BusyRow& busy : rows.busy) {
+    bytes += busy.lengths.size() * sizeof(uint64_t);
+  }
+  for (const CommandRow& command : rows.commands) {
+    bytes += command.text.size();
   }
   return bytes;
 }

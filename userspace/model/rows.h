@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,12 +11,12 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "model/build_rows.h"
+#include "model/detail_rows.h"
 #include "model/ids.h"
+#include "model/measures.h"
 
 namespace phaseprof {
-
-// What was not measured has no value, and is never shown as zero.
-using Measure = std::optional<int64_t>;
 
 enum class StackOutcome : uint8_t {
   kWhole,
@@ -54,10 +53,6 @@ inline constexpr std::array<std::string_view, 9> kPhaseEndingNames = {
     "returned", "tail_call", "unwound",       "next_mark", "exec",
     "exited",   "killed",    "still_running", "detached"};
 
-inline constexpr std::array<std::string_view, 9> kCategories = {
-    "preprocess", "frontend", "optimize", "codegen", "assemble", "link", "lto", "gc", "other"};
-inline constexpr std::string_view kOtherCategory = kCategories.back();
-
 inline constexpr std::string_view kKernelPath = "[kernel]";
 
 struct FactRow {
@@ -93,26 +88,6 @@ struct ProcessRow {
 
   auto fields() { return std::tie(id, parent_id, pid, wait_status, oom_killed); }
 };
-
-// What an exec or a phase used.
-struct Measures {
-  Measure cpu_ns;
-  Measure runqueue_ns;
-  Measure page_faults;
-  Measure read_bytes;
-  Measure written_bytes;
-  Measure alloc_bytes;
-  Measure allocs;
-  Measure peak_rss_bytes;
-
-  auto fields() {
-    return std::tie(cpu_ns, runqueue_ns, page_faults, read_bytes, written_bytes, alloc_bytes,
-                    allocs, peak_rss_bytes);
-  }
-};
-
-// Whom a program's work is charged to, as labels and their values.
-using Owner = std::map<std::string, std::string>;
 
 struct ExecRow {
   static constexpr std::string_view kTable = "execs";
@@ -259,10 +234,19 @@ struct Rows {
   std::vector<PhaseRow> phases;
   std::vector<MissedRow> missed;
   std::vector<SampledPhaseRow> sampled_phases;
+  std::vector<StepRow> steps;
+  std::vector<CommandRow> commands;
+  std::vector<MemoryRow> memory;
+  std::vector<BusyRow> busy;
+  std::vector<ScopeRow> scopes;
+  std::vector<CallRow> calls;
+  std::vector<CodeRow> code;
+  std::vector<LineRow> lines;
 
   auto tables() {
     return std::tie(facts, counters, warnings, processes, execs, files, names, frames, symbols,
-                    stacks, samples, phases, missed, sampled_phases);
+                    stacks, samples, phases, missed, sampled_phases, steps, commands, memory, busy,
+                    scopes, calls, code, lines);
   }
 };
 

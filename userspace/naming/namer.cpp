@@ -70,13 +70,44 @@ Namer::Known& Namer::get_to_know(const NameRequests::Request& request) {
   return known;
 }
 
-// Empty if the file gives no names.
-std::vector<AddressName> Namer::name_in_elf(const NameRequests::Request& request, Known& known) {
-  const CodeFile& file = *request.file;
+std::vector<int> Namer::descriptors_of(const CodeFile& file, const Known& known) {
   std::vector<int> files = {file.contents->get()};
   for (const Fd& debug_file : known.debug_files) {
     files.push_back(debug_file.get());
   }
+  return files;
+}
+
+void Namer::keep_code(const NameRequests::Request& request) {
+  const CodeFile& file = *request.file;
+  const Known& known = known_.at(file.id);
+  const std::vector<ElfAddress> hot = hot_.add_leaves(file.id, request.leaves);
+  if (hot.empty() || known.is_set_aside || code_bytes_ >= kMaxCodeBytes) {
+    return;
+  }
+  auto functions = parser_.read_code(file.id, descriptors_of(file, known), hot);
+  if (!functions || stamp_of(file.contents->get()) != file.stamp) {
+    return;
+  }
+  for (auto& [code, signature, lines] : *functions) {
+    if (code.bytes.empty()) {
+      continue;
+    }
+    code_bytes_ += code.bytes.size();
+    rows_.code.push_back({file.id, raw(code.address), shorten(signature, kMaxNameCharacters),
+                          std::move(code.bytes)});
+    for (const auto& [address, source, line] : lines) {
+      rows_.lines.push_back({file.id, raw(address),
+                             source.empty() ? std::nullopt : std::optional(intern(source)),
+                             line == 0 ? std::nullopt : std::optional<int>(line)});
+    }
+  }
+}
+
+// Empty if the file gives no names.
+std::vector<AddressName> Namer::name_in_elf(const NameRequests::Request& request, Known& known) {
+  const CodeFile& file = *request.file;
+  const std::vector<int> files = descriptors_of(file, known);
   std::vector<ElfAddress> addresses;
   addresses.reserve(request.frames.size());
   for (const FrameRow& frame : request.frames) {
@@ -112,6 +143,9 @@ void Namer::name_frames(NameRequests::Request& request) {
     std::vector<SourceFunction> functions = {{bracketed_name(file)}};
     if (at < names.size() && !names[at].functions.empty()) {
       functions = std::move(names[at].functions);
+      if (sources_.keeps_code) {
+        hot_.add_frame(frame.id, names[at].start);
+      }
       if (functions.front().name.empty()) {
         functions.front().name =
             fmt::format("{}+{:#x}", base_name(file.path), raw(names[at].start));
@@ -140,8 +174,14 @@ void Namer::start_afresh() {
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): its frames are changed through a binding.
 Rows Namer::name(NameRequests requests) {
+  hot_.count_samples(requests.samples);
   for (auto& [id, request] : requests.by_file) {
-    name_frames(request);
+    if (!request.frames.empty()) {
+      name_frames(request);
+    }
+    if (!request.leaves.empty()) {
+      keep_code(request);
+    }
   }
   for (const FileId id : requests.released) {
     if (known_.erase(id) != 0) {

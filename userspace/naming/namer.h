@@ -11,6 +11,7 @@
 #include "model/code_file.h"
 #include "model/rows.h"
 #include "naming/debug_files.h"
+#include "naming/hot_functions.h"
 #include "naming/perf_map.h"
 #include "sandbox/parser.h"
 
@@ -22,9 +23,11 @@ struct NameRequests {
     CodeFilePtr file;
     Viewpoint viewpoint;  // Of a process that ran the file.
     std::vector<FrameRow> frames;
+    std::vector<FrameId> leaves;  // Of samples, new or not. Only if code is to be kept.
   };
 
   std::map<FileId, Request> by_file;
+  int64_t samples = 0;
   std::vector<FileId> released;  // No more frames will come for these.
 };
 
@@ -32,17 +35,20 @@ struct NameRequests {
 class Namer {
  public:
   static constexpr size_t kMaxNameCharacters = 2000;
+  static constexpr size_t kMaxCodeBytes = size_t{32} << 20;
 
   struct Sources {
     // Also makes the address an offset into the function, which gives away no kernel layout.
     std::function<std::optional<std::string>(uint64_t& address)> name_kernel_address;
     std::shared_ptr<const Root> own_root;
     DebugFetcher fetch_debug_file;
+    bool keeps_code = false;
   };
 
   explicit Namer(Sources sources) : sources_(std::move(sources)) {}
 
-  // Returns the rows of the files, frames, symbols and names, and a warning for each bad file.
+  // Returns the rows of the files, frames, symbols, names and hot code, and a warning for each bad
+  // file.
   Rows name(NameRequests requests);
   // Files and names that come again after this get their rows again.
   void start_afresh();
@@ -60,6 +66,8 @@ class Namer {
   void set_aside(const CodeFile& file, Known& known, std::string_view reason);
   std::vector<AddressName> name_in_elf(const NameRequests::Request& request, Known& known);
   void name_frames(NameRequests::Request& request);
+  static std::vector<int> descriptors_of(const CodeFile& file, const Known& known);
+  void keep_code(const NameRequests::Request& request);
   void add_symbol(FrameId frame, int depth, const SourceFunction& function);
   NameId intern(std::string_view text);
 
@@ -68,6 +76,8 @@ class Namer {
   std::map<FileId, Known> known_;
   absl::flat_hash_map<std::string, NameId> names_;
   NameId last_name_{};
+  HotFunctions hot_;
+  size_t code_bytes_ = 0;
   Rows rows_;
 };
 

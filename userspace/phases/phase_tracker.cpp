@@ -52,10 +52,33 @@ PhaseTracker::Program& PhaseTracker::program_of(const Process& process) {
   if (found == programs_.end()) {
     ProcessPhases phases([this, &process](PhaseRow row, const Usage& used, const Memory& memory) {
       rows_.phases.push_back(measured(process, std::move(row), used, memory));
+      listener_(rows_.phases.back(), open_scopes_.erase(rows_.phases.back().id) != 0);
     });
     found = programs_.emplace(process.key, Program{std::move(phases)}).first;
   }
   return found->second;
+}
+
+const PhaseRow* PhaseTracker::scope_around(const ProcessPhases& phases, const Lane* lane) const {
+  if (open_scopes_.empty()) {
+    return nullptr;
+  }
+  for (size_t at = 0; lane != nullptr && at < lane->spans.size(); ++at) {
+    if (open_scopes_.contains(lane->spans[at].row.id)) {
+      return &lane->spans[at].row;
+    }
+  }
+  const std::optional<OpenPhase>& sequence = phases.sequence();
+  return sequence && open_scopes_.contains(sequence->row.id) ? &sequence->row : nullptr;
+}
+
+// For a phase that is about to begin.
+void PhaseTracker::note_scope(const ProcessPhases& phases, const Lane* lane,
+                              const PhaseRow& phase) {
+  if (!scope_.empty() && phase.id != PhaseId{} && matches_glob(scope_, phase.name) &&
+      scope_around(phases, lane) == nullptr) {
+    open_scopes_.insert(phase.id);
+  }
 }
 
 PhaseRow PhaseTracker::measured(const Process& process, PhaseRow row, const Usage& used,
@@ -111,6 +134,7 @@ void PhaseTracker::begin_exec(Process& process, const Memory& memory) {
                        .exec_id = process.exec.id,
                        .name = rule->phase,
                        .start = process.exec.start};
+    note_scope(phases, nullptr, row);
     phases.open_sequence({row, process.usage_at_exec}, nullptr, rule->category);
   }
 }
@@ -172,6 +196,7 @@ void PhaseTracker::enter(const Process& process, const Event& event, const Cover
   if (!repeats || span.is_scope) {
     span.row.id = repeats ? PhaseId{} : next_id(last_id_);
     span.row.tid = event.tid;
+    note_scope(phases, &lane, span.row);
     phases.open_span(lane, std::move(span), process.exec.category);
   }
 }
@@ -192,6 +217,7 @@ void PhaseTracker::mark(const Process& process, const Event& event, const Covera
   if (hit.site->role == Site::Role::kMark) {
     OpenPhase phase = new_phase(process, event, hit);
     phase.row.id = next_id(last_id_);
+    note_scope(program.phases, &lane, phase.row);
     program.phases.open_sequence(std::move(phase), &lane, process.exec.category);
   }
 }
@@ -212,6 +238,7 @@ void PhaseTracker::on_marker(const Process& process, const Event& event,
 
   const Coverage::Hit hit = coverage_.find(marker.site);
   if (hit.group != nullptr && hit.group->is_attached &&
+      hit.group->probes->marker.kind != MarkerKind::kCalls &&
       hit.group->probes->marker.applies_to(process.exec.tool)) {
     const Site& site = *hit.site;
     if (site.role == Site::Role::kEnter || site.role == Site::Role::kScope) {
@@ -251,11 +278,11 @@ void PhaseTracker::on_probes(const ProbeEvent& change, Nanos time) {
   }
 }
 
-void PhaseTracker::on_sample(const Process& process, const Event& event, const SampleEvent& sample,
-                             SampleRow& row) {
+const PhaseRow* PhaseTracker::on_sample(const Process& process, const Event& event,
+                                        const SampleEvent& sample, SampleRow& row) {
   const auto found = programs_.find(process.key);
   if (found == programs_.end()) {
-    return;
+    return nullptr;
   }
   ProcessPhases& phases = found->second.phases;
   const uint64_t key =
@@ -282,6 +309,7 @@ void PhaseTracker::on_sample(const Process& process, const Event& event, const S
   if (const std::optional<OpenPhase>& sequence = phases.sequence()) {
     row.sequence_id = sequence->row.id;
   }
+  return scope_around(phases, phases.find_lane(key));
 }
 
 }  // namespace phaseprof

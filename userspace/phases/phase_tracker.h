@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
 #include <absl/container/node_hash_map.h>
 
 #include "phases/coverage.h"
@@ -13,8 +14,18 @@ class PhaseTracker {
   static constexpr size_t kMaxNesting = 1024;
   static constexpr size_t kMaxNamesPerMarker = 1000;
 
-  PhaseTracker(std::vector<ToolRule> rules, Nanos period, Rows& rows)
-      : rules_(std::move(rules)), period_(period), rows_(rows), coverage_(rows) {}
+  // Told of each phase that ends, and whether it is a scope.
+  using Listener = std::function<void(const PhaseRow&, bool is_scope)>;
+
+  // A scope is a phase that matches the glob `scope`, and lies in no other that does.
+  PhaseTracker(std::vector<ToolRule> rules, std::string scope, Nanos period, Rows& rows,
+               Listener listener)
+      : rules_(std::move(rules)),
+        scope_(std::move(scope)),
+        period_(period),
+        rows_(rows),
+        listener_(std::move(listener)),
+        coverage_(rows) {}
 
   // The process must stay where it is from the one call to the other.
   void begin_exec(Process& process, const Memory& memory);
@@ -24,9 +35,10 @@ class PhaseTracker {
   void on_thread_end(const Process& process, const Event& event, const EndEvent& end);
   void on_probes(const ProbeEvent& change, Nanos time);
 
-  // Sets the phases of the sample's row.
-  void on_sample(const Process& process, const Event& event, const SampleEvent& sample,
-                 SampleRow& row);
+  // Sets the phases of the sample's row. Returns the scope that it is in, if any, which stays valid
+  // until the next call of any function here.
+  const PhaseRow* on_sample(const Process& process, const Event& event, const SampleEvent& sample,
+                            SampleRow& row);
 
   void on_progress(const Process& process, const Memory& memory);
   // Its open phases, as if they ended now.
@@ -41,6 +53,8 @@ class PhaseTracker {
     SiteId last_mark{};
   };
 
+  const PhaseRow* scope_around(const ProcessPhases& phases, const Lane* lane) const;
+  void note_scope(const ProcessPhases& phases, const Lane* lane, const PhaseRow& phase);
   Program& program_of(const Process& process);
   PhaseRow measured(const Process& process, PhaseRow row, const Usage& used,
                     const Memory& memory) const;
@@ -49,8 +63,11 @@ class PhaseTracker {
   void mark(const Process& process, const Event& event, const Coverage::Hit& hit, const Lane& lane);
 
   std::vector<ToolRule> rules_;
+  std::string scope_;
+  absl::flat_hash_set<PhaseId> open_scopes_;
   Nanos period_;
   Rows& rows_;
+  Listener listener_;
   Coverage coverage_;
   absl::node_hash_map<ProcessKey, Program> programs_;
   PhaseId last_id_{};

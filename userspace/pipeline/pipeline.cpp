@@ -31,12 +31,31 @@ constexpr Nanos kProgressInterval = 2s;
 // Each holds a descriptor. One that finds no place is announced again if it stays in use.
 constexpr size_t kMaxUnprobedFiles = 1024;
 
+bool has_calls(const PipelineOptions& options) {
+  return std::ranges::count(options.probes.markers.markers, MarkerKind::kCalls, &Marker::kind) > 0;
+}
+
+BufferSizes buffer_sizes(const PipelineOptions& options) {
+  return phaseprof::buffer_sizes(online_cpus().size(), options.period, has_calls(options));
+}
+
+// A phase that is a tool's whole run has no probe to tell the kernel of it.
+bool has_focus(const PipelineOptions& options) {
+  const auto is_the_scope = [&options](const ToolRule& rule) {
+    return !rule.phase.empty() && matches_glob(options.scope.phase, rule.phase);
+  };
+  return !options.scope.phase.empty() &&
+         std::ranges::none_of(options.probes.markers.tools, is_the_scope);
+}
+
 ProgramOptions program_options(const PipelineOptions& options) {
-  const BufferSizes sizes = buffer_sizes(online_cpus().size(), options.period);
+  const BufferSizes sizes = buffer_sizes(options);
   const ProbeOptions& probes = options.probes;
   return {.target = options.target,
           .sample_ring_bytes = sizes.sample_ring_bytes,
           .event_ring_bytes = sizes.event_ring_bytes,
+          .busy_ring_bytes = options.keeps_busy_intervals ? sizes.busy_ring_bytes : 0,
+          .has_focus = has_focus(options),
           .markers = probes.header_markers || !probes.markers.markers.empty(),
           .allocations = probes.allocations,
           .use_multi_uprobes = probes.use_multi,
@@ -56,19 +75,21 @@ void join(std::jthread& thread) {
 
 }  // namespace
 
-Pipeline::Pipeline(PipelineOptions options, Listeners listeners)
+Pipeline::Pipeline(const PipelineOptions& options, Listeners listeners)
     : listeners_(std::move(listeners)),
       window_(options.window),
       period_(options.period),
       cpus_(online_cpus().size()),
-      queue_bytes_(buffer_sizes(cpus_, period_).queue_bytes),
+      queue_bytes_(buffer_sizes(options).queue_bytes),
+      limits_(limits_of(options.target)),
       debuginfod_(options.debuginfod),
       programs_(program_options(options)),
       recorder_({period_, options.probes.markers.tools, options.owners, window_.has_value(),
-                 options.target_is_launcher ? options.target.pid : 0},
+                 options.target_is_launcher ? options.target.pid : 0, options.keeps_commands,
+                 options.scope, options.calls},
                 files_, read_maps),
       prober_(
-          std::move(options.probes), programs_, files_.roots().own(),
+          options.probes, programs_, files_.roots().own(),
           [this](const ProbeEvent& change) {
             probe_events_.push_quietly(
                 std::make_unique<Event>(Event{.time = now(), .what = change}));
@@ -78,6 +99,10 @@ Pipeline::Pipeline(PipelineOptions options, Listeners listeners)
   std::future<void> loaded = std::async(std::launch::async, [this] { programs_.load(); });
   prober_.plan_known_files();
   loaded.get();
+  if (has_calls(options)) {
+    call_cost_ = prober_.call_cost();
+    recorder_.calls().set_cost(call_cost_.value_or(Nanos()));
+  }
   notes_.push_quietly(
       {.facts = {{fact::kKernel, kernel_release()}, {fact::kVersion, version()}},
        .sampled_phases = window_ ? prober_.sampled_phases() : std::vector<SampledPhaseRow>()});
@@ -132,7 +157,10 @@ void Pipeline::hand_on(Nanos time, bool is_last) {
   const bool ends_window =
       window_ && (is_last || time - window_start_ >= *window_ || window_bytes_ >= kMaxWindowBytes);
   Batch batch = recorder_.take_batch(start_, time, ends_window);
-  batch.totals = totals();
+  add_totals(batch.totals);
+  for (const WarningRow& warning : batch.rows.warnings) {
+    listeners_.warn(warning.text);
+  }
   std::vector<Rows> notes;
   notes_.take(notes, {});
   for (Rows& rows : notes) {
@@ -162,6 +190,9 @@ void Pipeline::record() {
         event.reset();
       }
     }
+    for (const GroupId function : recorder_.calls().take_throttled()) {
+      throttled_.push_quietly(function);
+    }
     if (now() >= next_batch) {
       next_batch = now() + kBatchInterval;
       recorder_.tend(applied_until);
@@ -176,7 +207,7 @@ void Pipeline::record() {
 }
 
 void Pipeline::name() {
-  Namer::Sources sources{.own_root = files_.roots().own()};
+  Namer::Sources sources{.own_root = files_.roots().own(), .keeps_code = !window_};
   sources.name_kernel_address = [this](uint64_t& address) {
     const std::optional<KernelSymbol> symbol = programs_.name_kernel_address(address);
     address = symbol ? symbol->offset : 0;
@@ -194,7 +225,7 @@ void Pipeline::name() {
       }
       unstored_bytes_ += bytes_of(names);
       append_rows(batch.rows, std::move(names));
-      if (batch.ends_window) {
+      if (batch.forgets_frames) {
         namer.start_afresh();
       }
       named_.push(std::move(batch));
@@ -219,13 +250,15 @@ void Pipeline::open() {
   while (!is_stopping_) {
     poll(sources.data(), sources.size(), -1);
     ring.consume([this](std::span<const uint8_t> record) {
-      const Sighting sighting = decode_sighting(record);
-      if (sighting.is_fork()) {
-        prober_.follow(sighting.tid);
-      } else if (Fd file = files_.sight(sighting); file && unprobed_files_ < kMaxUnprobedFiles) {
+      const std::optional<Sighting> sighting = decode_sighting(record);
+      if (!sighting) {
+        recorder_.response_files().read_ahead(*decode_bpf_record(record, false));
+      } else if (sighting->is_fork()) {
+        prober_.follow(sighting->tid);
+      } else if (Fd file = files_.sight(*sighting); file && unprobed_files_ < kMaxUnprobedFiles) {
         ++unprobed_files_;
         sighted_.push(
-            {std::move(file), files_.roots().find(sighting.root, sighting.tid), sighting.uid});
+            {std::move(file), files_.roots().find(sighting->root, sighting->tid), sighting->uid});
       }
       return !is_stopping_;
     });
@@ -238,6 +271,9 @@ void Pipeline::probe() {
     for (Sighted& each : files) {
       prober_.sight(std::move(each.file), each.root, each.uid);
       --unprobed_files_;
+    }
+    if (std::vector<GroupId> functions; throttled_.take(functions, {}) && !functions.empty()) {
+      prober_.retire({functions.begin(), functions.end()});
     }
     prober_.tend();
     if (now() >= next_progress) {
@@ -273,18 +309,28 @@ void Pipeline::stop() {
   join(store_thread_);
 }
 
-std::vector<CounterRow> Pipeline::totals() {
+void Pipeline::add_totals(std::vector<CounterRow>& rows) {
   const pp_counters kernel = programs_.counters();
   std::unique_lock lock(losses_mutex_);
   const CaptureLosses own = losses_;
   lock.unlock();
-  std::vector<CounterRow> rows;
   const auto add = [&rows](std::string_view name, std::string_view reason, auto value) {
     rows.push_back({fmt::format("{}{}", name, reason), static_cast<int64_t>(value)});
   };
   add(counter::kStartUnixNs, "", (start_.load() + now(CLOCK_REALTIME) - now()).count());
   add(counter::kPeriodNs, "", period_.count());
   add(counter::kCpus, "", cpus_);
+  if (std::ranges::count(rows, counter::kUsableCpus, &CounterRow::name) == 0) {
+    add(counter::kUsableCpus, "", cpus_);
+  }
+  int64_t& usable = std::ranges::find(rows, counter::kUsableCpus, &CounterRow::name)->value;
+  usable = std::min({usable, limits_.cpus.value_or(usable), static_cast<int64_t>(cpus_)});
+  if (limits_.memory_bytes) {
+    add(counter::kUsableMemoryBytes, "", *limits_.memory_bytes);
+  }
+  if (call_cost_) {
+    add(counter::kCallCostPs, "", call_cost_->count() * 1000);
+  }
   add(counter::kSamplesTaken, "", kernel.samples_taken);
   add(counter::kMarkerHits, "", kernel.marker_hits);
   for (const auto& [program, time] : programs_.run_times()) {
@@ -296,12 +342,12 @@ std::vector<CounterRow> Pipeline::totals() {
   add(counter::kLostEvents, "queue_full", own.events_queue_full);
   add(counter::kLostEvents, "marker_hits", kernel.markers_lost);
   add(counter::kLostEvents, "mapping_records", own.mapping_records);
+  add(counter::kLostEvents, "busy_intervals", kernel.busy_lost);
   add(counter::kLostEvents, "untracked_threads", kernel.threads_untracked);
   add(counter::kDegraded, "stacks_dropped", own.stacks_dropped);
   add(counter::kDegraded, "late_events", own.late_events);
   add(counter::kDegraded, "throttles", own.throttles);
   add(counter::kDegraded, "cpus_joined", own.cpus_joined);
-  return rows;
 }
 
 void Pipeline::finish() {

@@ -14,6 +14,7 @@
 
 #include "base/channel.h"
 #include "capture/capture.h"
+#include "capture/limits.h"
 #include "capture/programs.h"
 #include "files/file_table.h"
 #include "naming/debuginfod.h"
@@ -31,6 +32,10 @@ struct PipelineOptions {
   std::optional<DebuginfodOptions> debuginfod;
   OwnerRules owners;
   std::optional<Nanos> window;
+  bool keeps_commands = true;
+  bool keeps_busy_intervals = true;
+  ScopeOptions scope;
+  CallOptions calls;
 };
 
 class Pipeline {
@@ -45,7 +50,7 @@ class Pipeline {
   };
 
   // When it returns the target is being sampled, and all that could be found is probed.
-  Pipeline(PipelineOptions options, Listeners listeners);
+  Pipeline(const PipelineOptions& options, Listeners listeners);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline() { stop(); }
@@ -79,7 +84,7 @@ class Pipeline {
   void stop();
   void warn(const std::string& text);
   void hand_on(Nanos time, bool is_last);
-  std::vector<CounterRow> totals();
+  void add_totals(std::vector<CounterRow>& rows);
 
   Listeners listeners_;
   std::optional<Nanos> window_;
@@ -88,6 +93,8 @@ class Pipeline {
   Nanos period_;
   size_t cpus_;
   int64_t queue_bytes_;
+  TargetLimits limits_;
+  std::optional<Nanos> call_cost_;
   std::atomic<Nanos> start_ = now();
   std::atomic<int64_t> freed_bytes_ = 0;
   std::atomic<size_t> unstored_bytes_ = 0;
@@ -100,6 +107,7 @@ class Pipeline {
   Channel<std::unique_ptr<Event>> probe_events_;
   Channel<Events> events_;
   Channel<Sighted> sighted_;
+  Channel<GroupId> throttled_;
   Channel<Rows> notes_;
   Channel<std::pair<Batch, NameRequests>> unnamed_;
   Channel<Batch> named_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/busy.h"
+#include "model/keys.h"
 #include "model/row_edits.h"
 
 namespace phaseprof {
@@ -9,11 +11,6 @@ namespace {
 
 // How long the prober may take to look at a file that was first seen in an exec.
 constexpr Nanos kVerdictDelay = std::chrono::seconds(5);
-
-void raise_peak(Process& process, const Memory& memory) {
-  process.peak_rss_bytes =
-      std::max({process.peak_rss_bytes, memory.rss_bytes, memory.recent_peak_bytes});
-}
 
 }  // namespace
 
@@ -23,8 +20,52 @@ Recorder::Recorder(RecorderOptions options, FileTable& files, ProcessTable::Maps
       owners_(std::move(options.owners)),
       files_(files),
       processes_(std::move(read_maps), rows_),
-      phases_(std::move(options.tool_rules), options.period, rows_),
-      stacks_(rows_) {}
+      response_files_(files.roots()),
+      steps_({options.keeps_commands, !options.reports_open_work}, rows_),
+      scopes_(options.scope, rows_),
+      phases_(std::move(options.tool_rules), options.scope.phase, options.period, rows_,
+              [this](const PhaseRow& phase, bool is_scope) {
+                steps_.end_phase(phase);
+                if (scopes_.is_on()) {
+                  scopes_.end_phase(phase, is_scope);
+                }
+              }),
+      calls_(std::move(options.calls), rows_),
+      stacks_(rows_, !options.reports_open_work) {}
+
+void Recorder::observe(Process& process, Nanos time, const Memory& memory) {
+  process.peak_rss_bytes =
+      std::max({process.peak_rss_bytes, memory.rss_bytes, memory.recent_peak_bytes});
+  if (!is_launcher(process)) {
+    steps_.observe(process.key, time, memory);
+  }
+}
+
+Process& Recorder::start_process(const Event& event, const StartEvent& start) {
+  Process& process = processes_.start(event, start);
+  steps_.begin_process(process, event.time, start);
+  if (start.kind == StartEvent::Kind::kAdopt) {
+    observe(process, event.time, start.memory);
+  }
+  return process;
+}
+
+void Recorder::end_exec(Process& process, Nanos time, const EndEvent& end, bool has_usage) {
+  phases_.end_exec(process, time, end);
+  calls_.end_exec(process, time);
+  processes_.end_exec(process, time, has_usage ? std::optional(end.usage) : std::nullopt);
+  steps_.end_exec(process, rows_.execs.back());
+}
+
+void Recorder::end_process(Process& process, Nanos time, const EndEvent& end, bool has_usage) {
+  end_exec(process, time, end, has_usage);
+  if (end.cause == EndEvent::Cause::kExit) {
+    process.row.oom_killed = end.oom_killed;
+    process.row.wait_status = end.wait_status;
+  }
+  steps_.end_process(process, time, end.blocked_ns);
+  processes_.remove(process);
+}
 
 void Recorder::apply(Event& event) {
   std::visit([&](auto& what) { on(event, what); }, event.what);
@@ -34,16 +75,15 @@ void Recorder::apply(Event& event) {
 Process& Recorder::process_of(const Event& event) {
   active_.insert(event.process);
   Process* process = processes_.find(event.process);
-  return process != nullptr ? *process : processes_.start(event, {StartEvent::Kind::kAdopt});
+  return process != nullptr ? *process : start_process(event, {StartEvent::Kind::kAdopt});
 }
 
 void Recorder::on_exec(Process& process, const Event& event, const StartEvent& start) {
   const bool was_launcher = is_launcher(process);
   process.exec.inherited = process.exec.inherited || was_launcher;
-  raise_peak(process, start.memory);
-  phases_.end_exec(process, event.time,
-                   {.cause = EndEvent::Cause::kExec, .usage = start.usage, .memory = start.memory});
-  processes_.end_exec(process, event.time, start.usage);
+  observe(process, event.time, start.memory);
+  end_exec(process, event.time,
+           {.cause = EndEvent::Cause::kExec, .usage = start.usage, .memory = start.memory}, true);
   processes_.begin_exec(process, event, start);
   if (was_launcher) {
     // All that it did in view was to start the command, so that is the command's work.
@@ -55,6 +95,7 @@ void Recorder::on_exec(Process& process, const Event& event, const StartEvent& s
     launcher_pid_ = -1;
   }
   phases_.begin_exec(process, {});
+  steps_.begin_exec(process, event.time, std::exchange(process.command, {}));
 }
 
 void Recorder::on(const Event& event, const StartEvent& start) {
@@ -62,7 +103,7 @@ void Recorder::on(const Event& event, const StartEvent& start) {
   if (known == nullptr) {
     const Process* parent =
         start.kind == StartEvent::Kind::kFork ? processes_.find(start.parent) : nullptr;
-    known = &processes_.start(event, start);
+    known = &start_process(event, start);
     known->variables = parent != nullptr ? parent->variables : owners_.read_variables(event.pid);
     phases_.begin_exec(*known, start.memory);
   } else if (start.kind == StartEvent::Kind::kExec) {
@@ -76,40 +117,49 @@ void Recorder::on(const Event& event, EnvironmentEvent& environment) {
   process_of(event).variables = std::move(environment.values);
 }
 
+void Recorder::on(const Event& event, CommandEvent& command) {
+  response_files_.expand(event, command);
+  process_of(event).command = std::move(command);
+}
+
+void Recorder::on(const Event& event, const ResizeEvent& resize) {
+  observe(process_of(event), event.time, {.rss_bytes = resize.rss_bytes});
+}
+
+void Recorder::on(const Event& /*event*/, BusyEvent& busy) {
+  busy_.insert(busy_.end(), busy.intervals.begin(), busy.intervals.end());
+}
+
 // It may be read after the process's end, which is no reason to take the process up again.
 void Recorder::on(const Event& event, const ProgressEvent& progress) {
   if (Process* process = processes_.find(event.process)) {
     active_.insert(event.process);
     process->usage_so_far = progress.usage;
-    raise_peak(*process, progress.memory);
+    observe(*process, event.time, progress.memory);
     phases_.on_progress(*process, progress.memory);
   }
 }
 
 void Recorder::on(const Event& event, const EndEvent& end) {
   Process& process = process_of(event);
-  raise_peak(process, end.memory);
+  observe(process, event.time, end.memory);
   if (end.is_thread) {
     phases_.on_thread_end(process, event, end);
-    return;
+    calls_.on_thread_end(process, event, end);
+  } else {
+    end_process(process, event.time, end, true);
   }
-  phases_.end_exec(process, event.time, end);
-  processes_.end_exec(process, event.time, end.usage);
-  const bool has_exited = end.cause == EndEvent::Cause::kExit;
-  process.row.oom_killed = has_exited && end.oom_killed;
-  processes_.remove(process, has_exited ? std::optional(end.wait_status) : std::nullopt);
 }
 
 void Recorder::on(const Event& event, const MarkerEvent& marker) {
   Process& process = process_of(event);
-  raise_peak(process, marker.memory);
+  observe(process, event.time, marker.memory);
   phases_.on_marker(process, event, marker);
+  calls_.on_marker(process, event, phases_.coverage().find(marker.site));
 }
 
-void Recorder::on(const Event& event, const SampleEvent& sample) {
-  Process& process = process_of(event);
+StackId Recorder::unwind(Process& process, const Event& event, const SampleEvent& sample) {
   processes_.reread_if_suspect(process, event);
-  raise_peak(process, {.rss_bytes = sample.rss_bytes});
   StackOutcome outcome = StackOutcome::kExec;
   frames_.clear();
   // Between losing its mappings and the exec's own event, a process has no stack to speak of.
@@ -128,16 +178,29 @@ void Recorder::on(const Event& event, const SampleEvent& sample) {
   for (size_t at = 0; at < sample.kernel_frames.size(); ++at) {
     frames_[at].address = sample.kernel_frames[at] - (at == 0 ? 0 : 1);
   }
-  SampleRow row{
-      .time = event.time,
-      .exec_id = process.exec.id,
-      .tid = event.tid,
-      .cpu = event.cpu,
-      .stack_id = stacks_.intern(outcome, frames_, [&] { return files_.viewpoint(process); }),
-      .rss_bytes = sample.rss_bytes};
-  phases_.on_sample(process, event, sample, row);
-  rows_.samples.push_back(row);
   ++outcomes_.at(raw(outcome));
+  return stacks_.intern(outcome, frames_, [&] { return files_.viewpoint(process); });
+}
+
+void Recorder::on(const Event& event, const SampleEvent& sample) {
+  Process& process = process_of(event);
+  observe(process, event.time, {.rss_bytes = sample.rss_bytes});
+  SampleRow row{.time = event.time,
+                .exec_id = process.exec.id,
+                .tid = event.tid,
+                .cpu = event.cpu,
+                .rss_bytes = sample.rss_bytes};
+  const PhaseRow* scope = phases_.on_sample(process, event, sample, row);
+  if (scopes_.is_on() && scope == nullptr) {
+    scopes_.drop_sample();
+    return;
+  }
+  row.stack_id = unwind(process, event, sample);
+  if (scope != nullptr) {
+    scopes_.add(row, *scope);
+  } else {
+    rows_.samples.push_back(row);
+  }
 }
 
 void Recorder::tend(Nanos time) {
@@ -147,19 +210,20 @@ void Recorder::tend(Nanos time) {
     stacks_.forget(file);
   }
   unwinder_.trim();
+  steps_.tend(time);
 }
 
 void Recorder::finish(Nanos time) {
   const size_t seen_to_end = rows_.phases.size();
   for (Process* process : processes_.all()) {
-    phases_.end_exec(*process, time, {.cause = EndEvent::Cause::kStillRunning});
-    processes_.end_exec(*process, time, std::nullopt);
-    processes_.remove(*process, std::nullopt);
+    end_process(*process, time, {.cause = EndEvent::Cause::kStillRunning}, false);
   }
   for (PhaseRow& phase : std::span(rows_.phases).subspan(seen_to_end)) {
     phase.used = {};
   }
   phases_.coverage().judge_execs_ended_before(Nanos::max());
+  scopes_.finish();
+  steps_.memory().flush();
 }
 
 void Recorder::add_open_work(Nanos time, Rows& open) {
@@ -176,7 +240,14 @@ void Recorder::add_open_work(Nanos time, Rows& open) {
 }
 
 Batch Recorder::take_batch(Nanos start, Nanos time, bool ends_window) {
+  if (!busy_.empty()) {
+    rows_.busy.push_back(to_busy_row(std::exchange(busy_, {})));
+  }
+  if (ends_window) {
+    steps_.memory().flush();
+  }
   Batch batch{.rows = std::exchange(rows_, {}),
+              .totals = steps_.totals(),
               .samples_by_outcome = std::exchange(outcomes_, {}),
               .unmatched = phases_.coverage().take_unmatched(),
               .until = time - start,
@@ -186,7 +257,11 @@ Batch Recorder::take_batch(Nanos start, Nanos time, bool ends_window) {
   }
   active_.clear();
   if (ends_window) {
-    stacks_.start_afresh();
+    batch.forgets_frames = stacks_.start_afresh();
+    steps_.memory().repeat(time);
+  }
+  if (scopes_.is_on()) {
+    batch.totals.push_back({counter::kSamplesOutOfScope, scopes_.dropped()});
   }
   shift_times(batch.rows, -start);
   shift_times(batch.open, -start);

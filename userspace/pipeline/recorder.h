@@ -4,13 +4,17 @@
 
 #include <vector>
 
+#include "calls/call_tracker.h"
 #include "files/file_table.h"
 #include "model/batch.h"
 #include "model/events.h"
 #include "phases/phase_tracker.h"
+#include "phases/scope_filter.h"
 #include "pipeline/owners.h"
 #include "pipeline/stack_table.h"
 #include "process/process_table.h"
+#include "steps/response_files.h"
+#include "steps/step_tracker.h"
 #include "unwind/unwinder.h"
 
 namespace phaseprof {
@@ -21,6 +25,9 @@ struct RecorderOptions {
   OwnerRules owners;
   bool reports_open_work = false;
   int launcher_pid = 0;  // Our own child, which has yet to exec the command.
+  bool keeps_commands = true;
+  ScopeOptions scope;
+  CallOptions calls;
 };
 
 // Turns events, in time order, into rows. It has no threads, and needs no privilege of its own.
@@ -38,9 +45,14 @@ class Recorder {
   // All up to `time`, with times that count from `start`.
   Batch take_batch(Nanos start, Nanos time, bool ends_window = false);
   NameRequests take_name_requests() { return stacks_.take_requests(); }
+  CallTracker& calls() { return calls_; }
+  // Another thread may read ahead.
+  ResponseFiles& response_files() { return response_files_; }
 
   // The entries in all tables that grow with the target.
-  size_t size() const { return processes_.size() + phases_.size() + stacks_.files(); }
+  size_t size() const {
+    return processes_.size() + phases_.size() + stacks_.files() + steps_.size();
+  }
 
  private:
   void on(const Event& event, const StartEvent& start);
@@ -54,6 +66,15 @@ class Recorder {
 
   void on(const Event& event, EnvironmentEvent& environment);
   void on(const Event& event, const ProgressEvent& progress);
+  void on(const Event& event, CommandEvent& command);
+  void on(const Event& event, const ResizeEvent& resize);
+  void on(const Event& event, BusyEvent& busy);
+
+  void observe(Process& process, Nanos time, const Memory& memory);
+  Process& start_process(const Event& event, const StartEvent& start);
+  void end_exec(Process& process, Nanos time, const EndEvent& end, bool has_usage);
+  void end_process(Process& process, Nanos time, const EndEvent& end, bool has_usage);
+  StackId unwind(Process& process, const Event& event, const SampleEvent& sample);
 
   void add_open_work(Nanos time, Rows& open);
   Process& process_of(const Event& event);
@@ -66,10 +87,15 @@ class Recorder {
   FileTable& files_;
   Rows rows_;
   ProcessTable processes_;
+  ResponseFiles response_files_;
+  StepTracker steps_;
+  ScopeFilter scopes_;
   PhaseTracker phases_;
+  CallTracker calls_;
   Unwinder unwinder_;
   StackTable stacks_;
   std::vector<Frame> frames_;
+  std::vector<Interval> busy_;
   absl::flat_hash_set<ProcessKey> active_;
   decltype(Batch::samples_by_outcome) outcomes_{};
 };

@@ -8,6 +8,7 @@ namespace {
 // Past these a table starts afresh, and what comes again merely gets a second id.
 constexpr size_t kMaxStackBytes = size_t{8} << 20;
 constexpr size_t kMaxFramesPerFile = 500'000;
+constexpr size_t kMaxKeptFrames = 100'000;
 constexpr size_t kEntryBytes = 64;
 
 }  // namespace
@@ -15,8 +16,9 @@ constexpr size_t kEntryBytes = 64;
 FrameId StackTable::add_frame(const Frame& frame, const ViewpointSource& viewpoint) {
   const CodeFilePtr& file = *frame.file;
   NameRequests::Request& request = requests_.by_file[file->id];
-  if (!request.file) {
-    request = {file, viewpoint()};
+  if (request.frames.empty()) {
+    request.file = file;
+    request.viewpoint = viewpoint();
   }
   request.frames.push_back({next_id(last_frame_), file->id, frame.address});
   return last_frame_;
@@ -42,6 +44,12 @@ StackId StackTable::intern(StackOutcome outcome, std::span<const Frame> frames,
     }
     ids_.push_back(id);
   }
+  ++requests_.samples;
+  if (counts_leaves_ && file != nullptr && (*file)->kind == CodeFile::Kind::kElf) {
+    NameRequests::Request& request = requests_.by_file[(*file)->id];
+    request.file = *file;
+    request.leaves.push_back(ids_.back());
+  }
   if (stack_bytes_ >= kMaxStackBytes) {
     stacks_.clear();
     stack_bytes_ = 0;
@@ -57,12 +65,17 @@ StackId StackTable::intern(StackOutcome outcome, std::span<const Frame> frames,
   return entry->second;
 }
 
-void StackTable::start_afresh() {
+bool StackTable::start_afresh() {
   stacks_.clear();
   stack_bytes_ = 0;
+  if (raw(last_frame_) - raw(last_forgotten_frame_) < kMaxKeptFrames) {
+    return false;
+  }
+  last_forgotten_frame_ = last_frame_;
   for (auto& [file, ids] : frames_) {
     ids.clear();
   }
+  return true;
 }
 
 void StackTable::forget(FileId file) {

@@ -18,14 +18,15 @@ class StackTable {
  public:
   using ViewpointSource = std::function<Viewpoint()>;
 
-  explicit StackTable(Rows& rows) : rows_(rows) {}
+  StackTable(Rows& rows, bool counts_leaves) : rows_(rows), counts_leaves_(counts_leaves) {}
 
   // `frames` are leaf first, and each has a file.
   StackId intern(StackOutcome outcome, std::span<const Frame> frames,
                  const ViewpointSource& viewpoint);
   void forget(FileId file);
-  // Stacks and frames that come again after this get their rows again.
-  void start_afresh();
+  // Stacks that come again after this get their rows again. Returns whether frames do too, which
+  // they do once there are many.
+  bool start_afresh();
 
   NameRequests take_requests() { return std::exchange(requests_, {}); }
   size_t files() const { return frames_.size(); }
@@ -36,12 +37,14 @@ class StackTable {
   FrameId add_frame(const Frame& frame, const ViewpointSource& viewpoint);
 
   Rows& rows_;
+  bool counts_leaves_;
   NameRequests requests_;
   absl::flat_hash_map<FileId, FrameIds> frames_;
   absl::flat_hash_map<std::string, StackId> stacks_;
   size_t stack_bytes_ = 0;
   std::vector<FrameId> ids_;
   FrameId last_frame_{};
+  FrameId last_forgotten_frame_{};
   StackId last_stack_{};
 };
 

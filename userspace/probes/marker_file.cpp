@@ -31,7 +31,7 @@ NameArgument parse_name_argument(const toml::node& node, const std::string& path
 Marker parse_marker(const toml::node& node, const std::string& path) {
   const Section section(node, path,
                         {"kind", "binary", "symbol", "match", "name", "name_from", "category",
-                         "tools", "follow_tail_calls", "optional"});
+                         "tools", "follow_tail_calls", "optional", "only_go", "skip_if"});
   if (section.has("symbol") == section.has("match")) {
     throw Error(section.place() + ": a marker needs either 'symbol' or 'match'",
                 "name one function with symbol, or several with the globs of match");
@@ -42,6 +42,7 @@ Marker parse_marker(const toml::node& node, const std::string& path) {
                                                 : std::vector{section.text("symbol")},
                 .symbols_are_globs = section.has("match"),
                 .name = printable(section.text("name")),
+                .is_for_go_only = section.flag("only_go", false),
                 .category = category_in(section),
                 .tools = section.texts("tools"),
                 .follow_tail_calls = section.flag("follow_tail_calls", true),
@@ -61,6 +62,14 @@ Marker parse_marker(const toml::node& node, const std::string& path) {
       throw section.bad_value("name_from", "only a span or a mark can read its name");
     }
     marker.name_argument = parse_name_argument(*source, path);
+  }
+  if (section.has("skip_if")) {
+    const Section skip = section.section("skip_if", {"argument", "has_bits"});
+    if (!skip.has("argument") || !skip.has("has_bits")) {
+      throw section.bad_value("skip_if", "write it like { argument = 1, has_bits = 4 }");
+    }
+    marker.skip = {static_cast<int>(skip.number("argument", 1, kCArguments.size(), 1) - 1),
+                   static_cast<uint32_t>(skip.number("has_bits", 1, UINT32_MAX, 0))};
   }
   return marker;
 }

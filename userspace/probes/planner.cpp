@@ -14,6 +14,7 @@ namespace phaseprof {
 namespace {
 
 constexpr size_t kMaxFunctionsPerMarker = 64;
+constexpr size_t kMaxCalledFunctions = 500;
 constexpr size_t kListedCandidates = 8;
 
 struct AllocatorFunction {
@@ -97,9 +98,11 @@ void require_one_function(const File& file, const Marker& marker,
         fmt::format("'{}' names {} functions in {}", symbol, count, file.path),
         "choose one of " + join(candidates, ", ") + (count > candidates.size() ? ", ..." : ""));
   }
-  if (functions.size() > kMaxFunctionsPerMarker) {
+  const size_t limit =
+      marker.kind == MarkerKind::kCalls ? kMaxCalledFunctions : kMaxFunctionsPerMarker;
+  if (functions.size() > limit) {
     throw Error(fmt::format("'{}' matches {} functions in {}", symbol, functions.size(), file.path),
-                fmt::format("narrow it to {} at most", kMaxFunctionsPerMarker));
+                fmt::format("narrow it to {} at most", limit));
   }
 }
 
@@ -160,11 +163,14 @@ void add_named(const File& file, Matches matches, FilePlan::Entry& entry, SiteMa
   for (const std::vector<FunctionSymbol>& found : matches) {
     entry.functions.insert(entry.functions.end(), found.begin(), found.end());
   }
+  std::erase_if(entry.functions, [&marker](const FunctionSymbol& function) {
+    return matches_any_glob(marker.excluded, function.name);
+  });
   if (entry.functions.empty() && marker.is_optional) {
     return;
   }
   require_one_function(file, marker, entry.functions);
-  if (marker.kind == MarkerKind::kSampled) {
+  if (marker.kind == MarkerKind::kSampled || marker.kind == MarkerKind::kCalls) {
     return;
   }
   const bool is_span = marker.kind == MarkerKind::kSpan;
@@ -174,6 +180,43 @@ void add_named(const File& file, Matches matches, FilePlan::Entry& entry, SiteMa
     Site& site = add_function(file, function, is_span, marker.follow_tail_calls, sites);
     site.role = is_span ? Site::Role::kEnter : mark;
     site.name = marker.name;
+  }
+}
+
+void list_sites(const File& file, SiteMap& sites, FilePlan::Entry& entry) {
+  // A Go program's C functions run on a system stack, with no goroutine in the register.
+  const bool is_go = file.description.is_go && entry.marker->kind != MarkerKind::kHeader &&
+                     std::ranges::all_of(entry.functions, [](const FunctionSymbol& function) {
+                       return function.symbol.find('.') != std::string::npos;
+                     });
+  for (auto& [offset, site] : sites) {
+    site.offset = offset;
+    site.is_go = is_go;
+    entry.sites.push_back(std::move(site));
+  }
+}
+
+// Each function gets an entry of its own, so that it can be refused or throttled alone.
+void split_calls(const File& file, FilePlan& plan) {
+  for (FilePlan::Entry& entry : std::exchange(plan.entries, {})) {
+    if (entry.marker->kind != MarkerKind::kCalls || !entry.problem.empty() ||
+        entry.functions.empty()) {
+      plan.entries.push_back(std::move(entry));
+      continue;
+    }
+    for (const FunctionSymbol& function : entry.functions) {
+      FilePlan::Entry& own = plan.entries.emplace_back(FilePlan::Entry{entry.marker, {function}});
+      try {
+        SiteMap sites;
+        Site& start = add_function(file, function, true, true, sites);
+        start.role = Site::Role::kEnter;
+        start.name = function.name;
+        list_sites(file, sites, own);
+      } catch (const Error& problem) {
+        own.problem = problem.what();
+        own.is_one_of_many = entry.functions.size() > 1;
+      }
+    }
   }
 }
 
@@ -192,16 +235,7 @@ FilePlan::Entry plan_marker(const File& file, const Marker& marker, Matches matc
     entry.problem = problem.what();
     return entry;
   }
-  // A Go program's C functions run on a system stack, with no goroutine in the register.
-  const bool is_go = file.description.is_go && marker.kind != MarkerKind::kHeader &&
-                     std::ranges::all_of(entry.functions, [](const FunctionSymbol& function) {
-                       return function.symbol.find('.') != std::string::npos;
-                     });
-  for (auto& [offset, site] : sites) {
-    site.offset = offset;
-    site.is_go = is_go;
-    entry.sites.push_back(std::move(site));
-  }
+  list_sites(file, sites, entry);
   return entry;
 }
 
@@ -255,6 +289,7 @@ FilePlan plan_file(Parser& parser, int file, const std::string& path,
   if (description.has_symtab) {
     plan_unfound_entries(subject, false, plan);
   }
+  split_calls(subject, plan);
   return plan;
 }
 

@@ -14,8 +14,9 @@ struct FilePlan {
     const Marker* marker = nullptr;
     std::vector<FunctionSymbol> functions;
     std::vector<Site> sites;
-    std::string
-        problem;  // Why it has no sites, as an error's text. Empty if it simply is not there.
+    // Why it has no sites, as an error's text. Empty if it simply is not there.
+    std::string problem;
+    bool is_one_of_many = false;  // Then the others are probed in spite of its problem.
   };
 
   std::vector<Entry> entries;

@@ -179,6 +179,20 @@ void ProbeTable::release(const std::vector<FilePtr>& files, std::optional<MissRe
   release_locked(files, reason);
 }
 
+void ProbeTable::retire(const std::set<GroupId>& groups) {
+  const std::scoped_lock lock(mutex_);
+  for (const FilePtr& file : leased_) {
+    std::erase_if(file->groups, [&](const GroupPtr& group) {
+      const bool is_going = groups.contains(group->id) && file->attached.erase(group->id) != 0;
+      if (is_going) {
+        report_({ProbeEvent::Kind::kRetired, group});
+      }
+      return is_going;
+    });
+  }
+  report_detached(uprobes_.detach(groups));
+}
+
 void ProbeTable::suspend() {
   const std::scoped_lock lock(mutex_);
   is_suspended_ = true;
@@ -203,7 +217,8 @@ void ProbeTable::audit(Nanos since,
       if (counts.lost > 0) {
         report_({ProbeEvent::Kind::kLostHits, group, since});
       }
-      if (is_too_hot(*group, counts.hits)) {
+      // A call tree has throttling in place of a budget.
+      if (group->marker.kind != MarkerKind::kCalls && is_too_hot(*group, counts.hits)) {
         too_hot.insert(group->id);
       }
     }

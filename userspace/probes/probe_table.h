@@ -65,6 +65,9 @@ class ProbeTable {
   // Detaches these files' probes and gives up their leases. With no reason, nothing more is missed.
   void release(const std::vector<FilePtr>& files, std::optional<MissReason> reason);
 
+  // Detaches groups whose hits nobody wants any more.
+  void retire(const std::set<GroupId>& groups);
+
   // Until resume(), no file is leased or probed.
   void suspend();
   void resume();

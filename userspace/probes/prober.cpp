@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "files/contents.h"
+#include "probes/call_cost.h"
+#include "probes/focus.h"
 
 namespace phaseprof {
 namespace {
@@ -131,7 +133,8 @@ std::vector<const Marker*> Prober::markers_for(const std::string& path,
                                : !is_named(marker) || is_meant_for(marker, path);
     // A preset's sampled phases are matched by name in the recording, and need no checking.
     const bool needs_file = marker.kind != MarkerKind::kSampled || marker.preset.empty();
-    if (is_wanted && needs_file && description.is_64_bit) {
+    if (is_wanted && needs_file && description.is_64_bit &&
+        (description.is_go || !marker.is_for_go_only)) {
       markers.push_back(&marker);
     }
   }
@@ -151,7 +154,7 @@ const Description& Prober::look_at(const FilePtr& file, bool with_all_libraries)
     look.description = parser_.describe(file->contents.get()).value_or(Description());
     std::erase_if(look.description.needed_libraries, [&](const std::string& library) {
       const auto is_for_it = [&library](const Marker& marker) {
-        return is_meant_for(marker, library);
+        return !marker.is_for_go_only && is_meant_for(marker, library);
       };
       return !with_all_libraries && std::ranges::none_of(options_.markers.markers, is_for_it);
     });
@@ -213,7 +216,16 @@ GroupPtr Prober::make_group(const ProbedFile& file, FilePlan::Entry entry) {
   for (Site& site : group.sites) {
     site.id = next_id(last_site_);
   }
+  if (!options_.focus.empty()) {
+    set_focus(options_.focus, group);
+  }
   return std::make_shared<const ProbeGroup>(std::move(group));
+}
+
+std::optional<Nanos> Prober::call_cost() {
+  return measure_call_cost(parser_, table_, [this](const ProbedFile& file, FilePlan::Entry entry) {
+    return make_group(file, std::move(entry));
+  });
 }
 
 bool Prober::has_room(const ProbedFile& file, size_t sites) {
@@ -253,6 +265,10 @@ bool Prober::plan(const FilePtr& file, const Description& first_look) {
       names.insert(function.name);
     }
     sites += entry.sites.size();
+    if (entry.is_one_of_many) {
+      warn_(marker.origin + ": " + entry.problem);
+      continue;
+    }
     if (!entry.problem.empty()) {
       complain(marker, entry.problem);
     } else if (entry.sites.empty()) {

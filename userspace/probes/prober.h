@@ -20,6 +20,7 @@ struct ProbeOptions {
   std::vector<std::string>
       own_files;  // The target's executable first, then libraries it has mapped.
   SearchPlaces places;
+  std::string focus;             // A glob for the only phases that are sampled, if not empty.
   bool keeps_searching = false;  // For tools that are installed later.
 };
 
@@ -42,6 +43,9 @@ class Prober {
   // Plans all that can be found. Throws if a marker that is not optional cannot be had.
   void plan_known_files();
   void attach_planned();
+  // Of a call that --calls probes. Empty if it cannot be measured.
+  std::optional<Nanos> call_cost();
+  void retire(const std::set<GroupId>& groups) { table_.retire(groups); }
 
   void sight(Fd file, const std::shared_ptr<const Root>& root, uint32_t uid);
 

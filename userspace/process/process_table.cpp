@@ -124,8 +124,7 @@ void ProcessTable::end_exec(Process& process, Nanos time, const std::optional<Us
   rows_.execs.push_back(process.exec);
 }
 
-void ProcessTable::remove(Process& process, std::optional<int> wait_status) {
-  process.row.wait_status = wait_status;
+void ProcessTable::remove(Process& process) {
   rows_.processes.push_back(process.row);
   // A pid is free again a moment before its last owner has finished exiting.
   if (const auto found = by_pid_.find(process.row.pid);

@@ -20,6 +20,7 @@ struct Process {
   Usage usage_so_far;  // As last reported.
   int64_t peak_rss_bytes = 0;
   std::vector<std::string> variables;
+  CommandEvent command;  // Of the exec that is under way.
   FileVersion executable;
   RootKey root{};
   int own_pid = 0;
@@ -53,7 +54,7 @@ class ProcessTable {
   // Without `usage`, the end of the program was not seen and what it used is unknown.
   void end_exec(Process& process, Nanos time, const std::optional<Usage>& usage);
   void begin_exec(Process& process, const Event& event, const StartEvent& start);
-  void remove(Process& process, std::optional<int> wait_status);
+  void remove(Process& process);
 
   std::vector<Process*> all();
   size_t size() const { return processes_.size(); }

@@ -22,6 +22,9 @@ enum class Question : uint32_t {
   kFindFunctions,
   kNearestFunctions,
   kPlanProbes,
+  kReadCode,
+  kDisassemble,
+  kDemangle,
   kFetchDebugFile,  // For the debuginfod helper, which speaks the same way.
 };
 

@@ -66,6 +66,23 @@ std::optional<std::vector<AddressName>> Parser::name(FileId id, std::span<const 
                                wire::encode(NameQuestion{id, std::move(addresses)}), files);
 }
 
+std::optional<std::vector<FunctionCode>> Parser::read_code(FileId id, std::span<const int> files,
+                                                           std::vector<ElfAddress> addresses) {
+  const size_t count = addresses.size();
+  return ask_each<FunctionCode>(count, Question::kReadCode,
+                                wire::encode(NameQuestion{id, std::move(addresses)}), files);
+}
+
+std::optional<std::vector<InstructionText>> Parser::disassemble(CodeBytes code) {
+  return ask<std::vector<InstructionText>>(Question::kDisassemble, wire::encode(std::move(code)),
+                                           {});
+}
+
+std::optional<std::vector<std::string>> Parser::demangle(std::vector<std::string> symbols) {
+  const size_t count = symbols.size();
+  return ask_each<std::string>(count, Question::kDemangle, wire::encode(std::move(symbols)), {});
+}
+
 void Parser::forget(FileId id) {
   if (child_) {
     exchange(Question::kForget, wire::encode(id), {});

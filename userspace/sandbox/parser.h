@@ -31,7 +31,12 @@ class Parser {
   // `files` are as for Symbolizer. They stay open in the child until forget().
   std::optional<std::vector<AddressName>> name(FileId id, std::span<const int> files,
                                                std::vector<ElfAddress> addresses);
+  std::optional<std::vector<FunctionCode>> read_code(FileId id, std::span<const int> files,
+                                                     std::vector<ElfAddress> addresses);
   void forget(FileId id);
+
+  std::optional<std::vector<InstructionText>> disassemble(CodeBytes code);
+  std::optional<std::vector<std::string>> demangle(std::vector<std::string> symbols);
 
   std::optional<std::vector<std::vector<FunctionSymbol>>> find_functions(
       int file, std::vector<FunctionQuery> queries);

@@ -4,7 +4,9 @@
 
 #include <list>
 
+#include "binary/demangle.h"
 #include "binary/describe.h"
+#include "binary/disassembly.h"
 #include "binary/function_search.h"
 #include "binary/probe_plan.h"
 #include "binary/symbolizer.h"
@@ -17,6 +19,13 @@ namespace {
 
 constexpr size_t kMaxParsedFiles = 64;
 
+std::vector<std::string> demangle_all(std::vector<std::string> symbols) {
+  for (std::string& symbol : symbols) {
+    symbol = symbol.find("+0x") == std::string::npos ? demangle_name(plain_symbol(symbol)) : symbol;
+  }
+  return symbols;
+}
+
 class Server {
  public:
   std::string answer(Message message) {
@@ -25,8 +34,14 @@ class Server {
       parsed_.remove_if([file](const Parsed& each) { return each.first == file; });
       return {};
     }
-    const int file = message.files.at(0).get();
+    const int file = message.files.empty() ? -1 : message.files.front().get();
     switch (message.question) {
+      case Question::kDisassemble:
+        return wire::encode(disassemble(wire::decode<CodeBytes>(message.body)));
+      case Question::kDemangle:
+        return wire::encode(demangle_all(wire::decode<std::vector<std::string>>(message.body)));
+      case Question::kReadCode:
+        return wire::encode(ask_symbolizer(std::move(message), &Symbolizer::code_of));
       case Question::kDescribe:
         return wire::encode(describe(file));
       case Question::kChecksum:
@@ -40,15 +55,16 @@ class Server {
         return wire::encode(
             plan_probes(file, wire::decode<std::vector<PlanRequest>>(message.body)));
       default:
-        return wire::encode(
-            name(wire::decode<NameQuestion>(message.body), std::move(message.files)));
+        return wire::encode(ask_symbolizer(std::move(message), &Symbolizer::name));
     }
   }
 
  private:
   using Parsed = std::pair<FileId, Symbolizer>;
 
-  std::vector<AddressName> name(const NameQuestion& question, std::vector<Fd> files) {
+  template <typename Answer>
+  std::vector<Answer> ask_symbolizer(Message message, Answer (Symbolizer::*ask)(ElfAddress)) {
+    const auto question = wire::decode<NameQuestion>(message.body);
     const auto found = std::ranges::find(parsed_, question.file, &Parsed::first);
     if (found != parsed_.end()) {
       parsed_.splice(parsed_.begin(), parsed_, found);
@@ -56,14 +72,14 @@ class Server {
       if (parsed_.size() >= kMaxParsedFiles) {
         parsed_.pop_back();
       }
-      parsed_.emplace_front(question.file, std::move(files));
+      parsed_.emplace_front(question.file, std::move(message.files));
     }
-    std::vector<AddressName> names;
-    names.reserve(question.addresses.size());
+    std::vector<Answer> answers;
+    answers.reserve(question.addresses.size());
     for (const ElfAddress address : question.addresses) {
-      names.push_back(parsed_.front().second.name(address));
+      answers.push_back((parsed_.front().second.*ask)(address));
     }
-    return names;
+    return answers;
   }
 
   std::list<Parsed> parsed_;  // Most recently used first.

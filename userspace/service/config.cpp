@@ -1,6 +1,5 @@
 #include "service/config.h"
 
-#include <arpa/inet.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -14,31 +13,16 @@
 #include "probes/marker_file.h"
 #include "probes/presets.h"
 #include "probes/survey.h"
+#include "service/http_server.h"
 
 namespace phaseprof {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::array<std::string_view, 14> kTakenLabels = {
-    "tool",   "phase", "category",  "outcome", "cache",    "preset", "marker",
-    "reason", "unit",  "container", "le",      "quantile", "job",    "instance"};
-
-std::string checked_address(const std::string& text) {
-  const size_t colon = text.rfind(':');
-  std::string host = colon == std::string::npos ? "127.0.0.1" : text.substr(0, colon);
-  host = host == "localhost" ? "127.0.0.1" : host.empty() ? "0.0.0.0" : host;
-  const std::optional<uint64_t> port = parse_number(text.substr(colon + 1));
-  const bool is_bracketed = host.starts_with('[') && host.ends_with(']');
-  in6_addr bytes{};
-  if (!port || *port > UINT16_MAX ||
-      inet_pton(is_bracketed ? AF_INET6 : AF_INET,
-                (is_bracketed ? host.substr(1, host.size() - 2) : host).c_str(), &bytes) != 1) {
-    throw Error(fmt::format("'{}' is not an address to listen on", printable(text)),
-                "write it like 127.0.0.1:19464, [::1]:19464, or :19464 for every IPv4 address");
-  }
-  return fmt::format("{}:{}", host, *port);
-}
+constexpr std::array<std::string_view, 15> kTakenLabels = {
+    "tool",   "phase", "category",  "outcome", "cache",    "kind", "preset",  "marker",
+    "reason", "unit",  "container", "le",      "quantile", "job",  "instance"};
 
 Nanos checked_window(Nanos window) {
   if (window < 1s || window > 24h) {
@@ -118,9 +102,10 @@ OwnerRules read_owners(const Section& section) {
 Config parse_config(std::string_view text, const std::string& path) {
   constexpr int64_t kMany = 100'000'000;
   const toml::table document = parse_toml(text, path);
-  const Section top(document, path,
-                    {"listen", "state_dir", "cgroup", "frequency", "window", "keep_for",
-                     "keep_megabytes", "markers", "owner", "metrics"});
+  const Section top(
+      document, path,
+      {"listen", "state_dir", "cgroup", "frequency", "window", "keep_for", "keep_megabytes",
+       "command_lines", "busy_intervals", "markers", "owner", "metrics"});
   Config config;
   take(top, "listen", config.listen, checked_address);
   take(top, "state_dir", config.state_directory,
@@ -132,6 +117,8 @@ Config parse_config(std::string_view text, const std::string& path) {
   config.frequency = static_cast<int>(top.number("frequency", 1, kMaxFrequency, config.frequency));
   config.retention.bytes = top.number("keep_megabytes", 1, kMany, config.retention.bytes >> 20)
                            << 20;
+  config.keeps_commands = top.flag("command_lines", false);
+  config.keeps_busy_intervals = top.flag("busy_intervals", false);
   const Section markers = top.section("markers", {"files", "presets", "default_presets", "budget"});
   config.markers = read_markers(markers, path);
   config.marker_budget = markers.number("budget", 1, kMany, config.marker_budget);

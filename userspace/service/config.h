@@ -33,6 +33,8 @@ struct Config {
   int frequency = 99;
   Nanos window = std::chrono::seconds(60);
   Retention retention;
+  bool keeps_commands = false;
+  bool keeps_busy_intervals = false;
   MarkerSet markers;
   uint64_t marker_budget = HitBudget::kDefaultRate;
   OwnerRules owners;

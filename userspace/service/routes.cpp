@@ -6,21 +6,13 @@
 
 #include "base/text.h"
 #include "exporters/pprof.h"
+#include "service/tokens.h"
 
 namespace phaseprof {
 namespace {
 
 constexpr uint64_t kDefaultProfileSeconds = 30;
 constexpr uint64_t kMaxProfileSeconds = 300;
-
-// In a time that does not tell how much of it was right.
-bool is_equal(std::string_view offered, std::string_view token) {
-  size_t difference = offered.size() ^ token.size();
-  for (size_t at = 0; at < token.size(); ++at) {
-    difference |= static_cast<uint8_t>(token[at] ^ (at < offered.size() ? offered[at] : 0));
-  }
-  return difference == 0;
-}
 
 // As a bearer token, or as the password of any user, which is all that `go tool pprof` can send.
 bool has_token(const HttpRequest& request, std::string_view token) {
@@ -31,7 +23,7 @@ bool has_token(const HttpRequest& request, std::string_view token) {
     absl::Base64Unescape(offered, &pair);
     offered = pair.substr(pair.find(':') + 1);
   }
-  return is_equal(offered, token);
+  return is_token(offered, token);
 }
 
 HttpResponse profile(const HttpRequest& request, LiveProfiles& profiles) {
@@ -67,8 +59,10 @@ HttpResponse Routes::operator()(const HttpRequest& request) const {
   if (request.path == "/debug/pprof/profile") {
     return profile(request, *profiles);
   }
-  return {request.path == "/" ? 200 : 404,
-          "phaseprof serves /metrics, /healthz and /debug/pprof/profile?seconds=N\n"};
+  if (request.path == "/") {
+    return pages->answer(request);
+  }
+  return {404, "phaseprof serves /, /metrics, /healthz and /debug/pprof/profile?seconds=N\n"};
 }
 
 }  // namespace phaseprof

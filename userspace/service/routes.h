@@ -5,6 +5,7 @@
 
 #include "service/http_server.h"
 #include "service/live_profiles.h"
+#include "service/window_pages.h"
 
 namespace phaseprof {
 
@@ -15,6 +16,7 @@ struct Routes {
   std::function<bool()> is_healthy;
   std::function<std::string()> scrape;
   LiveProfiles* profiles = nullptr;
+  WindowPages* pages = nullptr;
 
   HttpResponse operator()(const HttpRequest& request) const;
 };

@@ -43,7 +43,9 @@ PipelineOptions pipeline_options(const Config& config) {
                      .places = places,
                      .keeps_searching = true},
           .owners = config.owners,
-          .window = config.window};
+          .window = config.window,
+          .keeps_commands = config.keeps_commands,
+          .keeps_busy_intervals = config.keeps_busy_intervals};
 }
 
 std::vector<std::string> owner_labels(const OwnerRules& rules) {
@@ -88,13 +90,15 @@ class Service {
 
  private:
   Routes routes() {
-    return {state_.token(), [this] { return metrics_need_token_.load(); },
+    return {state_.token(),
+            [this] { return metrics_need_token_.load(); },
             [this] { return now() - heartbeat_.load() < kLongestSilence; },
             [this] {
               const OwnUsage usage = own_usage();
               return metrics_.scrape({usage.cpu, usage.resident_bytes, state_.bytes(), probes_});
             },
-            &profiles_};
+            &profiles_,
+            &pages_};
   }
 
   std::string target_text() const {
@@ -204,6 +208,7 @@ class Service {
   StateDirectory state_;
   Metrics metrics_{version(), printable(kernel_release())};
   LiveProfiles profiles_;
+  WindowPages pages_{config_.state_directory};
   std::optional<Window> window_;
   std::string last_failure_;
   Nanos own_cpu_{};

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -13,6 +12,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "exporters/folded.h"
+#include "service/tokens.h"
 #include "store/writer.h"
 
 namespace phaseprof {
@@ -22,12 +22,8 @@ constexpr size_t kShortestToken = 16;
 constexpr size_t kLongestToken = 256;
 
 void make_token(const std::string& path) {
-  std::array<uint8_t, 32> secret{};
-  if (getrandom(secret.data(), secret.size(), 0) != std::ssize(secret)) {
-    throw system_error("cannot make a token", errno);
-  }
   OutputFile file(path, std::nullopt);
-  (Sink(file.descriptor(), path) << fmt::format("{:02x}\n", fmt::join(secret, ""))).flush();
+  (Sink(file.descriptor(), path) << random_token() << "\n").flush();
   file.publish_or_discard();
 }
 
@@ -77,7 +73,7 @@ void StateDirectory::write_window(Nanos start, Rows rows) {
   }
   OutputFile folded(stem + ".folded", std::nullopt);
   Sink out(folded.descriptor(), folded.path());
-  write_folded(Selection(Recording(std::move(rows), samples.take())), out);
+  write_folded(label_stacks(Selection(Recording(std::move(rows), samples.take()))), out);
   out.flush();
   folded.publish_or_discard();
 }

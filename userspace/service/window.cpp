@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "analysis/measure.h"
+#include "model/arithmetic.h"
 #include "model/keys.h"
 #include "model/row_edits.h"
 
@@ -61,6 +61,8 @@ void Window::add(Batch batch) {
   }
   append_rows(constants_, {.facts = std::exchange(batch.rows.facts, {}),
                            .sampled_phases = std::exchange(batch.rows.sampled_phases, {})});
+  frames_.take(batch.rows);
+  forgets_frames_ = batch.forgets_frames;
   append_rows(rows_, std::move(batch.rows));
   until_ = std::max(until_, batch.until);
 }
@@ -74,13 +76,14 @@ Rows Window::complete(Rows rows) const {
                      .execs = rows_of(open_execs_),
                      .phases = rows_of(open_phases_)});
   append_rows(rows, constants_);
+  frames_.complete(rows);
   subtract_earlier(rows.execs, earlier_execs_);
   subtract_earlier(rows.phases, earlier_phases_);
   shift_times(rows, -since_);
   rows.counters = {{counter::kStartUnixNs, start().count()},
                    {counter::kWallNs, (until_ - since_).count()}};
   for (const auto& [name, value] : totals_) {
-    const bool is_constant = name == counter::kPeriodNs || name == counter::kCpus;
+    const bool is_constant = counter::is_level(name);
     const auto earlier = earlier_totals_.find(name);
     if (name != counter::kStartUnixNs) {
       rows.counters.push_back({name, is_constant || earlier == earlier_totals_.end()
@@ -100,6 +103,9 @@ Rows Window::close() {
   Rows rows = complete(std::exchange(rows_, {}));
   keep_latest(earlier_execs_, rows_of(open_execs_), ended.execs);
   keep_latest(earlier_phases_, rows_of(open_phases_), ended.phases);
+  if (forgets_frames_) {
+    frames_ = {};
+  }
   open_processes_.clear();
   open_execs_.clear();
   open_phases_.clear();

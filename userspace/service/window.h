@@ -4,6 +4,7 @@
 #include <string>
 
 #include "model/batch.h"
+#include "service/frame_catalog.h"
 
 namespace phaseprof {
 
@@ -34,6 +35,8 @@ class Window {
   std::string target_;
   Rows constants_;
   Rows rows_;
+  FrameCatalog frames_;
+  bool forgets_frames_ = false;
   std::map<ProcessId, ProcessRow> open_processes_;
   std::map<ExecId, ExecRow> open_execs_;
   std::map<PhaseId, PhaseRow> open_phases_;

@@ -4,6 +4,7 @@
 #include <sqlite3.h>
 
 #include <algorithm>
+#include <cmath>
 #include <protozero/buffer_string.hpp>
 #include <protozero/varint.hpp>
 #include <string>
@@ -13,8 +14,30 @@
 
 namespace phaseprof::column {
 
+constexpr const auto& names_of(StackOutcome /*value*/) {
+  return kStackOutcomeNames;
+}
+
+constexpr const auto& names_of(PhaseEnding /*value*/) {
+  return kPhaseEndingNames;
+}
+
+constexpr const auto& names_of(StepKind /*value*/) {
+  return kStepKindNames;
+}
+
+constexpr const auto& names_of(CacheResult /*value*/) {
+  return kCacheResultNames;
+}
+
+// It is stored as a word.
+template <typename Enum>
+concept Named = requires(Enum value) { names_of(value); };
+
 template <typename Number>
-  requires std::is_integral_v<Number> || std::is_enum_v<Number>
+concept Plain = std::is_integral_v<Number> || (std::is_enum_v<Number> && !Named<Number>);
+
+template <Plain Number>
 void put(sqlite3_stmt* statement, int index, Number value) {
   sqlite3_bind_int64(statement, index, static_cast<int64_t>(value));
 }
@@ -28,21 +51,29 @@ inline void put(sqlite3_stmt* statement, int index, std::string_view text) {
   sqlite3_bind_text64(statement, index, text.data(), text.size(), nullptr, SQLITE_UTF8);
 }
 
-inline void put(sqlite3_stmt* statement, int index, StackOutcome value) {
-  put(statement, index, kStackOutcomeNames.at(raw(value)));
+inline void put(sqlite3_stmt* statement, int index, double value) {
+  sqlite3_bind_double(statement, index, value);
 }
 
-inline void put(sqlite3_stmt* statement, int index, PhaseEnding value) {
-  put(statement, index, kPhaseEndingNames.at(raw(value)));
+template <Named Enum>
+void put(sqlite3_stmt* statement, int index, Enum value) {
+  put(statement, index, names_of(value).at(raw(value)));
 }
 
-inline void put(sqlite3_stmt* statement, int index, const std::vector<FrameId>& frames) {
-  std::string bytes;
-  for (const FrameId frame : frames) {
-    protozero::add_varint_to_buffer(&bytes, raw(frame));
+void put_blob(sqlite3_stmt* statement, int index, std::string_view bytes);
+
+inline void put(sqlite3_stmt* statement, int index, const std::vector<uint8_t>& bytes) {
+  put_blob(statement, index, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+template <Plain Number>
+void put(sqlite3_stmt* statement, int index, const std::vector<Number>& numbers) {
+  std::string bytes(numbers.size() * protozero::max_varint_length, '\0');
+  size_t size = 0;
+  for (const Number number : numbers) {
+    size += protozero::add_varint_to_buffer(&bytes[size], static_cast<uint64_t>(number));
   }
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): that is how SQLite spells its constant.
-  sqlite3_bind_blob64(statement, index, bytes.data(), bytes.size(), SQLITE_TRANSIENT);
+  put_blob(statement, index, {bytes.data(), size});
 }
 
 void put(sqlite3_stmt* statement, int index, const Owner& owner);
@@ -61,9 +92,11 @@ inline std::string_view bytes_in(sqlite3_stmt* statement, int index) {
   return {bytes, static_cast<size_t>(sqlite3_column_bytes(statement, index))};
 }
 
+// Nine years, so that the sum of a few times is far from overflowing.
+inline constexpr Nanos kLongestTime{int64_t{1} << 58};
+
 // Each returns whether the column held a value of that kind.
-template <typename Number>
-  requires std::is_integral_v<Number> || std::is_enum_v<Number>
+template <Plain Number>
 bool take(sqlite3_stmt* statement, int index, Number& value) {
   const bool is_integer = sqlite3_column_type(statement, index) == SQLITE_INTEGER;
   value = static_cast<Number>(sqlite3_column_int64(statement, index));
@@ -74,7 +107,7 @@ inline bool take(sqlite3_stmt* statement, int index, Nanos& value) {
   int64_t count = 0;
   const bool is_integer = take(statement, index, count);
   value = Nanos(count);
-  return is_integer && count >= 0;
+  return is_integer && count >= 0 && value <= kLongestTime;
 }
 
 inline bool take(sqlite3_stmt* statement, int index, std::string& text) {
@@ -82,27 +115,32 @@ inline bool take(sqlite3_stmt* statement, int index, std::string& text) {
   return true;
 }
 
-template <typename Enum>
-bool take_name(std::string_view name, const auto& names, Enum& value) {
-  const auto found = std::ranges::find(names, name);
+inline bool take(sqlite3_stmt* statement, int index, double& value) {
+  value = sqlite3_column_double(statement, index);
+  return std::isfinite(value);
+}
+
+template <Named Enum>
+bool take(sqlite3_stmt* statement, int index, Enum& value) {
+  const auto& names = names_of(value);
+  const auto found = std::ranges::find(names, bytes_in(statement, index));
   value = static_cast<Enum>(found - names.begin());
   return found != names.end();
 }
 
-inline bool take(sqlite3_stmt* statement, int index, StackOutcome& value) {
-  return take_name(bytes_in(statement, index), kStackOutcomeNames, value);
+inline bool take(sqlite3_stmt* statement, int index, std::vector<uint8_t>& bytes) {
+  const std::string_view stored = bytes_in(statement, index);
+  bytes.assign(stored.begin(), stored.end());
+  return true;
 }
 
-inline bool take(sqlite3_stmt* statement, int index, PhaseEnding& value) {
-  return take_name(bytes_in(statement, index), kPhaseEndingNames, value);
-}
-
-inline bool take(sqlite3_stmt* statement, int index, std::vector<FrameId>& frames) {
+template <Plain Number>
+bool take(sqlite3_stmt* statement, int index, std::vector<Number>& numbers) {
   const std::string_view bytes = bytes_in(statement, index);
-  frames.reserve(std::ranges::count_if(bytes, [](char byte) { return (byte & 0x80) == 0; }));
+  numbers.reserve(std::ranges::count_if(bytes, [](char byte) { return (byte & 0x80) == 0; }));
   try {
     for (const char* at = bytes.begin(); at != bytes.end();) {
-      frames.push_back(static_cast<FrameId>(protozero::decode_varint(&at, bytes.end())));
+      numbers.push_back(static_cast<Number>(protozero::decode_varint(&at, bytes.end())));
     }
   } catch (const protozero::exception&) {
     return false;

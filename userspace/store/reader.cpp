@@ -56,26 +56,31 @@ void for_each_row(Database& database, const Visit& visit) {
   }
 }
 
-template <typename Row>
-void read_table(Database& database, std::vector<Row>& rows) {
-  if constexpr (!std::is_same_v<Row, SampleRow>) {
-    for_each_row<Row>(database, [&rows](Row row) { rows.push_back(std::move(row)); });
-  }
-}
-
 }  // namespace
 
 RecordingReader::RecordingReader(int descriptor, const std::string& name)
     : database_(checked(descriptor, name), name, Database::Mode::kRead) {}
 
-Rows RecordingReader::read_tables() {
+Rows RecordingReader::read_tables(const std::function<bool(std::string_view)>& is_wanted) {
   Rows rows;
-  std::apply([this](auto&... table) { (read_table(database_, table), ...); }, rows.tables());
+  const auto read = [&]<typename Row>(std::vector<Row>& table) {
+    if (Row::kTable != SampleRow::kTable && is_wanted(Row::kTable)) {
+      for_each_row<Row>(database_, [&table](Row row) { table.push_back(std::move(row)); });
+    }
+  };
+  std::apply([&read](auto&... table) { (read(table), ...); }, rows.tables());
   return rows;
 }
 
 void RecordingReader::for_each_sample(const std::function<void(const SampleRow&)>& visit) {
   for_each_row<SampleRow>(database_, visit);
+}
+
+void RecordingReader::for_each_sampled_stack(const std::function<void(StackId)>& visit) {
+  const Statement statement = database_.prepare("SELECT stack_id FROM samples");
+  while (database_.step(statement)) {
+    visit(static_cast<StackId>(sqlite3_column_int64(statement.get(), 0)));
+  }
 }
 
 }  // namespace phaseprof

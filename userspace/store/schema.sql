@@ -97,3 +97,75 @@ CREATE TABLE sampled_phases (
   name TEXT NOT NULL,
   category TEXT NOT NULL
 );
+
+CREATE TABLE steps (
+  id INTEGER PRIMARY KEY,
+  name TEXT NOT NULL,
+  source TEXT NOT NULL,
+  tool TEXT NOT NULL,
+  kind TEXT NOT NULL,
+  driver TEXT NOT NULL,
+  end_ns INTEGER NOT NULL,
+  wall_ns INTEGER NOT NULL,
+  cpu_ns INTEGER,
+  runqueue_ns INTEGER,
+  blocked_ns INTEGER,
+  peak_rss_bytes INTEGER NOT NULL,
+  wait_status INTEGER,
+  oom_killed INTEGER NOT NULL,
+  cache TEXT,
+  processes BLOB NOT NULL,
+  inputs BLOB NOT NULL,
+  owner TEXT NOT NULL,
+  preprocess_ns INTEGER NOT NULL,
+  frontend_ns INTEGER NOT NULL,
+  optimize_ns INTEGER NOT NULL,
+  codegen_ns INTEGER NOT NULL,
+  assemble_ns INTEGER NOT NULL,
+  link_ns INTEGER NOT NULL,
+  lto_ns INTEGER NOT NULL,
+  gc_ns INTEGER NOT NULL,
+  other_ns INTEGER NOT NULL
+);
+
+CREATE TABLE commands (step_id INTEGER NOT NULL REFERENCES steps, text TEXT NOT NULL);
+CREATE TABLE memory (time_ns INTEGER NOT NULL, rss_bytes INTEGER NOT NULL);
+CREATE TABLE busy (until_ns INTEGER NOT NULL, lengths BLOB NOT NULL);
+CREATE TABLE scopes (phase_id INTEGER NOT NULL REFERENCES phases);
+
+CREATE TABLE calls (
+  id INTEGER PRIMARY KEY,
+  parent_id INTEGER REFERENCES calls,
+  tool TEXT NOT NULL,
+  pid INTEGER NOT NULL,
+  function TEXT NOT NULL,
+  count INTEGER NOT NULL,
+  throttled INTEGER NOT NULL,
+  truncated INTEGER NOT NULL,
+  wall_sum INTEGER,
+  wall_min INTEGER NOT NULL,
+  wall_max INTEGER NOT NULL,
+  wall_squares REAL NOT NULL,
+  cpu_sum INTEGER,
+  cpu_min INTEGER NOT NULL,
+  cpu_max INTEGER NOT NULL,
+  cpu_squares REAL NOT NULL,
+  peak_rss_sum INTEGER,
+  peak_rss_min INTEGER NOT NULL,
+  peak_rss_max INTEGER NOT NULL,
+  peak_rss_squares REAL NOT NULL
+);
+
+CREATE TABLE code (
+  file_id INTEGER NOT NULL REFERENCES files,
+  address INTEGER NOT NULL,
+  signature TEXT NOT NULL,
+  bytes BLOB NOT NULL
+);
+
+CREATE TABLE lines (
+  file_id INTEGER NOT NULL REFERENCES files,
+  address INTEGER NOT NULL,
+  source_id INTEGER REFERENCES names,
+  line INTEGER
+);

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "model/rows.h"
+#include "model/measures.h"
 
 namespace phaseprof {
 

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/selection.h"
+
+namespace phaseprof {
+
+struct PageOptions {
+  struct Range {
+    std::string since;
+    std::string until;
+  };
+
+  std::optional<Range> range;  // Set when the service serves it, which can show another.
+  std::vector<std::string> warnings;
+};
+
+// One file that needs nothing else. The recording should have been loaded with all its parts.
+std::string page_html(const Selection& selection, const PageOptions& options = {});
+
+}  // namespace phaseprof

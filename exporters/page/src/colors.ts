@@ -1,0 +1,45 @@
+const hues = new Map([
+  ["preprocess", 175],
+  ["frontend", 215],
+  ["optimize", 32],
+  ["codegen", 135],
+  ["assemble", 65],
+  ["link", 275],
+  ["lto", 320],
+  ["gc", 0],
+]);
+// The hue, its spread and the saturation of a tool, a phase, the reason why a stack is not whole, a
+// function, an inlined one, and one of the kernel.
+const FRAME_COLORS = [
+  [220, 1, 15],
+  [212, 1, 70],
+  [0, 1, 0],
+  [14, 32, 80],
+  [150, 30, 40],
+  [255, 30, 45],
+];
+export const MATCH_COLOR = "hsl(305 85% var(--shade))";
+
+function hash(text: string): number {
+  let sum = 0;
+  for (let at = 0; at < text.length; at++) sum = (sum * 31 + text.charCodeAt(at)) >>> 0;
+  return sum;
+}
+
+// A name that is no category's is given the next hue, far from those before it.
+export function categoryColor(name: string, lightness = "52%"): string {
+  if (name === "other") return `hsl(220 10% ${lightness})`;
+  const hue = hues.get(name) ?? (hues.size * 137) % 360;
+  hues.set(name, hue);
+  return `hsl(${hue} 55% ${lightness})`;
+}
+
+export function frameColor(text: string, kind: number): string {
+  const [hue, spread, saturation] = FRAME_COLORS[kind];
+  return `hsl(${hue + (hash(text) % spread)} ${saturation}% var(--shade))`;
+}
+
+// For a canvas, which knows nothing of the style sheet.
+export function themeColor(name: "ink" | "faint" | "rule" | "accent" | "warning" | "dim"): string {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+}

@@ -1,0 +1,118 @@
+// What exporters/page_data.cpp writes. Times are nanoseconds from the start, long lists are kept by
+// column, a reference is a position, and -1 refers to nothing. In a column, NaN is not measured.
+import { attachColumns } from "./columns";
+
+export interface Step {
+  name: string;
+  source: string | null;
+  tool: string;
+  kind: string;
+  command: string | null;
+  lane: number;
+  start: number;
+  wall: number;
+  cpu: number | null;
+  runqueue: number | null;
+  peakRss: number | null;
+  status: number | null;
+  cache: string | null;
+  oomKilled: boolean;
+  onChain: boolean;
+}
+
+export interface Call {
+  label: string;
+  depth: number;
+  count: number;
+  sum: number;
+  mean: number;
+  min: number | null;
+  max: number | null;
+  stddev: number | null;
+  selfPercent: number;
+  throttled: boolean;
+}
+
+export interface Instruction {
+  address: number;
+  text: string;
+  samples: number;
+  file: string | null;
+  line: number | null;
+}
+
+export interface Annotation {
+  function: string;
+  binary: string;
+  samples: number;
+  instructions: Instruction[];
+}
+
+export interface WorstWindow {
+  start: number;
+  utilization: number;
+}
+
+export interface Point {
+  window: number;
+  minimum: number;
+  quantiles: number[];
+  // Those of pauses are left until they are asked for.
+  worst?: WorstWindow[];
+}
+
+type Columns<Name extends string> = Record<Name, Float64Array>;
+
+export interface Data {
+  title: string;
+  wall: number;
+  period: number;
+  cores: number;
+  overview: { section: string; heading: string; text: string }[];
+  steps: Step[];
+  // `tool`, `category` and `name` refer to `strings`.
+  programs: Columns<"tool" | "category" | "step" | "pid" | "start" | "end" | "cpuOutsidePhases">;
+  // A phase of the whole process has the thread -1.
+  phases: Columns<
+    | "name"
+    | "category"
+    | "program"
+    | "parent"
+    | "thread"
+    | "start"
+    | "end"
+    | "cpu"
+    | "selfCpu"
+    | "peakRss"
+  >;
+  // The kinds are those of Label::Kind.
+  labels: { text: string[]; kind: number[] };
+  // All stacks as a trie, parents first.
+  nodes: Columns<"parent" | "label">;
+  groups: Columns<"node" | "program" | "span" | "sequence">;
+  samples: Columns<"group" | "time">;
+  memory: Columns<"time" | "bytes">;
+  busy: Columns<"cores" | "time">;
+  windows: number[];
+  busyCurve: Point[];
+  pauses: { name: string; isDefault: boolean; help: string }[];
+  calls: Call[];
+  annotations: Annotation[];
+  strings: string[];
+  service: { since: string; until: string } | null;
+}
+
+export async function unpack(base64: string): Promise<Data> {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+  const whole = new Uint8Array(await new Response(stream).arrayBuffer());
+  // A line of JSON, and then the columns.
+  const end = whole.indexOf(10);
+  const data = JSON.parse(new TextDecoder().decode(whole.subarray(0, end))) as Data;
+  const { programs, phases, nodes, groups, samples, memory, busy } = data;
+  for (const table of [programs, phases, nodes, groups, samples, memory, busy])
+    attachColumns(table, whole.subarray(end + 1));
+  return data;
+}

@@ -1,0 +1,76 @@
+// The frames of a flame graph. They are worked out as they are drawn, as most are too thin to be.
+import { positionsWhere } from "./columns";
+import type { Data } from "./data";
+
+export interface Frame {
+  label: number; // -1 for the root.
+  samples: number;
+  children: () => Frame[];
+}
+
+type Nodes = Data["nodes"];
+
+export function uprightTree({ parent, label }: Nodes, own: Float64Array): Frame {
+  // Positions are one more than in the trie, so that the root has one.
+  const totals = new Float64Array(own.length + 1);
+  const firstChild = new Int32Array(own.length + 1);
+  const sibling = new Int32Array(own.length + 1);
+  for (let node = own.length; node > 0; node--) {
+    totals[node] += own[node - 1];
+    if (totals[node] === 0) continue;
+    const above = parent[node - 1] + 1;
+    totals[above] += totals[node];
+    sibling[node] = firstChild[above];
+    firstChild[above] = node;
+  }
+  const frameOf = (node: number): Frame => ({
+    label: node === 0 ? -1 : label[node - 1],
+    samples: totals[node],
+    children: () => {
+      const found: Frame[] = [];
+      for (let child = firstChild[node]; child > 0; child = sibling[child])
+        found.push(frameOf(child));
+      return found;
+    },
+  });
+  return frameOf(0);
+}
+
+// Leaves first. A frame stands for some stacks, each followed up to a node, with their samples.
+export function invertedTree({ parent, label }: Nodes, own: Float64Array): Frame {
+  const frameOf = (shown: number, nodes: number[], counts: number[]): Frame => ({
+    label: shown,
+    samples: counts.reduce((sum, count) => sum + count, 0),
+    children: () => {
+      const groups = new Map<number, [number[], number[]]>();
+      nodes.forEach((node, at) => {
+        if (node < 0) return;
+        const group = groups.get(label[node]) ?? [[], []];
+        groups.set(label[node], group);
+        group[0].push(parent[node]);
+        group[1].push(counts[at]);
+      });
+      return [...groups].map(([each, group]) => frameOf(each, ...group));
+    },
+  });
+  const leaves = positionsWhere(own.length, (node) => own[node] > 0);
+  return frameOf(
+    -1,
+    leaves,
+    leaves.map((node) => own[node]),
+  );
+}
+
+export function samplesUnder(
+  { parent, label }: Nodes,
+  own: Float64Array,
+  matches: boolean[],
+): number {
+  const isUnder = new Uint8Array(own.length);
+  let samples = 0;
+  own.forEach((count, node) => {
+    isUnder[node] = Number(matches[label[node]] || isUnder[parent[node]] === 1);
+    samples += count * isUnder[node];
+  });
+  return samples;
+}

@@ -1,0 +1,83 @@
+// All that the user has chosen is in the URL's fragment.
+
+type Key =
+  | "view"
+  | "step"
+  | "phase"
+  | "range"
+  | "zoom"
+  | "search"
+  | "focus"
+  | "inverted"
+  | "function"
+  | "sort"
+  | "rows"
+  | "measure"
+  | "pauses"
+  | "scope"
+  | "window";
+export type Changes = Partial<Record<Key, string | number | null>>;
+export type Span = [start: number, end: number];
+
+// The message names what is valid.
+export class BadChoice extends Error {
+  constructor(
+    readonly key: Key,
+    value: string,
+    valid: string,
+  ) {
+    super(`“${value}” is not valid for ${key}. Choose ${valid}.`);
+  }
+}
+
+export function chosen(key: Key): string | null {
+  return new URLSearchParams(location.hash.slice(1)).get(key);
+}
+
+// The first is the default.
+export function chosenOf<Option extends string>(key: Key, options: Option[]): Option {
+  const value = chosen(key) ?? options[0];
+  const found = options.find((option) => option === value);
+  if (found === undefined) throw new BadChoice(key, value, `from ${options.join(", ")}`);
+  return found;
+}
+
+export function chosenIndex(key: Key, count: number): number | null {
+  const text = chosen(key);
+  if (text === null) return null;
+  if (!/^\d+$/.test(text) || Number(text) >= count) {
+    throw new BadChoice(key, text, `a whole number below ${count}`);
+  }
+  return Number(text);
+}
+
+export function chosenSpan(key: Key): Span | null {
+  const text = chosen(key);
+  if (text === null) return null;
+  const [start, end] = text.split("-").map(Number);
+  if (!(start < end && end < Infinity)) throw new BadChoice(key, text, "START-END in nanoseconds");
+  return [start, end];
+}
+
+export function spanText([start, end]: Span): string {
+  return `${Math.max(Math.floor(start), 0)}-${Math.ceil(end)}`;
+}
+
+export function linkTo(changes: Changes): string {
+  const state = new URLSearchParams(location.hash.slice(1));
+  for (const [key, value] of Object.entries(changes)) {
+    if (value === null) state.delete(key);
+    else state.set(key, String(value));
+  }
+  return `#${state.toString()}`;
+}
+
+// Draws the page again, with an entry in the history.
+export function choose(changes: Changes): void {
+  location.hash = linkTo(changes);
+}
+
+// For a view that has shown the change itself.
+export function remember(changes: Changes): void {
+  history.replaceState(null, "", linkTo(changes));
+}

@@ -1,0 +1,84 @@
+import { type Child, html } from "./dom";
+import { choose, chosen, chosenIndex, chosenOf } from "./state";
+
+const FIRST_ROWS = 200;
+
+export interface Column<Row> {
+  heading: string;
+  show: (row: Row) => Child;
+  // What it sorts by.
+  value?: (row: Row) => number | string | null;
+  // A `wide` or `code` column takes the room that is left.
+  kind?: "text" | "wide" | "code";
+}
+
+export function measured<Row>(
+  heading: string,
+  value: (row: Row) => number | null,
+  text: (value: number | null) => string,
+): Column<Row> {
+  return { heading, value, show: (row) => text(value(row)) };
+}
+
+export function worded<Row>(heading: string, value: (row: Row) => string): Column<Row> {
+  return { heading, value, show: value, kind: "text" };
+}
+
+function assemble<Row>(headings: HTMLElement[], columns: Column<Row>[], rows: Row[]): HTMLElement {
+  const body = html("tbody");
+  for (const row of rows) {
+    const cells = columns.map(({ kind, show }) => html("td", { class: kind ?? null }, show(row)));
+    for (const cell of cells) if (cell.matches(".wide, .code")) cell.title = cell.textContent;
+    body.append(html("tr", {}, ...cells));
+  }
+  return html("table", {}, html("thead", {}, html("tr", {}, ...headings)), body);
+}
+
+export function plainTable<Row>(columns: Column<Row>[], rows: Row[]): HTMLElement {
+  const headings = columns.map(({ heading, kind }) =>
+    html("th", { class: kind ? "text" : null }, heading),
+  );
+  return assemble(headings, columns, rows);
+}
+
+// The first rows, and a button for more.
+export function paged<Row>(rows: Row[], draw: (rows: Row[]) => HTMLElement): HTMLElement {
+  const count = chosenIndex("rows", 1e9) ?? FIRST_ROWS;
+  const more = html(
+    "button",
+    { id: "more", onclick: () => choose({ rows: 5 * count }) },
+    "Show more",
+  );
+  const note = count < rows.length && html("p", {}, `${count} of ${rows.length} rows `, more);
+  return html("div", {}, draw(rows.slice(0, count)), note);
+}
+
+// An order is a heading, with "-" before it to put the largest first.
+export function sortableTable<Row>(
+  columns: Column<Row>[],
+  rows: Row[],
+  usual: string,
+): HTMLElement {
+  const orders = columns.flatMap(({ heading }) => [heading, `-${heading}`]);
+  const order = chosen("sort") === null ? usual : chosenOf("sort", orders);
+  const sign = order.startsWith("-") ? -1 : 1;
+  const sorted = columns[orders.indexOf(order) >> 1];
+  const values = rows.map((row) => sorted.value?.(row) ?? -Infinity);
+  const positions = [...rows.keys()].sort(
+    (a, b) => sign * (Number(values[a] > values[b]) - Number(values[a] < values[b])),
+  );
+  const headings = columns.map((column, at) => {
+    const descends = column === sorted ? sign > 0 : !column.kind;
+    const onclick = (): void => choose({ sort: orders[2 * at + Number(descends)] });
+    const direction = column === sorted && (sign > 0 ? "ascending" : "descending");
+    return html(
+      "th",
+      { class: column.kind ? "text" : null, "aria-sort": direction },
+      html("button", { id: `sort-${at}`, onclick }, column.heading),
+    );
+  });
+  return paged(
+    positions.map((at) => rows[at]),
+    (shown) => assemble(headings, columns, shown),
+  );
+}

@@ -1,0 +1,95 @@
+// The area under a window is linear in its start until an edge meets a step, so the ends of those
+// pieces tell all. Minima are exact, and quantiles are to the nearest of BINS levels.
+import type { Point, WorstWindow } from "./data";
+import type { Series } from "./series";
+
+export const QUANTILES = [0.001, 0.01, 0.05];
+const BINS = 10000;
+const WORST_WINDOWS = 10;
+
+interface Candidate extends WorstWindow {
+  series: Series;
+}
+
+type Visit = (start: number, end: number, firstArea: number, lastArea: number) => void;
+
+// A window as long as the series has one piece, of no length.
+function sweep({ times, levels }: Series, window: number, visit: Visit): void {
+  let [left, right, area] = [0, 0, 0];
+  for (; times[right + 1] < window; right++)
+    area += levels[right] * (times[right + 1] - times[right]);
+  area += levels[right] * (window - times[right]);
+  const last = times[levels.length] - window;
+  if (last === 0) visit(0, 0, area, area);
+  for (let start = 0; start < last;) {
+    const next = Math.min(times[left + 1], times[right + 1] - window);
+    const nextArea = area + (levels[right] - levels[left]) * (next - start);
+    if (next > start) visit(start, next, area, nextArea);
+    if (times[left + 1] === next) left++;
+    else right++;
+    start = next;
+    area = nextArea;
+  }
+}
+
+export function measure(all: Series[], window: number): Point {
+  const full = window * all[0].capacity;
+  // A piece spreads its weight evenly over its bins: two changes to a running sum.
+  const changes = new Float64Array(BINS + 2);
+  let least = full;
+  let total = 0;
+  for (const series of all) {
+    sweep(series, window, (start, end, first, last) => {
+      const low = Math.round((Math.min(first, last) / full) * BINS);
+      const high = Math.round((Math.max(first, last) / full) * BINS);
+      const weight = end - start || 1;
+      changes[low] += weight / (high - low + 1);
+      changes[high + 1] -= weight / (high - low + 1);
+      least = Math.min(least, first, last);
+      total += weight;
+    });
+  }
+  let [bin, inBin, reached] = [0, changes[0], changes[0]];
+  const quantiles = QUANTILES.map((share) => {
+    while (bin < BINS && reached < share * total * (1 - 1e-9)) reached += inBin += changes[++bin];
+    return Math.max(bin / BINS, least / full);
+  });
+  return { window, minimum: least / full, quantiles };
+}
+
+// The worst first, and the earliest of equals. Those of one series do not overlap.
+export function worstWindows(all: Series[], window: number): WorstWindow[] {
+  const found: Candidate[] = [];
+  const worstFreeOf = (series: Series): Candidate => {
+    const taken = found.filter((each) => each.series === series).map((each) => each.start);
+    const edges = taken.flatMap((start) => [start - window, start + window]);
+    const worst = { series, start: Infinity, utilization: Infinity };
+    const consider = (start: number, area: number): void => {
+      const utilization = area / (window * series.capacity);
+      if (!(
+        utilization < worst.utilization ||
+        (utilization === worst.utilization && start < worst.start)
+      ))
+        return;
+      if (taken.every((other) => Math.abs(other - start) >= window))
+        Object.assign(worst, { start, utilization });
+    };
+    sweep(series, window, (start, end, first, last) => {
+      consider(start, first);
+      consider(end, last);
+      for (const edge of edges) {
+        if (start < edge && edge < end)
+          consider(edge, first + ((last - first) / (end - start)) * (edge - start));
+      }
+    });
+    return worst;
+  };
+  const candidates = all.map(worstFreeOf);
+  while (found.length < WORST_WINDOWS) {
+    const [worst] = candidates.sort((a, b) => a.utilization - b.utilization || a.start - b.start);
+    if (worst.utilization === Infinity) break;
+    found.push(worst);
+    candidates[0] = worstFreeOf(worst.series);
+  }
+  return found;
+}

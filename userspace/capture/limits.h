@@ -1,0 +1,18 @@
+// How much of the machine a target may use.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "capture/target.h"
+
+namespace phaseprof {
+
+struct TargetLimits {
+  std::optional<int64_t> cpus;          // By its cgroups' quotas, rounded up.
+  std::optional<int64_t> memory_bytes;  // What is available now, within its cgroups' limits.
+};
+
+TargetLimits limits_of(const Target& target);
+
+}  // namespace phaseprof

@@ -1,0 +1,104 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "analysis/stack_comparison.h"
+#include "base/error.h"
+#include "base/exit_status.h"
+#include "base/output_file.h"
+#include "base/text.h"
+#include "cli/caller.h"
+#include "cli/commands.h"
+#include "cli/table_format.h"
+#include "exporters/diff_view.h"
+#include "exporters/flame_graph.h"
+#include "model/keys.h"
+
+namespace phaseprof {
+namespace {
+
+std::vector<std::string> recordings_at(const std::string& path) {
+  std::error_code failure;
+  if (!std::filesystem::is_directory(path, failure)) {
+    return {path};
+  }
+  std::vector<std::string> paths;
+  for (const auto& entry : std::filesystem::directory_iterator(path, failure)) {
+    if (entry.path().extension() == ".db") {
+      paths.push_back(entry.path());
+    }
+  }
+  if (failure) {
+    throw system_error("cannot read '" + printable(path) + "'", failure.value());
+  }
+  if (paths.empty()) {
+    throw Error("'" + printable(path) + "' holds no recording", "their names must end in .db");
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+Selection select(const Recording& recording, const Filter& filter, const std::string& path) {
+  try {
+    return Selection(recording, filter);
+  } catch (const Error& error) {
+    throw Error(fmt::format("'{}': {}", printable(path), error.what()));
+  }
+}
+
+Runs read_side(const DiffArguments& arguments, bool is_base, StackComparison& stacks,
+               std::vector<std::string>& warnings) {
+  Runs runs;
+  const std::vector<std::string> paths = recordings_at(is_base ? arguments.base : arguments.now);
+  for (const std::string& path : paths) {
+    if (arguments.flame_graph) {
+      require_different_files(path, *arguments.flame_graph);
+    }
+    const Recording recording =
+        load({path, {}, arguments.filter}, {.programs = arguments.flame_graph.has_value()});
+    if (const int64_t status = recording.counter(counter::kExitStatus).value_or(0); status != 0) {
+      warnings.push_back(
+          fmt::format("warning: the command of '{}' ended with status {}, so it may lack steps",
+                      printable(path), status));
+    }
+    const Selection selection = select(recording, arguments.filter, path);
+    runs.add(selection);
+    if (arguments.flame_graph) {
+      stacks.add(selection, is_base, paths.size());
+    }
+  }
+  return runs;
+}
+
+}  // namespace
+
+int run(const DiffArguments& arguments) {
+  StackComparison stacks;
+  std::vector<std::string> warnings;
+  const Runs base = read_side(arguments, true, stacks, warnings);
+  const Runs now = read_side(arguments, false, stacks, warnings);
+  const Comparison comparison = compare(base, now, arguments.floors);
+  std::ranges::for_each(warnings, say);
+  const std::vector<Change> failures = arguments.fail_above
+                                           ? failures_above(comparison, *arguments.fail_above)
+                                           : std::vector<Change>();
+  if (arguments.flame_graph) {
+    OutputFile file(*arguments.flame_graph, sudo_account());
+    Sink picture(file.descriptor(), file.path());
+    write_differential_flame_graph(stacks.finish(), picture);
+    picture.flush();
+    file.publish();
+  }
+  Sink out(STDOUT_FILENO, "standard output");
+  write_diff(comparison, failures, table_format(arguments.format), arguments.limit, out);
+  out.flush();
+  if (!failures.empty()) {
+    say(fmt::format(
+        "the {} grew by more than {}%{}", failures.front().name, *arguments.fail_above,
+        failures.size() > 1 ? fmt::format(", as did {} more", failures.size() - 1) : ""));
+  }
+  return failures.empty() ? 0 : kStatusFailure;
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,172 @@
+// The subcommands that read recordings.
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/flags.h"
+#include "exporters/steps_view.h"
+
+namespace phaseprof {
+namespace {
+
+constexpr size_t kMaxWindows = 1000;
+
+void add_view_flags(CLI::App& app, ReportArguments& arguments) {
+  app.option_defaults()->group("summary");
+  add_memory_budget(app, arguments.memory_budget);
+  app.option_defaults()->group("steps");
+  app.add_option("--sort", arguments.order, "The greatest first, but for start and name")
+      ->check(CLI::IsMember(std::vector<std::string>(kStepOrders.begin(), kStepOrders.end())))
+      ->capture_default_str();
+  app.option_defaults()->group("calls");
+  CallsOptions& calls = arguments.calls;
+  add_metrics(app, calls.metrics, "Instead of those given when recording");
+  add_list(app, "--exclude", "GLOB", calls.tree.excluded, "Leave these functions out");
+  app.add_option("--max-depth", calls.tree.max_depth, "Leave out deeper calls")
+      ->type_name("N")
+      ->check(at_least(0));
+  app.add_flag("--flat", calls.tree.is_flat, "A row for each function, whoever called it");
+  app.add_option("--label-width", calls.label_width, "Cut longer labels")
+      ->type_name("N")
+      ->check(at_least(8))
+      ->capture_default_str();
+  app.option_defaults()->group("utilization");
+  const auto take_windows = [&arguments](const std::string& text) {
+    for (const std::string_view window : split(text, ',')) {
+      arguments.windows.push_back(window == "0" ? Nanos() : parse_duration(window));
+    }
+    if (arguments.windows.empty() || arguments.windows.size() > kMaxWindows) {
+      throw Error(fmt::format("--windows takes 1 to {} lengths", kMaxWindows),
+                  "write it like 1ms,1s");
+    }
+  };
+  add_parsed(app, "--windows", "DURATION,...", take_windows,
+             "The window lengths; powers of ten by default");
+  const auto take_pauses = [&arguments](const std::string& text) {
+    const std::vector<std::string_view> names = split(text, ',');
+    arguments.pauses.insert(arguments.pauses.end(), names.begin(), names.end());
+  };
+  CLI::Option* pauses = add_parsed(app, "--pauses", "PHASE,...", take_pauses,
+                                   "The time that these phases leave, in place of busy cores");
+  app.add_flag("--per-thread", arguments.per_thread, "Of the thread that is worst off")
+      ->needs(pauses);
+}
+
+// The group of a flag that only one view has is that view's name.
+void check(const ReportArguments& arguments, const CLI::App& app) {
+  const auto require_view = [&arguments](const std::string& flag, const std::string& view) {
+    const bool is_implied = arguments.view.empty() && view == "summary";
+    if (arguments.view != view && !is_implied) {
+      throw Error(fmt::format("{} is for {}", flag, view),
+                  fmt::format("run phaseprof report FILE {} {}", view, flag));
+    }
+  };
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->count() > 0 && option->get_group() != "Options") {
+      require_view(option->get_name(), option->get_group());
+    }
+  }
+  if (arguments.format == "bench" || arguments.format == "folded" || arguments.format == "trace") {
+    require_view("--format " + arguments.format, arguments.format == "bench" ? "phases" : "calls");
+  }
+}
+
+double parse_percent(std::string_view text) {
+  text.remove_suffix(text.ends_with('%') ? 1 : 0);
+  double percent = 0;
+  if (!CLI::detail::lexical_cast(std::string(text), percent) || !(percent >= 0)) {
+    throw Error("'" + printable(text) + "' is not a percentage", "write it like 5 or 2.5%");
+  }
+  return percent;
+}
+
+}  // namespace
+
+void add_report(CLI::App& top, ReportArguments& arguments) {
+  CLI::App& app = *top.add_subcommand("report", "Show what a recording holds");
+  add_input(app, arguments.input);
+  app.add_option("view", arguments.view, "What to show; the summary by default")
+      ->check(CLI::IsMember({"summary", "phases", "processes", "steps", "functions", "scopes",
+                             "calls", "utilization"}));
+  add_format(app, arguments.format, {"table", "json", "csv", "bench", "folded", "trace"},
+             "bench is Go's benchmark text, for phases; folded and trace are for calls");
+  app.add_option("--limit", arguments.limit, "Only the first rows")
+      ->type_name("N")
+      ->check(at_least(0));
+  add_view_flags(app, arguments);
+  app.final_callback([&arguments, &app] { check(arguments, app); });
+  app.footer(R"(Examples:
+  phaseprof report phaseprof.db steps --sort memory --limit 10
+  phaseprof report phaseprof.db functions --step '*/parser.o' --phase parse --limit 20
+  phaseprof report phaseprof.db utilization --windows 100ms,1s,10s
+  phaseprof report phaseprof.db processes --format csv)");
+}
+
+void add_export(CLI::App& top, ExportArguments& arguments) {
+  CLI::App& app = *top.add_subcommand("export", "Write a recording for another tool");
+  add_input(app, arguments.input);
+  add_format(app, arguments.format, {"folded", "pprof", "svg", "trace", "html"},
+             "svg is a flame graph, trace is for Perfetto, and html is the page of view");
+  app.add_option("-o,--output", arguments.output, "Instead of standard output")->type_name("FILE");
+  app.footer(R"(Examples:
+  phaseprof export phaseprof.db --format html -o build.html
+  phaseprof export phaseprof.db --format pprof --tool clang -o clang.pb.gz)");
+}
+
+void add_annotate(CLI::App& top, AnnotateArguments& arguments) {
+  CLI::App& app =
+      *top.add_subcommand("annotate", "Show a function's instructions with their samples");
+  add_input(app, arguments.input);
+  app.add_option("function", arguments.function, "[BINARY:]NAME, with or without its parameters")
+      ->required();
+  add_format(app, arguments.format, {"table", "json", "csv"});
+  app.footer(R"(Examples:
+  phaseprof annotate phaseprof.db ggc_internal_alloc
+  phaseprof annotate phaseprof.db 'mytool:Parser::next(int)' --format json)");
+}
+
+void add_diff(CLI::App& top, DiffArguments& arguments) {
+  CLI::App& app = *top.add_subcommand("diff", "Say what changed between two builds");
+  app.add_option("base", arguments.base, "A recording, or a directory of several of one build")
+      ->required();
+  app.add_option("new", arguments.now, "Likewise")->required();
+  add_parsed(
+      app, "--fail-above", "PERCENT",
+      [&arguments](const std::string& text) { arguments.fail_above = parse_percent(text); },
+      "Exit with 1 if CPU or peak memory, in all or of a step, grew by more, beyond the noise");
+  Floors& floors = arguments.floors;
+  add_parsed(
+      app, "--cpu-floor", "DURATION",
+      [&floors](const std::string& text) { floors.cpu_seconds = to_seconds(parse_duration(text)); },
+      "Ignore smaller changes of CPU; 50ms by default");
+  add_parsed(
+      app, "--memory-floor", "SIZE",
+      [&floors](const std::string& text) {
+        floors.memory_bytes = static_cast<double>(parse_size(text));
+      },
+      "Likewise for memory; 8M by default");
+  add_format(app, arguments.format, {"table", "json", "markdown"});
+  app.add_option("--limit", arguments.limit, "Rows in each list, except in JSON")
+      ->type_name("N")
+      ->check(at_least(0))
+      ->capture_default_str();
+  app.add_option("--svg", arguments.flame_graph, "Also write a differential flame graph")
+      ->type_name("FILE");
+  add_filter(app, arguments.filter);
+  app.footer(R"(Examples:
+  phaseprof diff gcc.db clang.db
+  phaseprof diff main/ branch/ --fail-above 5 --format markdown)");
+}
+
+void add_view(CLI::App& top, ViewArguments& arguments) {
+  CLI::App& app = *top.add_subcommand("view", "Look at a recording in a browser");
+  add_input(app, arguments.input);
+  app.add_option("--listen", arguments.listen, "On loopback; port 0 is any free one")
+      ->type_name("ADDRESS")
+      ->capture_default_str();
+  app.footer(R"(Examples:
+  phaseprof view phaseprof.db
+  phaseprof view /var/lib/phaseprof --since 30m --listen 127.0.0.1:8080)");
+}
+
+}  // namespace phaseprof

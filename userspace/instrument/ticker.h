@@ -1,0 +1,75 @@
+// The cheapest wall clock there is: the time stamp counter, where the kernel itself trusts it.
+#pragma once
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <x86intrin.h>
+
+#include <array>
+#include <cstdint>
+#include <ctime>
+#include <string_view>
+
+namespace phaseprof::instrument {
+
+inline int64_t nanoseconds_on(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+class Ticker {
+ public:
+  void start() {
+    const int source = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
+                            O_RDONLY | O_CLOEXEC);
+    if (source >= 0) {
+      std::array<char, 8> name{};
+      uses_counter_ = read(source, name.data(), name.size() - 1) > 0 &&
+                      std::string_view(name.data()) == "tsc\n";
+      close(source);
+    }
+    first_ = read_both();
+  }
+
+  int64_t ticks() const {
+    return uses_counter_ ? static_cast<int64_t>(__rdtsc()) : nanoseconds_on(CLOCK_MONOTONIC);
+  }
+
+  // It is measured from the start until now.
+  double nanoseconds_per_tick() const {
+    if (!uses_counter_) {
+      return 1;
+    }
+    const Both last = read_both();
+    return static_cast<double>(last.nanoseconds - first_.nanoseconds) /
+           static_cast<double>(last.ticks - first_.ticks);
+  }
+
+ private:
+  struct Both {
+    int64_t ticks = 0;
+    int64_t nanoseconds = 0;
+  };
+
+  // The closest of a few tries, as any one may be interrupted.
+  Both read_both() const {
+    Both best;
+    int64_t least = INT64_MAX;
+    for (int turn = 0; turn < 3; ++turn) {
+      const int64_t before = ticks();
+      const int64_t nanoseconds = nanoseconds_on(CLOCK_MONOTONIC);
+      const int64_t gap = ticks() - before;
+      if (gap < least) {
+        least = gap;
+        best = {before + gap / 2, nanoseconds};
+      }
+    }
+    return best;
+  }
+
+  bool uses_counter_ = false;
+  Both first_;
+};
+
+}  // namespace phaseprof::instrument

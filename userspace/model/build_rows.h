@@ -1,0 +1,79 @@
+// The rows that describe a build as a whole: its steps, its memory and its busy cores.
+#pragma once
+
+#include <vector>
+
+#include "base/clock.h"
+#include "model/ids.h"
+#include "model/measures.h"
+
+namespace phaseprof {
+
+enum class StepKind : uint8_t { kCompile, kLink, kArchive, kOther };
+inline constexpr std::array<std::string_view, 4> kStepKindNames = {"compile", "link", "archive",
+                                                                   "other"};
+
+enum class CacheResult : uint8_t { kHit, kMiss };
+inline constexpr std::array<std::string_view, 2> kCacheResultNames = {"hit", "miss"};
+
+// What a build tool asked for, with all the processes that it took.
+struct StepRow {
+  static constexpr std::string_view kTable = "steps";
+  StepId id{};
+  std::string name;
+  std::string source;
+  std::string tool;
+  StepKind kind = StepKind::kOther;
+  std::string driver;  // Empty if no known build tool asked for it.
+  Nanos end{};
+  Nanos wall{};  // It may have begun before the window that it ended in.
+  Measure cpu_ns;
+  Measure runqueue_ns;
+  Measure blocked_ns;
+  int64_t peak_rss_bytes = 0;  // Of the sum over its processes.
+  std::optional<int> wait_status;
+  bool oom_killed = false;
+  std::optional<CacheResult> cache;
+  std::vector<ProcessId> processes;
+  std::vector<StepId> inputs;  // Earlier steps whose outputs its arguments name.
+  Owner owner;
+  CategoryCpu cpu_by_category{};
+
+  Nanos start() const { return end - wall; }
+
+  auto fields() {
+    return std::tuple_cat(
+        std::tie(id, name, source, tool, kind, driver, end, wall, cpu_ns, runqueue_ns, blocked_ns,
+                 peak_rss_bytes, wait_status, oom_killed, cache, processes, inputs, owner),
+        std::apply([](auto&... each) { return std::tie(each...); }, cpu_by_category));
+  }
+};
+
+struct CommandRow {
+  static constexpr std::string_view kTable = "commands";
+  StepId step_id{};
+  std::string text;  // With secrets masked.
+
+  auto fields() { return std::tie(step_id, text); }
+};
+
+// The summed RSS of the target's processes, from this time on.
+struct MemoryRow {
+  static constexpr std::string_view kTable = "memory";
+  Nanos time{};
+  int64_t rss_bytes = 0;
+
+  auto fields() { return std::tie(time, rss_bytes); }
+};
+
+// Intervals in each of which one CPU ran the target, the latest first.
+struct BusyRow {
+  static constexpr std::string_view kTable = "busy";
+  Nanos until{};
+  // For each, how long before the last one's end (or `until`) it ends, and then its length.
+  std::vector<uint64_t> lengths;
+
+  auto fields() { return std::tie(until, lengths); }
+};
+
+}  // namespace phaseprof

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cmath>
+#include <numeric>
+
+#include "model/rows.h"
+
+namespace phaseprof {
+
+// Sums that overflow come only from a damaged file, and wrap.
+inline void add_to(int64_t& total, int64_t more) {
+  __builtin_add_overflow(total, more, &total);
+}
+
+inline void add_to(CategoryCpu& total, const CategoryCpu& more) {
+  for (size_t at = 0; at < total.size(); ++at) {
+    add_to(total[at], more[at]);
+  }
+}
+
+// All of a program's CPU, given that of its phases. What they leave goes to its own category.
+// Estimates may come to more than the program had; then they are scaled down to it.
+inline CategoryCpu split_cpu(const ExecRow& exec, CategoryCpu of_phases) {
+  const double total = std::accumulate(of_phases.begin(), of_phases.end(), 0.0);
+  const auto limit = static_cast<double>(exec.used.cpu_ns.value_or(0));
+  if (exec.used.cpu_ns && total > limit && total > 0) {
+    for (int64_t& cpu_ns : of_phases) {
+      cpu_ns = std::llround(static_cast<double>(cpu_ns) * limit / total);
+    }
+  } else if (exec.used.cpu_ns) {
+    add_to(of_phases[category_index(exec.category)], std::llround(limit - total));
+  }
+  return of_phases;
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "steps/words.h"
+
+namespace phaseprof {
+
+// Replaces with *** each value whose name suggests a secret, the password of a URL, and anything
+// that starts like a well-known kind of token. It errs towards masking.
+void mask_secrets(std::span<Word> words);
+
+// The words of a command, masked. For `sh -c SCRIPT` they are the script's.
+std::vector<Word> masked_words(std::span<const std::string> arguments);
+
+}  // namespace phaseprof

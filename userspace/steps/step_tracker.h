@@ -1,0 +1,98 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+#include <set>
+
+#include "model/events.h"
+#include "process/process_table.h"
+#include "steps/candidate.h"
+#include "steps/memory_series.h"
+
+namespace phaseprof {
+
+struct StepOptions {
+  bool keeps_commands = true;
+  // The service sees a whole host for months: to it only the work of known build tools and
+  // toolchains is a step, and it remembers no outputs.
+  bool is_one_build = true;
+};
+
+// Groups processes into steps, and sums their memory. Rows are added as steps end.
+class StepTracker {
+ public:
+  static constexpr int kMaxDepth = 64;
+  static constexpr size_t kMaxListedProcesses = 100'000;
+  static constexpr size_t kMaxWaitingSteps = 1000;
+  static constexpr size_t kMaxCommandCharacters = 4096;
+
+  StepTracker(StepOptions options, Rows& rows)
+      : options_(options), rows_(rows), memory_(rows.memory) {}
+
+  void begin_process(const Process& process, Nanos time, const StartEvent& start);
+  // `command` is empty if it was lost.
+  void begin_exec(const Process& process, Nanos time, const CommandEvent& command);
+  void end_phase(const PhaseRow& phase);
+  void end_exec(const Process& process, const ExecRow& exec);
+  void end_process(const Process& process, Nanos time, int64_t blocked_ns);
+  void observe(ProcessKey process, Nanos time, const Memory& memory);
+
+  // Ends the steps that only a daemon keeps open.
+  void tend(Nanos time);
+  MemorySeries& memory() { return memory_; }
+  std::vector<CounterRow> totals() const;
+  size_t size() const { return members_.size() + phase_cpu_.size() + lingering_.size(); }
+
+ private:
+  using CandidatePtr = std::shared_ptr<Candidate>;
+
+  struct Member {
+    CandidatePtr candidate;  // The innermost, if any.
+    std::shared_ptr<Build> build;
+    std::optional<ToolUse> as_driver;
+    Nanos start{};
+    CpuMask cpus{};         // At its last exec, as an earlier one may be that of taskset.
+    bool is_first = false;  // Of the target: no known process forked it.
+    bool is_cache = false;
+    bool is_under_cache = false;
+    int64_t borrowed_bytes = 0;  // Its parent's, until it execs.
+    int64_t rss_bytes = 0;
+    int64_t peak_bytes = 0;
+    int64_t outside_bytes = 0;
+    Measure cpu_ns = 0;
+    Measure runqueue_ns = 0;
+    CategoryCpu cpu_by_category{};
+  };
+
+  static bool is_within_toolchain(const Member& member);
+  static void open(Member& member, ProcessKey key, Candidate::Origin origin);
+  void take_up(Member& member, ProcessKey key, const ToolUse& use, const CommandEvent& command);
+  void note_launcher(Member& member, const std::string& tool, const ToolUse& use);
+  void resize(Member& member, Nanos time, int64_t rss_bytes);
+  void leave(CandidatePtr candidate);
+  void close(Candidate& candidate);
+  void deliver(FinishedStep step, Candidate* outer);
+  void make_container(Candidate& candidate);
+  void emit(FinishedStep step);
+
+  StepOptions options_;
+  Rows& rows_;
+  MemorySeries memory_;
+  absl::flat_hash_map<ProcessKey, Member> members_;
+  absl::flat_hash_map<ExecId, CategoryCpu> phase_cpu_;
+  absl::flat_hash_map<std::string, StepId> makers_;  // By output.
+  std::deque<CandidatePtr> lingering_;
+  std::set<std::string> warned_of_;
+  std::shared_ptr<Build> largest_build_;
+  StepId last_step_{};
+  CpuMask cpus_{};
+  int64_t rss_bytes_ = 0;
+  int64_t outside_bytes_ = 0;
+  int64_t outside_peak_bytes_ = 0;
+  int64_t processes_ = 0;
+  int64_t largest_process_bytes_ = 0;
+  CategoryCpu cpu_by_category_{};
+};
+
+}  // namespace phaseprof
