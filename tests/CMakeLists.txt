@@ -18,10 +18,22 @@ foreach(tier unit root)
   target_link_libraries(${tier}_tests PRIVATE phaseprof_test_support phaseprof_service GTest::gmock_main)
   add_dependencies(${tier}_tests phaseprof fixtures)
 endforeach()
-target_link_libraries(unit_tests PRIVATE ${RAPIDCHECK_LIBRARY})
+target_link_libraries(unit_tests PRIVATE phaseprof_fuzz ${RAPIDCHECK_LIBRARY})
+
+phaseprof_library(fuzz fuzz phaseprof_service)
+target_compile_definitions(phaseprof_fuzz PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+target_compile_options(phaseprof_fuzz PRIVATE -O0 -U_FORTIFY_SOURCE)
+add_library(fuzz_driver OBJECT fuzz/driver/main.cpp)
+target_link_libraries(fuzz_driver PUBLIC phaseprof_fuzz)
+if(PHASEPROF_SANITIZE MATCHES fuzzer)
+  add_executable(fuzz $<TARGET_OBJECTS:fuzz_driver>)
+  target_link_libraries(fuzz PRIVATE phaseprof_fuzz -fsanitize=fuzzer)
+endif()
 
 add_executable(utilization_bench bench/utilization.cpp)
 target_link_libraries(utilization_bench PRIVATE phaseprof_analysis)
+add_executable(large_host_bench bench/large_host.cpp)
+target_link_libraries(large_host_bench PRIVATE phaseprof_service)
 
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
   PROPERTIES LABELS unit TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
@@ -52,7 +64,7 @@ foreach(kernel 6.1 6.12)
   set_tests_properties(guest.${kernel} PROPERTIES LABELS guest TIMEOUT 2400
     ENVIRONMENT PHASEPROF_BUILD_DIR=${PROJECT_BINARY_DIR})
 endforeach()
-add_test(NAME guest.root_tier COMMAND ${guest} 6.12 $<TARGET_FILE:root_tests> 
+add_test(NAME guest.root_tier COMMAND ${guest} 6.12 $<TARGET_FILE:root_tests>
   --gtest_filter=-Guest*:Installed.*)
 set_tests_properties(guest.root_tier PROPERTIES LABELS stand_in TIMEOUT 30000 ENVIRONMENT
   "PHASEPROF_BUILD_DIR=${PROJECT_BINARY_DIR};GUEST_PACKAGES=guest peers;GUEST_TIMEOUT=28000")

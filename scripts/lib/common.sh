@@ -95,3 +95,16 @@ node_modules() {
   ) 9>"$folder/lock" || die "could not install the npm packages of scripts/node"
   echo "$folder/node_modules"
 }
+
+# build_sanitized address|thread TARGET: builds it with clang in a folder of its own, and prints that.
+build_sanitized() {
+  local folder=$build-$1 sanitizers=$1
+  [ "$1" = thread ] || sanitizers=address,undefined,fuzzer-no-link
+  {
+    install_packages build peers test sanitize &&
+      cmake -S "$root" -B "$folder" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-16 \
+        -DPHASEPROF_TESTS=ON -DPHASEPROF_SANITIZE="$sanitizers" &&
+      cmake --build "$folder" --parallel "$(nproc)" --target "$2"
+  } >&2 || die "the build with sanitizers failed"
+  echo "$folder"
+}

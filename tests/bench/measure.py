@@ -1,13 +1,17 @@
 """What the benchmarks share: a real build, and the cost of whatever wraps it."""
 
+import json
 import os
 import re
 import shutil
 import sqlite3
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 TIME_LIMIT = "3600"
 
@@ -66,6 +70,32 @@ def run(command: list[str], folder: Path, watch_memory: bool = False) -> Cost:
     if status != 0:
         raise SystemExit(f"{' '.join(command)} failed:\n{(folder / 'log').read_text()}")
     return Cost(usage.ru_utime + usage.ru_stime, peak)
+
+
+def output_of(command: list[str], folder: Path) -> str:
+    return subprocess.check_output(command, cwd=folder, text=True, timeout=120)
+
+
+def summary(phaseprof: str, folder: Path) -> Any:
+    return json.loads(output_of([phaseprof, "report", "phaseprof.db", "--format", "json"], folder))
+
+
+@contextmanager
+def own_cgroup() -> Iterator[Path]:
+    mounts = output_of(["findmnt", "-n", "-t", "cgroup2", "-o", "TARGET"], Path.cwd())
+    group = Path(mounts.split()[0]) / f"phaseprof-bench-{os.getpid()}"
+    group.mkdir()
+    try:
+        yield group
+    finally:
+        (group / "cgroup.kill").write_text("1")
+        while "populated 1" in (group / "cgroup.events").read_text():
+            time.sleep(0.05)
+        group.rmdir()
+
+
+def cpu_of(group: Path) -> float:
+    return int((group / "cpu.stat").read_text().split()[1]) / 1e6
 
 
 def prepare_build(compiler: str, folder: Path) -> list[str]:

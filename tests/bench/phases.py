@@ -1,31 +1,17 @@
 """What the presets cost a build, and how long record takes to start and to stop with them."""
 
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from measure import bpf_seconds, build_cpu, counters, prepare_build, run, verdict
+from measure import bpf_seconds, build_cpu, counters, output_of, prepare_build, run, verdict
+from traps import REPEATS, added_seconds, trap_seconds
 
 MAX_SHARE_OF_BUILD = 0.002
 MAX_START_SECONDS = 0.5
 MAX_STOP_SECONDS = 1.0
-REPEATS = 7
-TRAPS_SOURCE = Path(__file__).with_name("traps.c")
-
-
-def output_of(command: list[str], folder: Path) -> str:
-    return subprocess.check_output(command, cwd=folder, text=True, timeout=120)
-
-
-def added_seconds(phaseprof: str, flags: list[str], column: int, folder: Path) -> float:
-    def median(wrapper: list[str]) -> float:
-        return statistics.median(float(output_of([*wrapper, "./traps"], folder).split()[column])
-                                 for _ in range(REPEATS))
-    record = [phaseprof, "record", "-q", "--as-root", "--no-presets", *flags, "--"]
-    return median(record) - median([])
 
 
 def measure_presets(phaseprof: str, attach: str, compiler: str, trap: float, folder: Path) -> bool:
@@ -61,13 +47,10 @@ def main() -> int:
     results = []
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
         folder = Path(name)
-        run(["gcc", "-O2", "-static", "-o", "traps", str(TRAPS_SOURCE)], folder)
         print("| Attach | Compiler | Hits x trap | BPF | Share of the build | Target | Tracking |")
         print("|---" * 7 + "|")
         for attach in ("auto", "tracefs"):
-            # A span is two hits, each of the dear kind: an instruction that is stepped.
-            flags = ["--attach", attach, "--phase", "marked"]
-            trap = added_seconds(phaseprof, flags, 0, folder) / 2
+            trap = trap_seconds(phaseprof, folder, attach)
             results += [measure_presets(phaseprof, attach, compiler, trap, folder)
                         for compiler in ("g++", "clang++")]
         print("\n| Attach | Start-up | Shutdown | Targets |\n|---|---|---|---|")

@@ -1,55 +1,88 @@
 """phaseprof beside perf, on googletest: the CPU from recording through to written stacks."""
 
-import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from measure import bpf_seconds, build_cpu, prepare_build, run, verdict
+from measure import (bpf_seconds, build_cpu, counters, cpu_of, own_cgroup, prepare_build, report,
+                     run, summary, verdict)
+from traps import trap_seconds
 
-TIMES_CHEAPER_THAN_PERF = {99: 5, 999: 15}
+TIMES_CHEAPER_THAN_PERF = {99: 10, 999: 30}
 MAX_PEAK_BYTES = 150e6
-MIN_WHOLE_STACKS = 0.995
+MIN_WHOLE_STACKS = 0.999
+# Where libc has debug files, perf script takes many minutes. It is stopped well past the target.
+PERF_SCRIPT_SECONDS = 60
+OTHER_BUILDS = {
+    "rustc": "cp -r /usr/share/cargo/registry/regex-syntax-0.* crate; cd crate; rustc -O "
+             "--edition 2018 --crate-type lib --cfg 'feature=\"unicode-gencat\"' src/lib.rs",
+    "go": "GOCACHE=$PWD/go-cache go build net/http",
+}
 
 
-def perf_cpu(compiler: str, rate: int, folder: Path) -> tuple[float, float]:
+def perf_script_cpu(flags: str, folder: Path) -> tuple[float, bool]:
+    """With that of its helpers; and whether it came to its end."""
+    with own_cgroup() as group:
+        script = (f"echo $$ >{group}/cgroup.procs; "
+                  f"timeout -s KILL {PERF_SCRIPT_SECONDS} perf script {flags}")
+        status = subprocess.call(["bash", "-c", script + "; exit $?"], cwd=folder,
+                                 stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        if status not in (0, 137):
+            raise SystemExit(f"perf script {flags} failed with status {status}")
+        return cpu_of(group), status == 0
+
+
+def perf_cpu(compiler: str, rate: int, folder: Path) -> list[tuple[float, bool]]:
     """With inlined frames, as perf script and phaseprof both give by default, and without."""
     build = prepare_build(compiler, folder)
     flags = ["-q", "-N", "-F", str(rate), "--call-graph", "dwarf,65528"]
     record = run(["perf", "record", *flags, "--", *build], folder).cpu - build_cpu(folder)
-    # Where libc has debug files this takes minutes. Cut short, its helpers' CPU would be lost.
-    plain = run(["perf", "script"], folder).cpu
-    no_inline = run(["perf", "script", "--no-inline"], folder).cpu
+    scripts = [perf_script_cpu(flags, folder) for flags in ("", "--no-inline")]
     (folder / "perf.data").unlink()
-    return record + plain, record + no_inline
+    return [(record + cpu, is_complete) for cpu, is_complete in scripts]
 
 
-def compare(phaseprof: str, compiler: str, rate: int, folder: Path) -> bool:
-    peer, lean_peer = perf_cpu(compiler, rate, folder)
+def compare(phaseprof: str, compiler: str, rate: int, trap: float, folder: Path) -> bool:
+    peers = perf_cpu(compiler, rate, folder)
     build = prepare_build(compiler, folder)
     flags = ["--bpf-stats", "-F", str(rate), "--folded", "out.folded"]
     cost = run([phaseprof, "record", *flags, "--", *build], folder, watch_memory=True)
     recording = folder / "phaseprof.db"
-    own = cost.cpu - build_cpu(folder)
-    kernel = bpf_seconds(recording)
-    summary = subprocess.check_output([phaseprof, "report", recording, "--format", "json"])
-    whole = json.loads(summary)["whole_stack_ratio"]
-    is_met = (peer / (own + kernel) >= TIMES_CHEAPER_THAN_PERF[rate]
-              and cost.peak_bytes < MAX_PEAK_BYTES and whole >= MIN_WHOLE_STACKS)
-    print(f"| {compiler} | {rate} Hz | {build_cpu(folder):.0f} s | {own:.2f} + {kernel:.2f} s "
-          f"| {peer:.0f} s (1/{peer / (own + kernel):.0f}) "
-          f"| {lean_peer:.1f} s (1/{lean_peer / (own + kernel):.1f}) "
-          f"| {cost.peak_bytes / 1e6:.0f} MB | {whole:.2%} | {verdict(is_met)} |", flush=True)
+    parts = [cost.cpu - build_cpu(folder), bpf_seconds(recording),
+             trap * counters(recording)["marker_hits"]]
+    is_met = (peers[0][0] / sum(parts) >= TIMES_CHEAPER_THAN_PERF[rate]
+              and cost.peak_bytes < MAX_PEAK_BYTES)
+    print(f"| {compiler} | {rate} Hz | {build_cpu(folder):.0f} s |",
+          " + ".join(f"{part:.2f}" for part in parts), "s |",
+          *(f"{'' if is_complete else 'over '}{cpu:.1f} s (1/{cpu / sum(parts):.1f}) |"
+            for cpu, is_complete in peers),
+          f"{cost.peak_bytes / 1e6:.0f} MB | {verdict(is_met)} |", flush=True)
     return is_met
 
 
+def measure_whole_stacks(phaseprof: str, tool: str, folder: Path) -> bool:
+    build = (["bash", "-ec", OTHER_BUILDS[tool]] if tool in OTHER_BUILDS
+             else prepare_build(tool, folder))
+    run([phaseprof, "record", "-F", "999", "--", *build], folder)
+    totals = summary(phaseprof, folder)
+    outcomes = ", ".join(f"{count:,} {name}" for name, count in
+                         totals["samples_by_stack"].items() if count)
+    return report(tool, f"{totals['whole_stack_ratio']:.3%}: {outcomes}",
+                  totals["whole_stack_ratio"] >= MIN_WHOLE_STACKS)
+
+
 def main() -> int:
-    print("| Compiler | Rate | Build | phaseprof + BPF | perf | perf, `--no-inline` "
-          "| Peak memory | Whole stacks | Targets |\n" + "|---" * 9 + "|", flush=True)
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
-        results = [compare(sys.argv[1], compiler, rate, Path(folder))
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
+        phaseprof, folder = sys.argv[1], Path(name)
+        trap = trap_seconds(phaseprof, folder)
+        print("| Compiler | Rate | Build | phaseprof + BPF + traps | perf | perf, `--no-inline` "
+              "| Peak memory | Targets |\n" + "|---" * 8 + "|", flush=True)
+        results = [compare(phaseprof, compiler, rate, trap, folder)
                    for compiler in ("g++", "clang++") for rate in TIMES_CHEAPER_THAN_PERF]
+        print("\n| Whole stacks | | Target |\n|---|---|---|")
+        results += [measure_whole_stacks(phaseprof, tool, folder)
+                    for tool in ("g++", "clang++", *OTHER_BUILDS)]
     return 0 if all(results) else 1
 
 

@@ -1,6 +1,8 @@
 """What the service costs under a continuous build, over many processes, and at its series cap."""
 
+import ctypes
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -9,10 +11,12 @@ import time
 import urllib.request
 from pathlib import Path
 
-from measure import footprint, prepare_build, report, run
+from measure import cpu_of, footprint, own_cgroup, prepare_build, read_quietly, report, run
+from traps import trap_seconds
 
-MAX_SHARE_OF_BUILD = 0.005
-MAX_BYTES = 150e6
+MAX_SHARE_OF_BUILD = 0.0025
+MAX_BYTES = 100e6
+MAX_STORM_BYTES = 150e6
 MAX_GROWTH = 1.1
 MAX_SCRAPE_SECONDS = 0.1
 BUILD_SECONDS = 60
@@ -39,8 +43,10 @@ class Service:
         return sum(float(line.split()[-1]) for line in self.scrape().splitlines()
                    if line.startswith(f"phaseprof_{name} "))
 
-    def group_cpu(self) -> float:
-        return int((self.group / "cpu.stat").read_text().split()[1]) / 1e6
+    def bpf_cpu(self) -> float:
+        paths = Path(f"/proc/{self.process.pid}/fdinfo").iterdir()
+        infos = "".join(read_quietly(str(path)) for path in paths)
+        return sum(map(int, re.findall(r"^run_time_ns:\s+(\d+)", infos, re.M))) / 1e9
 
     def watch(self, script: str) -> None:
         """Runs the script in the cgroup, and meanwhile scrapes as Prometheus would."""
@@ -57,15 +63,31 @@ class Service:
             raise SystemExit(f"this failed: {script}")
 
 
-def measure_build(service: Service) -> bool:
+def time_bpf_programs() -> int:
+    """Has the kernel time them for as long as the descriptor that it returns is open."""
+    system_call_bpf, enable_stats = 321, 32
+    run_time = ctypes.c_uint32(0)
+    descriptor = ctypes.CDLL(None).syscall(system_call_bpf, enable_stats, ctypes.byref(run_time), 4)
+    if descriptor < 0:
+        raise SystemExit("the kernel refuses to time BPF programs")
+    return int(descriptor)
+
+
+def measure_build(service: Service, trap: float) -> bool:
+    def costs() -> list[float]:
+        return [cpu_of(service.group), service.metric("overhead_cpu_seconds_total"),
+                service.bpf_cpu(), trap * service.metric("marker_hits_total")]
+
     prepare_build("g++", service.folder)
     build = f"make -B -C googletest -j{os.cpu_count()}"
     service.watch(build)
-    own, work = service.metric("overhead_cpu_seconds_total"), service.group_cpu()
+    timing, before = time_bpf_programs(), costs()
     service.watch(f"while [ $SECONDS -lt {BUILD_SECONDS} ]; do {build}; done")
-    share = (service.metric("overhead_cpu_seconds_total") - own) / (service.group_cpu() - work)
-    return all([report("CPU, warm, under a continuous build", f"{share:.2%} of the build's",
-                       share <= MAX_SHARE_OF_BUILD),
+    work, *parts = (after - earlier for after, earlier in zip(costs(), before))
+    os.close(timing)
+    shares = " + ".join(f"{part / work:.2%}" for part in parts)
+    return all([report("CPU under a continuous build, warm: processes + BPF + traps",
+                       f"{shares} of the build's", sum(parts) / work <= MAX_SHARE_OF_BUILD),
                 report("Peak memory then", f"{service.peak_bytes / 1e6:.0f} MB",
                        service.peak_bytes <= MAX_BYTES)])
 
@@ -78,12 +100,12 @@ def measure_storm(service: Service) -> bool:
         peaks.append(service.peak_bytes)
     return report("Peak memory over 50,000 processes, and over the next 50,000",
                   f"{peaks[0] / 1e6:.0f} MB, {peaks[1] / 1e6:.0f} MB",
-                  peaks[1] <= MAX_GROWTH * peaks[0] and max(peaks) <= MAX_BYTES)
+                  peaks[1] <= MAX_GROWTH * peaks[0] and max(peaks) <= MAX_STORM_BYTES)
 
 
 def measure_scrape(service: Service) -> bool:
     run(["bash", "-ec", "for i in {1..800}; do cp /usr/bin/true tool$i; done"], service.folder)
-    service.watch("for i in {1..800}; do ./tool$i; done; sleep 1")
+    service.watch("for i in {1..800}; do ./tool$i; done; sleep 3")
     times = []
     for _ in range(9):
         start = time.monotonic()
@@ -96,18 +118,16 @@ def measure_scrape(service: Service) -> bool:
 
 
 def main() -> int:
-    mounts = subprocess.check_output(["findmnt", "-n", "-t", "cgroup2", "-o", "TARGET"], text=True)
-    group = Path(mounts.split()[0]) / f"phaseprof-bench-{os.getpid()}"
-    group.mkdir()
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+    with own_cgroup() as group, tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        trap = trap_seconds(sys.argv[1], Path(folder))
         service = Service(sys.argv[1], group, Path(folder))
         try:
             print("| The service at 99 Hz | | Target |\n|---|---|---|")
-            results = [measure_build(service), measure_storm(service), measure_scrape(service)]
+            results = [measure_build(service, trap), measure_storm(service),
+                       measure_scrape(service)]
         finally:
             service.process.terminate()
             service.process.wait()
-            group.rmdir()
     return 0 if all(results) else 1
 
 

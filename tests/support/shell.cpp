@@ -16,11 +16,16 @@
 namespace phaseprof::test {
 
 std::string program_path() {
-  return BUILD_FOLDER "/phaseprof";
+  const char* other = secure_getenv("PHASEPROF_TEST_PROGRAM");
+  return other != nullptr ? other : BUILD_FOLDER "/phaseprof";
 }
 
 std::string fixture_path(const std::string& name) {
   return BUILD_FOLDER "/tests/bin/fixtures/" + name;
+}
+
+std::string source_path(const std::string& name) {
+  return SOURCE_FOLDER "/" + name;
 }
 
 bool is_in_guest() {

@@ -15,6 +15,7 @@ struct Outcome {
 
 std::string program_path();
 std::string fixture_path(const std::string& name);
+std::string source_path(const std::string& name);
 // An emulated guest's speed says nothing, so durations are not asserted there.
 bool is_in_guest();
 

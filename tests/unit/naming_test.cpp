@@ -21,6 +21,20 @@ TEST_F(TargetFiles, NoLinkLeadsOutOfTheRootAndOnlyRegularFilesOpen) {
   EXPECT_EQ(read_rest(open_as_target(viewpoint(), "/up").get(), 100), "own\n");
   EXPECT_FALSE(open_as_target(viewpoint(), "/out"));
   EXPECT_FALSE(open_as_target(viewpoint(), "/fifo"));
+  const Viewpoint host{std::make_shared<Root>(Root{open_file("/", O_PATH)}), getuid(), getgid()};
+  EXPECT_TRUE(open_as_target(host, path("root/out")));
+  EXPECT_FALSE(open_as_target(host, "/dev/zero"));
+  EXPECT_FALSE(open_as_target(host, "/proc/self/root" + path("secret")));
+}
+
+TEST_F(TargetFiles, APerfMapThatIsAFifoOrALinkOutOfTheRootNamesNothing) {
+  run("mkdir -p root/tmp; echo '1000 20 secret' >secret");
+  for (const std::string make : {"mkfifo", "ln -s $PWD/secret", "ln -s ../../secret"}) {
+    run("rm -f root/tmp/*; " + make + " root/tmp/perf-7.map");
+    PerfMap map;
+    map.refresh(viewpoint());
+    EXPECT_EQ(map.find(0x1000), nullptr) << make;
+  }
 }
 
 TEST_F(TargetFiles, APerfMapIsReadAsItGrowsAndLaterCodeWins) {

@@ -148,9 +148,10 @@ bool FrameTable::load_index(Section& section) {
 void FrameTable::build_index(Section& section) {
   const std::vector<uint8_t> bytes = read_bytes(descriptor_, section.extent.offset,
                                                 std::min(section.extent.size, kMaxScannedBytes));
+  scanned_bytes_ += bytes.size();
   section.start_base = layout_.text.address;
   ByteReader reader(bytes);
-  while (!reader.at_end()) {
+  while (!reader.at_end() && section.index.size() < kMaxIndexEntries) {
     const size_t position = reader.position();
     const size_t length = reader.take(reader.read<uint32_t>()).size();
     if (length == 0) {

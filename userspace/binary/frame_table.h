@@ -30,6 +30,12 @@ class FrameTable {
 
   std::optional<FunctionFrameInfo> find(ElfAddress address);
 
+  size_t index_bytes() const {
+    return (eh_frame_.index.size() + debug_frame_.index.size()) * sizeof(IndexEntry);
+  }
+  // Of whole sections, for want of an index.
+  size_t scanned_bytes() const { return scanned_bytes_; }
+
  private:
   // As in .eh_frame_hdr: both are relative to the index's base.
   struct IndexEntry {
@@ -58,6 +64,7 @@ class FrameTable {
   ElfLayout layout_;
   Section eh_frame_;
   Section debug_frame_;
+  size_t scanned_bytes_ = 0;
   absl::node_hash_map<uint64_t, std::optional<CommonFrameInfo>> commons_;  // By file offset.
 };
 

@@ -27,6 +27,7 @@ class GoTable {
   std::optional<Function> find(ElfAddress address) const;
   std::vector<Function> functions() const;
   UnwindRule rule_at(const Function& function, ElfAddress address) const;
+  size_t index_bytes() const { return index_.size() * sizeof(IndexEntry); }
 
  private:
   struct IndexEntry {

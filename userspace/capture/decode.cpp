@@ -212,7 +212,8 @@ std::unique_ptr<Event> decode_perf_record(std::span<const uint8_t> record) {
   const auto header = reader.read<perf_event_header>();
   const bool is_exec =
       header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0;
-  if (!is_exec && header.type != PERF_RECORD_MMAP2 && header.type != PERF_RECORD_LOST) {
+  if (record.size() < sizeof(PerfTrailer) ||
+      (!is_exec && header.type != PERF_RECORD_MMAP2 && header.type != PERF_RECORD_LOST)) {
     return nullptr;
   }
   const auto trailer = ByteReader(record.last(sizeof(PerfTrailer))).read<PerfTrailer>();

@@ -10,6 +10,7 @@ void Coverage::apply(const ProbeEvent& event, Nanos time) {
   Group& group = groups_[event.group->id];
   if (!group.probes) {
     group.probes = event.group;
+    has_allocators_ = has_allocators_ || group.probes->marker.kind == MarkerKind::kAllocator;
     for (const Site& site : group.probes->sites) {
       sites_[site.id] = {&group, &site};
     }
@@ -48,6 +49,9 @@ Coverage::Hit Coverage::find(SiteId site) const {
 }
 
 const ProbeGroup* Coverage::allocator_of(const Process& process) const {
+  if (!has_allocators_) {
+    return nullptr;
+  }
   const ProbeGroup* counter = nullptr;
   for (const auto& [id, group] : groups_) {
     if (group.probes->marker.kind != MarkerKind::kAllocator || group.retired_at ||

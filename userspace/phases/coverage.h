@@ -62,6 +62,7 @@ class Coverage {
 
   Rows& rows_;
   std::map<GroupId, Group> groups_;
+  bool has_allocators_ = false;
   absl::flat_hash_map<SiteId, Hit> sites_;
   std::deque<EndedExec> ended_;
   std::vector<UnmatchedMarker> unmatched_;

@@ -19,9 +19,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Nanos kDrainInterval = 100ms;
-constexpr Nanos kProbeInterval = 200ms;
-constexpr Nanos kBatchInterval = 500ms;
 constexpr Nanos kNoTimeout = 1h;
 // Past this the recorder waits for the disk, and the queue of events counts what that costs.
 constexpr size_t kMaxUnstoredBytes = size_t{64} << 20;
@@ -78,6 +75,7 @@ void join(std::jthread& thread) {
 Pipeline::Pipeline(const PipelineOptions& options, Listeners listeners)
     : listeners_(std::move(listeners)),
       window_(options.window),
+      pace_(pace_for(options.window)),
       period_(options.period),
       cpus_(online_cpus().size()),
       queue_bytes_(buffer_sizes(options).queue_bytes),
@@ -142,7 +140,7 @@ void Pipeline::drain() {
   int64_t room = queue_bytes_;
   Events changes;
   while (!is_stopping_) {
-    capture.wait(kDrainInterval);
+    capture.wait(pace_.drain);
     room += freed_bytes_.exchange(0);
     probe_events_.take(changes, {});
     for (std::unique_ptr<Event>& change : changes) {
@@ -177,29 +175,33 @@ void Pipeline::hand_on(Nanos time, bool is_last) {
 }
 
 void Pipeline::record() {
-  Nanos next_batch = now() + kBatchInterval;
+  Nanos next_batch = now() + pace_.batch;
   Nanos applied_until = now();
-  for (std::vector<Events> batches; events_.take(batches, kBatchInterval);) {
-    applied_until =
-        batches.empty() ? std::max(applied_until, now() - kBatchInterval) : applied_until;
+  const auto hand_on_if_due = [&] {
+    if (now() >= next_batch) {
+      next_batch = now() + pace_.batch;
+      recorder_.tend(applied_until);
+      hand_on(applied_until, false);
+    }
+  };
+  for (std::vector<Events> batches; events_.take(batches, pace_.batch);) {
+    applied_until = batches.empty() ? std::max(applied_until, now() - pace_.batch) : applied_until;
     for (Events& batch : batches) {
       for (std::unique_ptr<Event>& event : batch) {
         applied_until = event->time;
         freed_bytes_ += static_cast<int64_t>(bytes_of(*event));
         recorder_.apply(*event);
         event.reset();
+        // A long queue must not look like a hang.
+        hand_on_if_due();
       }
     }
     for (const GroupId function : recorder_.calls().take_throttled()) {
       throttled_.push_quietly(function);
     }
-    if (now() >= next_batch) {
-      next_batch = now() + kBatchInterval;
-      recorder_.tend(applied_until);
-      hand_on(applied_until, false);
-    }
+    hand_on_if_due();
     while (unstored_bytes_ > kMaxUnstoredBytes && !workers_.has_failed()) {
-      std::this_thread::sleep_for(kDrainInterval);
+      std::this_thread::sleep_for(pace_.drain);
     }
   }
   recorder_.finish(now());
@@ -267,7 +269,7 @@ void Pipeline::open() {
 
 void Pipeline::probe() {
   Nanos next_progress = window_ ? now() : Nanos::max();
-  for (std::vector<Sighted> files; sighted_.take(files, kProbeInterval);) {
+  for (std::vector<Sighted> files; sighted_.take(files, pace_.probe);) {
     for (Sighted& each : files) {
       prober_.sight(std::move(each.file), each.root, each.uid);
       --unprobed_files_;

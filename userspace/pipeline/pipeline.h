@@ -18,6 +18,7 @@
 #include "capture/programs.h"
 #include "files/file_table.h"
 #include "naming/debuginfod.h"
+#include "pipeline/pace.h"
 #include "pipeline/recorder.h"
 #include "pipeline/workers.h"
 #include "probes/prober.h"
@@ -88,6 +89,7 @@ class Pipeline {
 
   Listeners listeners_;
   std::optional<Nanos> window_;
+  Pace pace_;
   Nanos window_start_ = now();
   size_t window_bytes_ = 0;
   Nanos period_;

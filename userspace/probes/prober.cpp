@@ -355,24 +355,31 @@ Nanos Prober::idle_limit(const ProbedFile& file, const struct stat& status) {
   return is_harmless && !is_crowded ? kLongIdleTime : kIdleTime;
 }
 
-void Prober::retry_and_release() {
+void Prober::release_idle() {
+  last_idle_check_ = now();
+  std::erase_if(known_, [this](const auto& entry) {
+    const FilePtr& file = entry.second.file;
+    const Nanos idle = last_idle_check_ - file->last_used;
+    const bool is_over =
+        idle > kUselessIdleTime && idle > idle_limit(*file, status_of(file->contents));
+    if (is_over) {
+      table_.release({file}, std::nullopt);
+    }
+    return is_over;
+  });
+}
+
+void Prober::retry_leases() {
   for (auto at = known_.begin(); at != known_.end();) {
     Known& known = at->second;
     const FilePtr file = known.file;
-    const struct stat status = status_of(file->contents);
-    const Nanos idle = now() - file->last_used;
-    if (idle > kUselessIdleTime && idle > idle_limit(*file, status)) {
-      table_.release({file}, std::nullopt);
-      at = known_.erase(at);
-      continue;
-    }
     if (table_.is_leased(*file)) {
       known.retry_interval = kFirstRetry;
       known.next_try = now() + kFirstRetry;
     } else if (now() >= known.next_try) {
       known.retry_interval = std::min(known.retry_interval * 2, kLastRetry);
       known.next_try = now() + known.retry_interval;
-      file->status = status;
+      file->status = status_of(file->contents);
       if (table_.lease(file) &&
           !plan(file, parser_.describe(file->contents.get()).value_or(Description()))) {
         table_.release({file}, std::nullopt);
@@ -386,7 +393,10 @@ void Prober::retry_and_release() {
 
 void Prober::tend() {
   enforce_budgets();
-  retry_and_release();
+  if (now() - last_idle_check_ > kUselessIdleTime) {
+    release_idle();
+  }
+  retry_leases();
   if (options_.keeps_searching && now() - last_search_ > kSearchInterval) {
     search_for_tools();
   }

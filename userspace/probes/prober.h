@@ -91,7 +91,8 @@ class Prober {
   GroupPtr make_group(const ProbedFile& file, FilePlan::Entry entry);
   void complain(const Marker& marker, const std::string& problem);
   void enforce_budgets();
-  void retry_and_release();
+  void release_idle();
+  void retry_leases();
 
   ProbeOptions options_;
   const Programs& programs_;
@@ -110,6 +111,7 @@ class Prober {
   Nanos last_tended_ = now();
   Nanos last_audit_ = now();
   Nanos last_search_ = now();
+  Nanos last_idle_check_ = now();
   GroupId last_group_{};
   SiteId last_site_{};
 };

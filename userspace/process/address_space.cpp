@@ -28,6 +28,17 @@ void AddressSpace::map(MapEvent event, Nanos time) {
     replacement.push_back({event.end, cut.end, cut.offset_of(event.end), cut.file});
   }
   mappings_.insert(mappings_.erase(first, last), replacement.begin(), replacement.end());
+  if (mappings_.size() > kMaxMappings) {
+    drop_oldest();
+  }
+}
+
+void AddressSpace::drop_oldest() {
+  std::ranges::sort(mappings_, std::greater(), [](const Mapping& mapping) {
+    return std::pair(mapping.file->inode.number != 0, mapping.file->mapped_at);
+  });
+  mappings_.resize(kMaxMappings * 3 / 4);
+  std::ranges::sort(mappings_, {}, &Mapping::start);
 }
 
 const Mapping* AddressSpace::find(uint64_t address) const {

@@ -33,6 +33,9 @@ struct Mapping {
 // run at an address again until something new is mapped there.
 class AddressSpace {
  public:
+  // Past this the oldest go, and those without a file first.
+  static constexpr size_t kMaxMappings = 16384;
+
   void map(MapEvent event, Nanos time);
 
   const Mapping* find(uint64_t address) const;
@@ -40,6 +43,8 @@ class AddressSpace {
   const std::vector<Mapping>& mappings() const { return mappings_; }
 
  private:
+  void drop_oldest();
+
   std::vector<Mapping> mappings_;  // In order, and never overlapping.
 };
 

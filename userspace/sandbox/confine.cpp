@@ -17,7 +17,7 @@ namespace phaseprof {
 namespace {
 
 constexpr uid_t kNobody = 65534;
-constexpr rlim_t kMaxHeapBytes = rlim_t{2} << 30;
+[[maybe_unused]] constexpr rlim_t kMaxHeapBytes = rlim_t{2} << 30;
 
 void require(bool succeeded, const char* step) {
   if (!succeeded) {
@@ -60,7 +60,9 @@ void filter_system_calls() {
 }  // namespace
 
 void confine_process() {
+#ifndef PHASEPROF_SANITIZED  // A sanitizer's shadow memory alone is past any limit.
   limit(RLIMIT_DATA, kMaxHeapBytes);
+#endif
   limit(RLIMIT_CORE, 0);
   limit(RLIMIT_FSIZE, 0);
   // In a user namespace with one id there is no other user to become; the rest still holds.

@@ -31,6 +31,7 @@ using namespace std::chrono_literals;
 using Log = std::function<void(std::string_view)>;
 
 constexpr Nanos kHeartbeatInterval = 1s;
+constexpr Nanos kLongestFedSilence = 5s;
 constexpr Nanos kLongestSilence = 15s;
 
 PipelineOptions pipeline_options(const Config& config) {
@@ -114,7 +115,7 @@ class Service {
       probes_ = pipeline_->probes();
       poll(sources.data(), sources.size(), milliseconds_until(now() + kHeartbeatInterval));
       // The watchdog is fed only while events are being handled and leases can be answered for.
-      if (now() - heartbeat_.load() < 2 * kHeartbeatInterval) {
+      if (now() - heartbeat_.load() < kLongestFedSilence) {
         sd_notify(0, "WATCHDOG=1");
       }
     } while (sources[1].revents == 0 && read(signals.get(), &received, sizeof(received)) <= 0);

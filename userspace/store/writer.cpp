@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <span>
+
 #include "store/columns.h"
 #include "store/format.h"
 
@@ -12,21 +14,25 @@ constexpr std::array<std::pair<const char*, const char*>, 1> kSchema = {{
 #include "schema.inc"
 }};
 
+// Starting a statement costs more than a short row does.
+constexpr size_t kRowsAtOnce = 16;
+
 template <typename Row>
-std::string insert_statement(const std::vector<Row>& /*table*/) {
+Statement prepare_insert(Database& database, const std::vector<Row>& /*table*/, size_t count) {
   const std::vector<std::string> blanks(std::tuple_size_v<decltype(Row().fields())>, "?");
-  return fmt::format("INSERT INTO {} VALUES ({})", Row::kTable, join(blanks, ", "));
+  const std::vector<std::string> rows(count, "(" + join(blanks, ",") + ")");
+  return database.prepare(fmt::format("INSERT INTO {} VALUES {}", Row::kTable, join(rows, ",")));
 }
 
 template <typename Row>
-void insert(Database& database, const Statement& statement, std::vector<Row>& rows) {
+void insert(Database& database, const Statement& statement, std::span<Row> rows) {
+  int index = 0;
   for (Row& row : rows) {
-    int index = 0;
     std::apply([&](const auto&... field) { (column::put(statement.get(), ++index, field), ...); },
                row.fields());
-    database.step(statement);
-    sqlite3_reset(statement.get());
   }
+  database.step(statement);
+  sqlite3_reset(statement.get());
 }
 
 }  // namespace
@@ -41,14 +47,27 @@ RecordingWriter::RecordingWriter(int descriptor, const std::string& name)
   Rows none;
   std::apply(
       [this](auto&... table) {
-        (inserts_.push_back(database_.prepare(insert_statement(table))), ...);
+        (inserts_.push_back(
+             {prepare_insert(database_, table, 1), Statement(nullptr, sqlite3_finalize)}),
+         ...);
       },
       none.tables());
 }
 
 void RecordingWriter::write(Rows& rows) {
-  auto statement = inserts_.begin();
-  std::apply([&](auto&... table) { (insert(database_, *statement++, table), ...); }, rows.tables());
+  const auto write_table = [this](Inserts& inserts, auto& table) {
+    std::span rest(table);
+    if (rest.size() >= kRowsAtOnce && !inserts.many) {
+      inserts.many = prepare_insert(database_, table, kRowsAtOnce);
+    }
+    while (!rest.empty()) {
+      const size_t count = rest.size() >= kRowsAtOnce ? kRowsAtOnce : 1;
+      insert(database_, count == 1 ? inserts.one : inserts.many, rest.first(count));
+      rest = rest.subspan(count);
+    }
+  };
+  auto inserts = inserts_.begin();
+  std::apply([&](auto&... table) { (write_table(*inserts++, table), ...); }, rows.tables());
 }
 
 void RecordingWriter::finish() {

@@ -21,8 +21,13 @@ class RecordingWriter {
   void finish();
 
  private:
+  struct Inserts {
+    Statement one;
+    Statement many;
+  };
+
   Database database_;
-  std::vector<Statement> inserts_;  // In the order of Rows::tables().
+  std::vector<Inserts> inserts_;  // In the order of Rows::tables().
 };
 
 }  // namespace phaseprof

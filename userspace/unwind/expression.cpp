@@ -8,7 +8,7 @@
 namespace phaseprof {
 namespace {
 
-constexpr int kMaxSteps = 256;
+constexpr int kMaxSteps = 64;
 
 std::optional<uint64_t> constant(uint8_t opcode, ByteReader& reader) {
   switch (opcode) {

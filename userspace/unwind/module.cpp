@@ -3,6 +3,21 @@
 #include "binary/x86_patterns.h"
 
 namespace phaseprof {
+namespace {
+
+constexpr size_t kWorkPerRead = 64;
+constexpr size_t kBulkBytesPerWork = 64;
+constexpr size_t kEntryBytes = 32;
+
+size_t bytes_of(const UnwindRule& rule) {
+  size_t bytes = sizeof(rule) + rule.registers.size() * sizeof(RegisterRule);
+  for (const auto& expression : rule.expressions) {
+    bytes += kEntryBytes + expression.size();
+  }
+  return bytes;
+}
+
+}  // namespace
 
 Module::Module(std::shared_ptr<const Fd> contents)
     : contents_(std::move(contents)),
@@ -16,8 +31,17 @@ const UnwindRule& Module::learn_rule(ElfAddress address) {
     rule = go_->rule_at(*go_function, address);
   } else if (const auto function = frames_.find(address)) {
     rule = function->rule_at(address);
+    work_ += function->common->instructions.size() + function->instructions.size();
   }
-  return *(rule_by_address_[address] = &*rules_.insert(std::move(rule)).first);
+  const size_t bulk = index_bytes() + frames_.scanned_bytes();
+  work_ += kWorkPerRead + (bulk - std::exchange(charged_bytes_, bulk)) / kBulkBytesPerWork;
+  const auto [known, is_new] = rules_.insert(std::move(rule));
+  rule_bytes_ += is_new ? bytes_of(*known) : 0;
+  return *(rule_by_address_[address] = &*known);
+}
+
+size_t Module::cached_bytes() const {
+  return index_bytes() + rule_bytes_ + kEntryBytes * (rule_by_address_.size() + callers_.size());
 }
 
 bool Module::is_stub(ElfAddress address) const {

@@ -4,6 +4,7 @@
 #include <absl/container/node_hash_set.h>
 
 #include <memory>
+#include <utility>
 
 #include "base/fd.h"
 #include "binary/frame_table.h"
@@ -39,10 +40,13 @@ class Module {
   bool is_stub(ElfAddress address) const;
   bool has_breakpoint(ElfAddress address) const;
 
-  size_t cached() const { return rule_by_address_.size() + callers_.size(); }
+  size_t cached_bytes() const;
+  // What reading the file has cost since the last call, in about the time of a CFI instruction.
+  size_t take_work() { return std::exchange(work_, 0); }
 
  private:
   const UnwindRule& learn_rule(ElfAddress address);
+  size_t index_bytes() const { return frames_.index_bytes() + (go_ ? go_->index_bytes() : 0); }
 
   std::shared_ptr<const Fd> contents_;
   ElfLayout layout_;
@@ -51,6 +55,9 @@ class Module {
   absl::node_hash_set<UnwindRule> rules_;  // A few hundred serve a whole compiler.
   absl::flat_hash_map<ElfAddress, const UnwindRule*> rule_by_address_;
   absl::flat_hash_map<ElfAddress, Caller> callers_;
+  size_t rule_bytes_ = 0;
+  size_t charged_bytes_ = 0;
+  size_t work_ = 0;
 };
 
 }  // namespace phaseprof

@@ -24,6 +24,8 @@ class StackMemory {
     return read_link(address);
   }
 
+  size_t links_passed() const { return links_passed_; }
+
  private:
   // A walk asks for the links in their order, so the search starts at the last one found.
   std::optional<uint64_t> read_link(uint64_t address) {
@@ -32,6 +34,7 @@ class StackMemory {
       if (address == link.address || address == link.address + kWordBytes) {
         return address == link.address ? link.next : link.return_address;
       }
+      ++links_passed_;
       cursor_ = (cursor_ + 1) % sample_.links.size();
     }
     return std::nullopt;
@@ -39,6 +42,7 @@ class StackMemory {
 
   const SampleEvent& sample_;
   size_t cursor_ = 0;
+  size_t links_passed_ = 0;
 };
 
 }  // namespace phaseprof

@@ -14,7 +14,11 @@
 namespace phaseprof {
 namespace {
 
-constexpr size_t kMaxCachedRules = 1'000'000;
+constexpr size_t kMaxCachedBytes = size_t{64} << 20;
+// Anybody can run a program whose tables are made to be slow. This is some milliseconds of them.
+constexpr size_t kMaxWork = size_t{1} << 20;
+constexpr size_t kWorkPerFrame = 8;
+constexpr size_t kWorkPerExpression = 64;
 constexpr uint64_t kScannedWords = 12;
 // Start-up code aligns the stack pointer and pushes an argument or two before its first call.
 constexpr uint64_t kEntrySlackBytes = 32;
@@ -59,11 +63,20 @@ class Walk {
     return from({sample_.registers});
   }
 
+  bool is_exhausted() const { return work_ + stack_.links_passed() > kMaxWork; }
+
  private:
+  const UnwindRule& rule_at(const Place& place) {
+    const UnwindRule& rule = place.module->rule_at(ElfAddress{place.frame.address});
+    work_ += place.module->take_work();
+    return rule;
+  }
+
   StackOutcome from(Cursor cursor) {
     // Beyond a frame without tables every step is a guess, and so is the reason that it ends.
     std::optional<StackOutcome> doubt;
-    while (frames_.size() < Unwinder::kMaxFrames) {
+    while (frames_.size() < Unwinder::kMaxFrames && !is_exhausted()) {
+      work_ += kWorkPerFrame;
       const Place place = locate(cursor.pc() - (cursor.was_interrupted ? 0 : 1));
       if (place.frame.file == nullptr) {
         if (frames_.empty()) {
@@ -72,9 +85,7 @@ class Walk {
         return doubt.value_or(StackOutcome::kNoMapping);
       }
       frames_.push_back(place.frame);
-      const UnwindRule* rule = place.module != nullptr
-                                   ? &place.module->rule_at(ElfAddress{place.frame.address})
-                                   : nullptr;
+      const UnwindRule* rule = place.module != nullptr ? &rule_at(place) : nullptr;
       // A new thread starts in the middle of the function that made it.
       const bool is_newborn =
           cursor.was_interrupted && sample_.stack_top != 0 && cursor.sp() == sample_.stack_top;
@@ -127,13 +138,12 @@ class Walk {
     if (place.module == nullptr) {
       return place.frame.file != nullptr ? Module::Caller::kIndirect : Module::Caller::kNoCall;
     }
-    const ElfAddress address{place.frame.address};
-    const UnwindRule::Kind kind = place.module->rule_at(address).kind;
+    const UnwindRule::Kind kind = rule_at(place).kind;
     // The kernel and Go's scheduler plant return addresses that no call made.
     if (kind == UnwindRule::Kind::kSignal || kind == UnwindRule::Kind::kOutermost) {
       return Module::Caller::kIndirect;
     }
-    return place.module->caller_at(ElfAddress{raw(address) + 1});
+    return place.module->caller_at(ElfAddress{place.frame.address + 1});
   }
 
   bool is_at_stack_top(const Cursor& cursor) const {
@@ -169,6 +179,7 @@ class Walk {
     if (rule.kind == UnwindRule::Kind::kGo || rule.kind == UnwindRule::Kind::kGoStackSwitch) {
       return step_go(rule, cursor);
     }
+    work_ += rule.expressions.size() * kWorkPerExpression;
     const Registers before = cursor.registers;
     const std::optional<uint64_t> cfa = value_of(rule.cfa, rule, before, std::nullopt);
     if (!cfa) {
@@ -262,6 +273,7 @@ class Walk {
   absl::node_hash_map<FileId, Module>& modules_;
   std::vector<Frame>& frames_;
   bool is_scanning_ = false;
+  size_t work_ = 0;
   // Most frames lie in the mapping of the one before.
   const Mapping* mapping_ = nullptr;
   const CodeFilePtr* file_ = nullptr;
@@ -283,7 +295,11 @@ StackOutcome Unwinder::unwind(const SampleEvent& sample, const AddressSpace& mem
     case SampleContext::kProgram:
       break;
   }
-  const StackOutcome outcome = Walk(sample, memory, open, modules_, frames).run();
+  Walk walk(sample, memory, open, modules_, frames);
+  const StackOutcome outcome = walk.run();
+  if (walk.is_exhausted()) {
+    trim();
+  }
   return sample.stack_dropped && outcome == StackOutcome::kNoUnwindInfo ? StackOutcome::kTruncated
                                                                         : outcome;
 }
@@ -291,11 +307,12 @@ StackOutcome Unwinder::unwind(const SampleEvent& sample, const AddressSpace& mem
 void Unwinder::trim() {
   size_t total = 0;
   for (const auto& [file, module] : modules_) {
-    total += module.cached();
+    total += module.cached_bytes();
   }
-  if (total > kMaxCachedRules) {
+  if (total > kMaxCachedBytes) {
     const size_t mean = total / modules_.size();
-    absl::erase_if(modules_, [mean](const auto& entry) { return entry.second.cached() >= mean; });
+    absl::erase_if(modules_,
+                   [mean](const auto& entry) { return entry.second.cached_bytes() >= mean; });
   }
 }
 

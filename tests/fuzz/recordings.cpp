@@ -1,0 +1,175 @@
+#include <fcntl.h>
+
+#include "analysis/loading.h"
+#include "analysis/merger.h"
+#include "analysis/stack_comparison.h"
+#include "analysis/utilization.h"
+#include "binary/byte_reader.h"
+#include "exporters/benchmark_text.h"
+#include "exporters/calls_view.h"
+#include "exporters/detail_views.h"
+#include "exporters/diff_view.h"
+#include "exporters/flame_graph.h"
+#include "exporters/folded.h"
+#include "exporters/page.h"
+#include "exporters/pprof.h"
+#include "exporters/steps_view.h"
+#include "exporters/summary_view.h"
+#include "exporters/trace.h"
+#include "exporters/views.h"
+#include "store/columns.h"
+#include "store/reader.h"
+#include "store/writer.h"
+#include "tests/fuzz/targets.h"
+
+namespace phaseprof::fuzz {
+namespace {
+
+constexpr const char* kSoundRecording = SOURCE_FOLDER "/tests/recordings/format-1.db";
+
+void write_reports(const Selection& selection, TableFormat format, Sink& out) {
+  const auto write = [&](const Table& table) { write_table(table, format, out); };
+  const auto write_curve = [&](const std::vector<UtilizationSeries>& series) {
+    const auto windows = usual_windows(selection.recording().wall());
+    write(utilization_view(utilization_curve(series, windows)));
+  };
+  write_summary(summarize(selection), format, out);
+  write(phases_view(selection));
+  write(processes_view(selection));
+  write(functions_view(selection));
+  attempt([&] { write(steps_view(selection, "wait", SIZE_MAX)); });
+  attempt([&] { write(scopes_view(selection)); });
+  attempt([&] { write_calls(selection, {}, format, out); });
+  attempt([&] { write_curve({build_utilization(selection.recording())}); });
+  attempt([&] { write_curve(pause_utilization(selection, {"*"}, format == TableFormat::kJson)); });
+}
+
+void write_exports(const Selection& selection, Sink& out) {
+  write_folded(label_stacks(selection), out);
+  write_flame_graph(selection, out);
+  write_pprof(selection, out);
+  write_trace(selection, out);
+  out << page_html(selection);
+  attempt([&] { write_benchmark_text(selection, out); });
+  attempt([&] { write_calls_folded(selection, {}, out); });
+}
+
+void write_comparison(const Selection& selection, Sink& out) {
+  static const Recording sound = load_recording(kSoundRecording, kAllParts);
+  const Selection before(sound);
+  Runs base;
+  Runs now;
+  base.add(before);
+  now.add(selection);
+  const Comparison comparison = compare(base, now, {});
+  write_diff(comparison, failures_above(comparison, 1), TableFormat::kText, SIZE_MAX, out);
+  StackComparison stacks;
+  stacks.add(before, true, 1);
+  stacks.add(selection, false, 1);
+  write_differential_flame_graph(stacks.finish(), out);
+}
+
+void show(const Fd& file) {
+  const Fd nowhere = open_file("/dev/null", O_WRONLY);
+  Sink out(nowhere.get(), "nowhere");
+  const Recording recording = load_recording(path_of(file.get()), kAllParts);
+  const Selection all(recording);
+  write_reports(all, TableFormat::kText, out);
+  write_exports(all, out);
+  attempt([&] { write_comparison(all, out); });
+  attempt([&] {
+    write_reports(Selection(recording, {{"*"}, {"*a*"}, {"*"}}), TableFormat::kJson, out);
+  });
+  const Recording outline = load_recording(path_of(file.get()), {.programs = false});
+  write_summary(summarize(Selection(outline)), TableFormat::kCsv, out);
+  Merger merger;
+  merger.add(recording);
+  merger.add(recording);
+  const Recording merged = merger.finish();
+  write_summary(summarize(Selection(merged)), TableFormat::kText, out);
+  write_trace(Selection(merged), out);
+}
+
+template <typename Value>
+void change(Value& value, ByteReader& reader) {
+  if constexpr (requires { value.has_value(); }) {
+    if (reader.read<uint8_t>() == 0) {
+      value.reset();
+    } else {
+      change(value.emplace(), reader);
+    }
+  } else if constexpr (std::is_same_v<Value, std::string>) {
+    const auto bytes = reader.take(reader.read<uint8_t>() % 32);
+    value.assign(bytes.begin(), bytes.end());
+  } else if constexpr (std::is_same_v<Value, double>) {
+    value = reader.read<double>();
+  } else if constexpr (std::is_same_v<Value, Owner>) {
+    value = {{"unit", std::string(reader.read<uint8_t>(), 'x')}};
+  } else if constexpr (requires { value.resize(0); }) {
+    value.resize(reader.read<uint8_t>() % 8);
+    for (auto& element : value) {
+      change(element, reader);
+    }
+  } else {
+    // A small number, shifted, reaches both the ids that exist and the ends of the range.
+    const auto small = static_cast<uint64_t>(int64_t{reader.read<int8_t>()});
+    const uint8_t shape = reader.read<uint8_t>();
+    const auto number = static_cast<int64_t>((small << shape % 64) - shape / 128);
+    if constexpr (column::Named<Value>) {
+      value = static_cast<Value>(small % column::names_of(value).size());
+    } else {
+      value = static_cast<Value>(number);
+    }
+  }
+}
+
+// Applies `visit` to the element of a tuple that the next byte chooses.
+template <typename Tuple, typename Visit>
+void choose(Tuple tuple, ByteReader& reader, const Visit& visit) {
+  const size_t chosen = reader.read<uint8_t>() % std::tuple_size_v<Tuple>;
+  size_t at = 0;
+  std::apply([&](auto&... each) { ((at++ == chosen ? visit(each) : void()), ...); }, tuple);
+}
+
+Rows sound_rows() {
+  const Fd file = open_file(kSoundRecording, O_RDONLY);
+  RecordingReader reader(file.get(), kSoundRecording);
+  Rows rows = reader.read_tables([](std::string_view) { return true; });
+  reader.for_each_sample([&rows](const SampleRow& row) { rows.samples.push_back(row); });
+  return rows;
+}
+
+}  // namespace
+
+void recording(std::string_view input) {
+  show(file_with(input));
+}
+
+void calls(std::string_view input) {
+  show(file_with(input));
+}
+
+void rows(std::string_view input) {
+  static const Rows sound = sound_rows();
+  Rows changed = sound;
+  ByteReader reader({reinterpret_cast<const uint8_t*>(input.data()), input.size()});
+  while (!reader.at_end()) {
+    choose(changed.tables(), reader, [&reader](auto& table) {
+      const size_t place = reader.read<uint8_t>();
+      if (place == UINT8_MAX) {
+        table.clear();
+      } else {
+        auto& row = table.empty() || place == UINT8_MAX - 1 ? table.emplace_back()
+                                                            : table[place % table.size()];
+        choose(row.fields(), reader, [&reader](auto& field) { change(field, reader); });
+      }
+    });
+  }
+  const Fd file = file_with("");
+  RecordingWriter writer(file.get(), "changed");
+  writer.write(changed);
+  writer.finish();
+  show(file);
+}
+
+}  // namespace phaseprof::fuzz

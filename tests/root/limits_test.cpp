@@ -1,0 +1,105 @@
+// What happens past the limits of docs/limits.md, as far as it takes a real program to get there.
+#include "base/text.h"
+#include "tests/support/profile.h"
+
+namespace phaseprof::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Limits : public ProfileTest {
+ protected:
+  int64_t number(const std::string& sql) const {
+    return std::stoll(run("sqlite3 phaseprof.db \"" + sql + "\""));
+  }
+};
+
+TEST_F(Limits, UserFrames) {
+  run("record -F 99 -- $FIX/excess frames");
+  size_t deepest = 0;
+  for (const auto& [stack, samples] : folded().lines) {
+    deepest = std::max<size_t>(deepest, std::ranges::count(split(stack, ';'), "descend"));
+  }
+  EXPECT_THAT(deepest, testing::AllOf(testing::Gt(16'370), testing::Lt(16'384)));
+  expect_all("*;work*", "excess;[truncated];*", 10);
+}
+
+TEST_F(Limits, TheWorkOfUnwindingOneStack) {
+  run("record -F 99 -- sh -c '$FIX/excess tables & $FIX/chain 300; wait'");
+  expect_all("*;work*", "excess;[truncated];tarpit;tarpit;*", 10);
+  EXPECT_LT(number("SELECT max(length(frames)) FROM stacks"), 8000);
+  expect_all("*;inner*", "chain;_start;*", 10);
+}
+
+TEST_F(Limits, NestedSpans) {
+  run("record -- $FIX/excess spans");
+  EXPECT_EQ(phase("level").text("endings"), "returned=2");
+}
+
+TEST_F(Limits, PhaseNames) {
+  write("m.toml",
+        "[[marker]]\nkind = 'mark'\nsymbol = 'begin'\n"
+        "name_from = { argument = 1, type = 'c_string' }");
+  run("record --markers m.toml -- $FIX/excess names");
+  EXPECT_EQ(phase(std::string(95, 'x'))["count"], 1);
+  EXPECT_EQ(phase("name 999")["count"], 1);
+  EXPECT_EQ(phase("[other]")["count"], 100);
+}
+
+TEST_F(Limits, AFunctionsName) {
+  run("gcc -O2 -DLEAF=$(printf 'x%.0s' {1..3000}) -o long $SRC/chain.c; record -- ./long 300");
+  expect_all("*;xxx*", "*;middle;" + std::string(1999, 'x') + "…*", 10);
+}
+
+TEST_F(Limits, AMarkedFunction) {
+  expect_error("record --phase lengthy -- $FIX/excess", 125, "longer than 1048576 bytes");
+  expect_error("record --phase leaky -- $FIX/excess", 125, "more than 256 exits");
+}
+
+TEST_F(Limits, FunctionsOfOneMarker) {
+  write("m.toml", "[[marker]]\nmatch = '_IO_*'\n");
+  expect_error("record --markers m.toml -- $FIX/chain-bfd-static 0", 125,
+               "narrow it to 64 at most");
+}
+
+TEST_F(Limits, ACommandLineAndItsResponseFiles) {
+  run(R"script(for i in $(seq 17); do echo "-DFILE$i" >list$i; done
+      record -- sh -c 'gcc -c $SRC/chain.c -o listed.o $(seq -f @list%g 17)
+                       gcc -c $SRC/chain.c $(seq -f -DWORD%g 5000) -o long.o')script");
+  const std::vector<Row> steps = report("steps --sort start");
+  ASSERT_EQ(steps.size(), 2);
+  EXPECT_THAT(steps[0].text("command"), testing::EndsWith("-DFILE16 @list17"));
+  EXPECT_EQ(steps[1].text("name"), "long.o");
+  EXPECT_EQ(count_characters(steps[1].text("command")), 4096);
+}
+
+TEST_F(Limits, FilesOfScopes) {
+  const Outcome outcome = attempt(
+      "record -F 99 --phase hot --scope hot --scope-dir each -- $FIX/storms calls 10050 >/dev/null;"
+      "ls each | wc -l");
+  EXPECT_EQ(outcome.out, "10000\n");
+  EXPECT_THAT(outcome.err, HasSubstr("only the longest 10000 of 10050"));
+}
+
+TEST_F(Limits, AnOwnersValueAndLiveProfiles) {
+  write("service.toml", "[markers]\ndefault_presets = false\n[owner.variables]\njob = 'JOB'");
+  const std::string printed = run(R"script(make_group; start_service
+      in_group env JOB=$(printf 'x%.0s' {1..100}) $FIX/apple 1
+      wait_until metric_reaches 'tool_runs_total.*apple' 1; curl -sf $url/metrics | grep 'runs_total.*apple'
+      for i in 1 2 3 4 5; do
+        curl -s -o /dev/null -w '%{http_code}\n' -u ":$token" "$url/debug/pprof/profile?seconds=300" >>codes &
+      done
+      wait_until grep -q . codes; cat codes; stop_service)script");
+  EXPECT_THAT(printed, HasSubstr("job=\"" + std::string(63, 'x') + "\""));
+  EXPECT_THAT(printed, testing::EndsWith("\n503\n"));
+}
+
+TEST_F(Limits, AWindowsRows) {
+  write("service.toml", "[markers]\ndefault_presets = false\n");
+  run(R"(make_group; start_service --window 1h; in_group $FIX/storms processes 100000000 &
+         has_window() { ls state/*.folded >/dev/null; }; wait_until has_window; stop_service)");
+  EXPECT_GE(std::stoi(run("ls state/*.db | wc -l")), 2);
+}
+
+}  // namespace
+}  // namespace phaseprof::test

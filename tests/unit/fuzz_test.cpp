@@ -1,0 +1,33 @@
+#include <filesystem>
+
+#include "tests/fuzz/targets.h"
+#include "tests/support/shell.h"
+
+namespace phaseprof::test {
+namespace {
+
+// Each once crashed or hung its target.
+TEST(FuzzFindings, GetAnAnswerOrAnError) {
+  int inputs = 0;
+  for (const auto& entry :
+       std::filesystem::recursive_directory_iterator(source_path("tests/fuzz/findings"))) {
+    if (entry.is_regular_file()) {
+      const fuzz::Target target =
+          fuzz::targets().at(entry.path().parent_path().filename().string());
+      EXPECT_NO_THROW(fuzz::run(target, read_file(entry.path()).value())) << entry.path();
+      ++inputs;
+    }
+  }
+  EXPECT_GT(inputs, 0);
+}
+
+// Else the fuzzer would try nothing but a refusal.
+TEST(FuzzTargets, AcceptSoundInput) {
+  EXPECT_TRUE(fuzz::run(fuzz::elf, read_file(fixture_path("chain")).value()));
+  EXPECT_TRUE(fuzz::run(fuzz::rows, ""));
+  EXPECT_TRUE(fuzz::run(fuzz::toml, "frequency = 49"));
+  EXPECT_FALSE(fuzz::run(fuzz::recording, "none"));
+}
+
+}  // namespace
+}  // namespace phaseprof::test

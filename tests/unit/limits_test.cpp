@@ -1,0 +1,75 @@
+// What happens past those limits of docs/limits.md that need no privilege.
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "naming/perf_map.h"
+#include "process/address_space.h"
+#include "tests/support/example.h"
+
+namespace phaseprof::test {
+namespace {
+
+using Bounds = ExampleTest;
+
+TEST_F(Bounds, AMarkerFileOrAConfig) {
+  run("yes '# comment' | head -c 1048577 >large.toml || true");
+  expect_error("$PP record --markers large.toml -- true", 125, "larger than 1 MiB");
+  expect_error("$PP serve --check --config large.toml", 1, "larger than 1 MiB");
+}
+
+TEST_F(Bounds, OwnerVariables) {
+  expect_error(R"((echo '[owner.variables]'; printf '%s = "X"\n' a b c d e) >c.toml
+                  $PP serve --check --config c.toml)",
+               1, "up to 4 variables");
+  write("c.toml", fmt::format("[owner.variables]\na = '{:X<32}'", ""));
+  expect_error("$PP serve --check --config c.toml", 1, "up to 31 bytes");
+}
+
+TEST_F(Bounds, WindowLengths) {
+  const std::string curve = "$PP report phaseprof.db utilization --pauses parse --format csv";
+  EXPECT_EQ(run(curve + " --windows $(seq -s , -f %gms 1000) | wc -l"), "1001\n");
+  expect_error(curve + " --windows $(seq -s , -f %gms 1001)", 2, "1 to 1000 lengths");
+}
+
+TEST_F(Bounds, APerfMap) {
+  run(R"(mkdir tmp; echo '1000 10 early' >tmp/perf-7.map; truncate -s 64M tmp/perf-7.map
+         printf '\n2000 10 late\n' >>tmp/perf-7.map)");
+  const auto root = std::make_shared<Root>(Root{open_file(path("."), O_PATH)});
+  PerfMap map;
+  for (int turn = 0; turn < 2; ++turn) {
+    map.refresh({root, getuid(), getgid(), 7});
+  }
+  EXPECT_NE(map.find(0x1000), nullptr);
+  EXPECT_EQ(map.find(0x2000), nullptr);
+}
+
+TEST_F(Bounds, BoxesOfAFlameGraph) {
+  Rows rows = example_rows();
+  for (uint32_t id = 100; id < 5100; ++id) {
+    rows.names.push_back({NameId{id}, fmt::format("function{}", id)});
+    rows.frames.push_back({FrameId{id}, FileId{1}, id});
+    rows.symbols.push_back({FrameId{id}, 0, NameId{id}});
+    rows.stacks.push_back({StackId{id}, StackOutcome::kWhole, std::vector(10, FrameId{id})});
+    rows.samples.push_back({{}, ExecId{1}, 100, 0, StackId{id}});
+  }
+  write_recording(path("wide.db"), std::move(rows));
+  const int boxes =
+      std::stoi(run("$PP export wide.db --format svg | tee a.svg | grep -o '<rect' | wc -l"));
+  EXPECT_LE(boxes, 30'010);
+  EXPECT_THAT(read("a.svg"), testing::HasSubstr("Parser::parse"));
+}
+
+TEST(RecorderBounds, MappingsOfOneProcess) {
+  AddressSpace memory;
+  for (uint64_t page = 1; page <= 3 * AddressSpace::kMaxMappings; ++page) {
+    memory.map({page << 13, (page << 13) + 0x1000, {}, {0, page == 1 ? 7U : 0U}}, Nanos(page));
+  }
+  EXPECT_LE(memory.mappings().size(), AddressSpace::kMaxMappings);
+  EXPECT_NE(memory.find(1 << 13), nullptr);
+  EXPECT_EQ(memory.find(2 << 13), nullptr);
+  EXPECT_NE(memory.find(3 * AddressSpace::kMaxMappings << 13), nullptr);
+}
+
+}  // namespace
+}  // namespace phaseprof::test
