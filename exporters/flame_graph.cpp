@@ -110,8 +110,12 @@ std::string amount_text(int64_t count, bool is_comparison) {
 }
 
 void write_box(const Box& box, const Label& label, int64_t total, bool is_comparison, Sink& out) {
-  const double share = static_cast<double>(box.count) / static_cast<double>(total);
-  const double x = kWidth * static_cast<double>(box.start) / static_cast<double>(total);
+  const auto share_of = [total](int64_t count) {
+    return static_cast<double>(std::clamp<int64_t>(count, 0, std::max<int64_t>(total, 0))) /
+           static_cast<double>(std::max<int64_t>(total, 1));
+  };
+  const double share = share_of(box.count);
+  const double x = kWidth * share_of(box.start);
   const int y = kHeaderHeight + box.depth * kRowHeight;
   const auto room = static_cast<int>((share * kWidth - 6) / kCharacterWidth);
   out << fmt::format(R"(<g data-place="{} {} {}"><title>{} ({}, {:.2f}%)</title>)"

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/selection.h"
+#include "sandbox/parser.h"
 
 namespace phaseprof {
 
@@ -16,6 +17,7 @@ struct PageOptions {
 
   std::optional<Range> range;  // Set when the service serves it, which can show another.
   std::vector<std::string> warnings;
+  Parser* parser = nullptr;  // To decode instructions with. By default one is started.
 };
 
 // One file that needs nothing else. The recording should have been loaded with all its parts.

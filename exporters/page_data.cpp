@@ -76,7 +76,8 @@ class Writer {
     write_busy_cores();
     write_pauses();
     write_calls();
-    write_annotations();
+    Parser own_parser;
+    write_annotations(options.parser != nullptr ? *options.parser : own_parser);
     json_.column("strings", strings_, std::identity()).key("service");
     if (options.range) {
       json_.open('{')
@@ -317,10 +318,9 @@ class Writer {
     });
   }
 
-  void write_annotations() {
+  void write_annotations(Parser& parser) {
     std::vector<HotFunction> functions = hot_functions(selection_);
     functions.resize(std::min(functions.size(), kMaxAnnotations));
-    Parser parser;
     json_.objects("annotations", functions, [&](const HotFunction& function) {
       json_.field("function", foldable(std::string(function.name)));
       json_.field("binary", function.binary).field("samples", function.total);

@@ -7,8 +7,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 add_subdirectory(fixtures)
 
 phaseprof_library(test_support support phaseprof_exporters GTest::gmock)
-target_compile_definitions(phaseprof_test_support PRIVATE
-  SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+set(folders SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+target_compile_definitions(phaseprof_test_support PRIVATE ${folders})
 # Tests are many and short, so it is their compiling that takes the time.
 target_compile_options(phaseprof_test_support PUBLIC -O0 -U_FORTIFY_SOURCE)
 
@@ -21,13 +21,14 @@ endforeach()
 target_link_libraries(unit_tests PRIVATE phaseprof_fuzz ${RAPIDCHECK_LIBRARY})
 
 phaseprof_library(fuzz fuzz phaseprof_service)
-target_compile_definitions(phaseprof_fuzz PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(phaseprof_fuzz PRIVATE ${folders})
 target_compile_options(phaseprof_fuzz PRIVATE -O0 -U_FORTIFY_SOURCE)
 add_library(fuzz_driver OBJECT fuzz/driver/main.cpp)
 target_link_libraries(fuzz_driver PUBLIC phaseprof_fuzz)
 if(PHASEPROF_SANITIZE MATCHES fuzzer)
   add_executable(fuzz $<TARGET_OBJECTS:fuzz_driver>)
   target_link_libraries(fuzz PRIVATE phaseprof_fuzz -fsanitize=fuzzer)
+  add_dependencies(fuzz phaseprof fixtures)
 endif()
 
 add_executable(utilization_bench bench/utilization.cpp)

@@ -16,6 +16,8 @@ phaseprof_library(store store phaseprof_base SQLite::SQLite3 nlohmann_json::nloh
 phaseprof_library(pipeline pipeline phaseprof_calls phaseprof_naming phaseprof_probes
   phaseprof_steps)
 phaseprof_library(analysis analysis phaseprof_calls phaseprof_store absl::flat_hash_map absl::flat_hash_set)
+# A damaged recording may hold any numbers. Sums of them are then wrong, but never undefined.
+target_compile_options(phaseprof_analysis PUBLIC -fwrapv)
 
 set_source_files_properties(base/version.cpp PROPERTIES
   COMPILE_DEFINITIONS PHASEPROF_VERSION="${PROJECT_VERSION}")

@@ -100,11 +100,12 @@ node_modules() {
 build_sanitized() {
   local folder=$build-$1 sanitizers=$1
   [ "$1" = thread ] || sanitizers=address,undefined,fuzzer-no-link
+  mkdir -p "$folder"
   {
-    install_packages build peers test sanitize &&
+    flock 9 && install_packages build peers test sanitize &&
       cmake -S "$root" -B "$folder" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-16 \
         -DPHASEPROF_TESTS=ON -DPHASEPROF_SANITIZE="$sanitizers" &&
       cmake --build "$folder" --parallel "$(nproc)" --target "$2"
-  } >&2 || die "the build with sanitizers failed"
+  } 9>"$folder/lock" >&2 || die "the build with sanitizers failed"
   echo "$folder"
 }

@@ -48,8 +48,8 @@ def main() -> int:
         folder = Path(name)
         source = Path(__file__).with_name("fibonacci.c")
         run(["gcc", "-O2", "-finstrument-functions", "-o", "fibonacci", str(source)], folder)
-        plain, own, peer = (nanoseconds_per_call(wrapper, folder)
-                            for wrapper in ([], ours, ["uftrace", "record", "--no-libcall"]))
+        wrappers: list[list[str]] = [[], ours, ["uftrace", "record", "--no-libcall"]]
+        plain, own, peer = (nanoseconds_per_call(wrapper, folder) for wrapper in wrappers)
         print("| Call trees | | Target |\n|---|---|---|")
         results = []
         for at, clock in enumerate(["Wall", "CPU"]):

@@ -28,7 +28,7 @@ def shift_varints(blob: bytes, by: int) -> bytes:
 
 def expression(table: str, column: str, strides: dict[str, int], wall: int) -> str:
     owner = table if column in ("id", "parent_id") else next(
-        (name for name, columns in IDS.items() if column in columns), None)
+        (name for name, columns in IDS.items() if column in columns), "")
     if owner:
         return f"{column} + copy * {strides[owner]}"
     if column in TIMES:
@@ -53,11 +53,14 @@ def repeat(source: Path, target: Path, steps: int, samples: int) -> str:
     wall = value("SELECT value FROM counters WHERE name = 'wall_ns'")
     copies = -(-steps // value("SELECT count(*) FROM steps"))
     for table in TABLES:
-        count = -(-samples // value("SELECT count(*) FROM samples")) if table == "samples" else copies
+        count = copies
+        if table == "samples":
+            count = -(-samples // value("SELECT count(*) FROM samples"))
         columns = [expression(table, row[1], strides, wall)
                    for row in database.execute(f"PRAGMA table_info({table})")]
         database.execute(
-            "WITH RECURSIVE copies(copy) AS (SELECT 1 UNION ALL SELECT copy + 1 FROM copies LIMIT ?)"
+            "WITH RECURSIVE copies(copy) AS"
+            " (SELECT 1 UNION ALL SELECT copy + 1 FROM copies LIMIT ?)"
             f" INSERT INTO {table} SELECT {', '.join(columns)} FROM copies CROSS JOIN {table}",
             [min(count, copies) - 1])
     database.execute("UPDATE counters SET value = value * ? WHERE name = 'wall_ns'"

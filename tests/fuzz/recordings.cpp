@@ -30,7 +30,8 @@ constexpr const char* kSoundRecording = SOURCE_FOLDER "/tests/recordings/format-
 void write_reports(const Selection& selection, TableFormat format, Sink& out) {
   const auto write = [&](const Table& table) { write_table(table, format, out); };
   const auto write_curve = [&](const std::vector<UtilizationSeries>& series) {
-    const auto windows = usual_windows(selection.recording().wall());
+    const std::vector<Nanos> windows = {usual_windows(selection.recording().wall()).front(),
+                                        Nanos(10'000'000)};
     write(utilization_view(utilization_curve(series, windows)));
   };
   write_summary(summarize(selection), format, out);
@@ -49,7 +50,8 @@ void write_exports(const Selection& selection, Sink& out) {
   write_flame_graph(selection, out);
   write_pprof(selection, out);
   write_trace(selection, out);
-  out << page_html(selection);
+  static Parser parser(BUILD_FOLDER "/phaseprof");
+  out << page_html(selection, {.parser = &parser});
   attempt([&] { write_benchmark_text(selection, out); });
   attempt([&] { write_calls_folded(selection, {}, out); });
 }
@@ -113,7 +115,7 @@ void change(Value& value, ByteReader& reader) {
   } else {
     // A small number, shifted, reaches both the ids that exist and the ends of the range.
     const auto small = static_cast<uint64_t>(int64_t{reader.read<int8_t>()});
-    const uint8_t shape = reader.read<uint8_t>();
+    const auto shape = reader.read<uint8_t>();
     const auto number = static_cast<int64_t>((small << shape % 64) - shape / 128);
     if constexpr (column::Named<Value>) {
       value = static_cast<Value>(small % column::names_of(value).size());
@@ -136,6 +138,9 @@ Rows sound_rows() {
   RecordingReader reader(file.get(), kSoundRecording);
   Rows rows = reader.read_tables([](std::string_view) { return true; });
   reader.for_each_sample([&rows](const SampleRow& row) { rows.samples.push_back(row); });
+  for (CodeRow& code : rows.code) {
+    code.bytes.resize(std::min<size_t>(code.bytes.size(), 32));
+  }
   return rows;
 }
 

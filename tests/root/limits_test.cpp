@@ -82,7 +82,7 @@ TEST_F(Limits, FilesOfScopes) {
 }
 
 TEST_F(Limits, AnOwnersValueAndLiveProfiles) {
-  write("service.toml", "[markers]\ndefault_presets = false\n[owner.variables]\njob = 'JOB'");
+  write("service.toml", "[markers]\ndefault_presets = false\n[owner.variables]\ntask = 'JOB'");
   const std::string printed = run(R"script(make_group; start_service
       in_group env JOB=$(printf 'x%.0s' {1..100}) $FIX/apple 1
       wait_until metric_reaches 'tool_runs_total.*apple' 1; curl -sf $url/metrics | grep 'runs_total.*apple'
@@ -90,7 +90,7 @@ TEST_F(Limits, AnOwnersValueAndLiveProfiles) {
         curl -s -o /dev/null -w '%{http_code}\n' -u ":$token" "$url/debug/pprof/profile?seconds=300" >>codes &
       done
       wait_until grep -q . codes; cat codes; stop_service)script");
-  EXPECT_THAT(printed, HasSubstr("job=\"" + std::string(63, 'x') + "\""));
+  EXPECT_THAT(printed, HasSubstr("task=\"" + std::string(63, 'x') + "\""));
   EXPECT_THAT(printed, testing::EndsWith("\n503\n"));
 }
 

@@ -190,7 +190,7 @@ TEST_F(PeerService, PrometheusScrapesARealBuildAndEveryDashboardQueryHasData) {
       has_data() {
         curl -s 127.0.0.1:9090/api/v1/query --data-urlencode "query=$1" | jq -e 'any(.data.result[]; .value[1] != "NaN")' >/dev/null
       }
-      for round in 1 2; do
+      for round in 1 2 3; do
         in_group sh -c 'CCACHE_DIR=$PWD/cache ccache g++ -O2 -c $SRC/exits.cpp; g++ exits.o'
         wait_until has_data "sum(phaseprof_step_duration_seconds_count{kind='link'}) >= $round"
       done

@@ -48,7 +48,7 @@ TEST_F(Places, InTheVdso) {
 }
 
 TEST_F(Places, InAPltStub) {
-  visit("plt", 2000);
+  run(fmt::format("record -F {} -- $FIX/places plt 2000", is_in_guest() ? 999 : 9999));
   // An emulator takes interrupts only between its blocks of code, and may never do so in a stub.
   expect_all("*;plt;*@plt*", "places;_start;*;main;plt;*", is_in_guest() ? 0 : 3);
   EXPECT_GE(folded().share("places;_start;*", "*;plt*"), 1);

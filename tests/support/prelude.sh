@@ -66,7 +66,7 @@ browse() {
 
 # Prints the sum of the series that match a pattern.
 metric() {
-  curl -sf "$url/metrics" | grep -E "^phaseprof_$1" | awk '{ sum += $NF } END { printf "%.15g\n", sum }'
+  curl -sf "$url/metrics" | { grep -E "^phaseprof_$1" || true; } | awk '{ sum += $NF } END { printf "%.15g\n", sum }'
 }
 
 metric_reaches() {

@@ -68,7 +68,7 @@ TEST(CommandLines, SecretLookingValuesAreMasked) {
         "cc '-DSECRET=\"a hunter2\"'", "git clone https://me:hunter2@example.org/x",
         "curl -H 'Authorization: Bearer hunter2'", "curl -u me:hunter2", "push ghp_hunter2",
         "sh -c 'login --token hunter2'", "get 'https://example.org/?a=1&access_token=hunter2'",
-        "tool --db-password=hunter2", "post '{\"secret\": \"hunter2\"}'"}) {
+        "tool --db-password=hunter2", R"(post '{"secret": "hunter2"}')"}) {
     EXPECT_THAT(masked(line), testing::AllOf(testing::HasSubstr("***"),
                                              testing::Not(testing::HasSubstr("hunter2"))));
   }

@@ -9,11 +9,11 @@ namespace {
 using Compatibility = ShellTest;
 
 // A view may gain keys, but must keep each that it had, with its value.
-constexpr const char* kKeeps = R"(
-    $now[0] as $now | .[$view] // empty | . as $then
+constexpr const char* kKeeps = R"jq(
+    $now[0] as $now | .[$view] // empty | . as $was
     | [paths(type != "object" and type != "array") as $path
-       | select(($then | getpath($path)) != ($now | getpath($path))) | $path | join(".")]
-    | "\($view): \(.)")";
+       | select(($was | getpath($path)) != ($now | getpath($path))) | $path | tostring]
+    | "\($view): \(.)")jq";
 
 TEST_F(Compatibility, ARecordingOfEachFormatSaysWhatItSaidWhenItWasMade) {
   write("keeps.jq", kKeeps);

@@ -1,8 +1,10 @@
 // What happens past those limits of docs/limits.md that need no privilege.
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include "files/file_table.h"
 #include "naming/perf_map.h"
 #include "process/address_space.h"
 #include "tests/support/example.h"
@@ -58,6 +60,40 @@ TEST_F(Bounds, BoxesOfAFlameGraph) {
       std::stoi(run("$PP export wide.db --format svg | tee a.svg | grep -o '<rect' | wc -l"));
   EXPECT_LE(boxes, 30'010);
   EXPECT_THAT(read("a.svg"), testing::HasSubstr("Parser::parse"));
+}
+
+TEST_F(Bounds, OpenBinariesOfOneUser) {
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &descriptors);
+  FileTable files;
+  Process process;
+  const auto open = [&](uint64_t number) {
+    const std::string name = std::to_string(number);
+    write(name, "\177ELF");
+    const Inode inode{0, status_of(open_file(path(name), O_PATH)).st_ino};
+    process.memory.map({number << 12, (number + 1) << 12, {}, inode, path(name)},
+                       now() + std::chrono::hours(1));
+    return files.open(process, *process.memory.find(number << 12))->kind;
+  };
+  for (uint64_t number = 1; number <= 4096; ++number) {
+    ASSERT_EQ(open(number), CodeFile::Kind::kElf) << number;
+  }
+  EXPECT_EQ(open(4097), CodeFile::Kind::kMissing);
+  process.uid = 1;
+  EXPECT_EQ(open(4098), CodeFile::Kind::kElf);
+}
+
+TEST_F(Bounds, CallPathsOfTheLibrary) {
+  write("tree.c", R"(void left(int depth); void right(int depth);
+      void left(int depth) { if (depth > 0) { left(depth - 1); right(depth - 1); } }
+      void right(int depth) { if (depth > 0) { left(depth - 1); right(depth - 1); } }
+      int main(void) { left(20); })");
+  EXPECT_EQ(run(R"(gcc -finstrument-functions -o tree tree.c
+      LD_PRELOAD=${PP%/*}/libphaseprof-instrument.so PHASEPROF_OUTPUT=result PHASEPROF_THROTTLE_COUNT=0 ./tree
+      tr , '\n' <result | awk '/"parent"/ { paths++ } /"truncated":true/ { cut = 1 } END { print paths, cut }')"),
+            "1048576 1\n");
 }
 
 TEST(RecorderBounds, MappingsOfOneProcess) {

@@ -6,6 +6,7 @@
 
 #include "analysis/merger.h"
 #include "analysis/phase_totals.h"
+#include "analysis/window_folder.h"
 #include "base/text.h"
 #include "exporters/prometheus/metrics.h"
 #include "service/state_directory.h"
@@ -143,6 +144,16 @@ TEST_F(StateDirectories, AreReportedWholeOrByTime) {
   expect_error("$PP report state --until 1h", 1, "no finished window in that time");
   expect_error("$PP report state --since yesterday", 2, "is not a time");
   expect_error("$PP report state/*00-00-00*.db --since 1h", 1, "give its state directory");
+}
+
+TEST_F(StateDirectories, GiveOnlyTheirNewestWindowsPastASize) {
+  const uint64_t bytes = std::stoull(run("cat state/*.db | wc -c")) - 1;
+  std::string warnings;
+  const Recording recording =
+      load_recording_or_windows(path("state"), {.max_bytes = bytes}, {},
+                                [&warnings](std::string_view text) { warnings += text; });
+  EXPECT_EQ(recording.counter(counter::kStartUnixNs), (kFirst + 1min).count());
+  EXPECT_THAT(warnings, testing::HasSubstr("the oldest 1 windows are left out"));
 }
 
 TEST_F(StateDirectories, ADamagedWindowCostsOnlyItself) {

@@ -21,7 +21,6 @@ class Ledger {
   using Charge = std::function<void(const ExecRow&, const PhaseRow*, const Amounts&)>;
 
   void post(const Batch& batch, const Charge& charge);
-  size_t size() const { return accounts_.size(); }
 
  private:
   struct Entry {

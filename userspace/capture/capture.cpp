@@ -135,11 +135,25 @@ void Capture::collect_busy(Nanos until, int64_t& room, int64_t reserve) {
   }
 }
 
+// The kernel's mask may be shorter than ours, and may name CPUs that do not exist.
+void Capture::keep_online(CpuMask& cpus) const {
+  CpuMask online{};
+  for (const auto& [cpu, timer] : timers_) {
+    if (std::cmp_less(cpu / 64, online.size())) {
+      online.at(cpu / 64) |= uint64_t{1} << cpu % 64;
+    }
+  }
+  std::ranges::transform(cpus, online, cpus.begin(), std::bit_and());
+}
+
 // Each source is read after those that depend on it: a sample's exec and mappings came before it.
 void Capture::collect(Nanos until, int64_t& room, int64_t reserve) {
   const Ring::Reader reader = [&](std::span<const uint8_t> record) {
     std::unique_ptr<Event> event = decode_bpf_record(record, room > 0);
     const Nanos time = event->time;
+    if (auto* command = std::get_if<CommandEvent>(&event->what)) {
+      keep_online(command->cpus);
+    }
     const auto* sample = std::get_if<SampleEvent>(&event->what);
     if (room < -reserve) {
       ++(sample != nullptr ? losses_.samples_queue_full : losses_.events_queue_full);
@@ -163,8 +177,7 @@ void Capture::collect(Nanos until, int64_t& room, int64_t reserve) {
   }
 }
 
-Events Capture::drain(int64_t& room, int64_t reserve) {
-  const Nanos reading = now();
+Events Capture::drain(Nanos reading, int64_t& room, int64_t reserve) {
   collect(reading, room, reserve);
   if (reading >= next_cpu_check_ && cover_online_cpus()) {
     ++losses_.cpus_joined;

@@ -31,9 +31,10 @@ class Capture {
   void wait(Nanos timeout);
   void wake() const { wakeup_.signal(); }
 
+  // Gives all that is sure to have come before `reading`, a time that has passed.
   // `room` is how many more bytes may be held, by bytes_of(), and is updated. Below zero samples
   // lose their stacks; below `-reserve` events are dropped.
-  Events drain(int64_t& room, int64_t reserve);
+  Events drain(Nanos reading, int64_t& room, int64_t reserve);
 
   // Stops sampling and gives out all that is left.
   Events finish();
@@ -44,6 +45,7 @@ class Capture {
   CaptureLosses losses() const;
 
  private:
+  void keep_online(CpuMask& cpus) const;
   void collect(Nanos until, int64_t& room, int64_t reserve);
   void collect_mappings(CpuTimer& timer, int64_t& room);
   void collect_busy(Nanos until, int64_t& room, int64_t reserve);

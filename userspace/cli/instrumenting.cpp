@@ -19,7 +19,7 @@ constexpr const char* kLibrary = "libphaseprof-instrument.so";
 std::string find_library() {
   const std::string folder = directory_name(canonical_path(kOwnProgram));
   for (const std::string& place : {folder, folder + "/" LIBRARIES_FROM_PROGRAMS}) {
-    const std::string path = canonical_path(place + "/" + kLibrary);
+    std::string path = canonical_path(place + "/" + kLibrary);
     if (path.find_first_of(" :") != std::string::npos) {
       throw Error(fmt::format("'{}' cannot be preloaded, as its path has a space or a colon",
                               printable(path)),

@@ -90,7 +90,9 @@ void write_symbol(const Symbol& symbol, Output& out) {
     return;
   }
   const char* path = static_cast<const Module*>(symbol.key.owner)->path.data();
-  (out.escaped(*path == '\0' ? program_invocation_short_name : basename(path)) << "+0x")
+  const char* slash = strrchr(path, '/');
+  const char* name = slash != nullptr ? slash + 1 : path;
+  (out.escaped(*name == '\0' ? program_invocation_short_name : name) << "+0x")
       .digits(static_cast<int64_t>(symbol.key.item), 16);
 }
 

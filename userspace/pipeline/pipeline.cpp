@@ -138,16 +138,22 @@ void Pipeline::drain() {
     }
   };
   int64_t room = queue_bytes_;
-  Events changes;
-  while (!is_stopping_) {
-    capture.wait(pace_.drain);
-    room += freed_bytes_.exchange(0);
+  // A probe is announced before it can fire, so none that fired before this call is left unknown.
+  const auto add_probe_events = [&] {
+    Events changes;
     probe_events_.take(changes, {});
     for (std::unique_ptr<Event>& change : changes) {
       capture.add(std::move(change), room);
     }
-    pass_on(capture.drain(room, queue_bytes_ / 2));
+  };
+  while (!is_stopping_) {
+    capture.wait(pace_.drain);
+    room += freed_bytes_.exchange(0);
+    const Nanos reading = now();
+    add_probe_events();
+    pass_on(capture.drain(reading, room, queue_bytes_ / 2));
   }
+  add_probe_events();
   pass_on(capture.finish());
 }
 

@@ -54,6 +54,12 @@ void filter_system_calls() {
   allow(SCMP_SYS(fcntl), {{1, SCMP_CMP_EQ, F_GETFD}});
   // How glibc does fstat().
   allow(SCMP_SYS(newfstatat), {{3, SCMP_CMP_EQ, AT_EMPTY_PATH}});
+#ifdef PHASEPROF_SANITIZED
+  // ASan asks for the signal stack at a throw, and UBSan tests memory by writing it to a pipe.
+  allow(SCMP_SYS(sigaltstack));
+  allow(SCMP_SYS(pipe2));
+  allow(SCMP_SYS(write));
+#endif
   require(built && seccomp_load(filter.get()) == 0, "load the seccomp filter");
 }
 
