@@ -16,7 +16,7 @@ class Names : public ProfileTest {
     EXPECT_EQ(top.text("function"), "burn");
     EXPECT_THAT(top.text("file"), testing::EndsWith("fixtures/burn.h"));
     EXPECT_THAT(run(fmt::format("sed -n {}p $SRC/burn.h", top["line"])),
-                testing::HasSubstr("turn < 5000"));
+                testing::HasSubstr("turn < TURNS"));
   }
 };
 
