@@ -62,6 +62,36 @@ TEST_F(Limits, FunctionsOfOneMarker) {
                "narrow it to 64 at most");
 }
 
+TEST_F(Limits, AllProbesTogether) {
+  write("exits.s", R"(.macro function
+      .globl exits\@; .type exits\@, @function
+      exits\@: .rept 250; test %edi, %edi; jz 1f; ret; 1:; .endr; ret; .size exits\@, . - exits\@
+      .endm; .rept 17; function; .endr)");
+  run("gcc -O2 -z noexecstack -o many $SRC/chain.c exits.s");
+  expect_error("record --calls 'exits*' -- ./many 0 touch ran", 125, "more probes than are left");
+  run("[ ! -e ran ]");
+}
+
+TEST_F(Limits, TheDepthOfACallTree) {
+  run("record --calls descend --max-depth 4095 -- $FIX/excess frames");
+  EXPECT_EQ(number("SELECT count(*) FROM calls"), 4096);
+  EXPECT_EQ(report("calls").back()["truncated"], 1);
+  expect_error("record --calls descend --max-depth 4096 -- $FIX/excess frames", 125, "4095");
+}
+
+TEST_F(Limits, KeptCode) {
+  write("large.c", R"(#include "burn.h"
+      #define LARGE(n) SEPARATE void large##n(void) { burn(50); __asm__(".fill 1000000, 1, 0x90"); }
+      #define CALL(n) large##n();
+      #define SIX(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5)
+      #define ALL(X) SIX(X, 0) SIX(X, 1) SIX(X, 2) SIX(X, 3) SIX(X, 4) SIX(X, 5)
+      ALL(LARGE) int main(void) { ALL(CALL) })");
+  run("gcc -O2 -I $SRC -o large large.c; record -F 999 -- ./large");
+  EXPECT_THAT(number("SELECT sum(length(bytes)) FROM code"),
+              testing::AllOf(testing::Gt(31 << 20), testing::Le(32 << 20)));
+  EXPECT_GT(folded().count("*;main;large55*"), 0);
+}
+
 TEST_F(Limits, ACommandLineAndItsResponseFiles) {
   run(R"script(for i in $(seq 17); do echo "-DFILE$i" >list$i; done
       record -- sh -c 'gcc -c $SRC/chain.c -o listed.o $(seq -f @list%g 17)

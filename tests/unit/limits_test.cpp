@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "calls/call_tracker.h"
 #include "files/file_table.h"
 #include "naming/perf_map.h"
 #include "process/address_space.h"
@@ -62,6 +63,26 @@ TEST_F(Bounds, BoxesOfAFlameGraph) {
   EXPECT_THAT(read("a.svg"), testing::HasSubstr("Parser::parse"));
 }
 
+TEST_F(Bounds, ViewsOfThePage) {
+  Rows rows = example_rows();
+  for (uint32_t id = 100; id < 300; ++id) {
+    const uint64_t address = uint64_t{0x100} * id;
+    rows.names.push_back({NameId{id}, fmt::format("function{}", id)});
+    rows.frames.push_back({FrameId{id}, FileId{1}, address});
+    rows.symbols.push_back({FrameId{id}, 0, NameId{id}});
+    rows.code.push_back({FileId{1}, address, rows.names.back().text, {0xc3}});
+    rows.stacks.push_back({StackId{id}, StackOutcome::kWhole, std::vector(20, FrameId{id})});
+    rows.samples.insert(rows.samples.end(), 10, {{}, ExecId{1}, 100, 0, StackId{id}});
+    rows.phases.push_back(rows.phases[2]);
+    rows.phases.back().id = PhaseId{static_cast<uint32_t>(rows.phases.size())};
+    rows.phases.back().name = fmt::format("phase{}", id);
+  }
+  write_recording(path("many.db"), std::move(rows));
+  EXPECT_EQ(run(R"($PP export many.db --format html -o page.html
+      browse count page.html view=flame '[id^=frame-]' view=code 'td a' view=utilization '[name=pauses]')"),
+            "3000\n100\n12\n");
+}
+
 TEST_F(Bounds, OpenBinariesOfOneUser) {
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);
@@ -94,6 +115,35 @@ TEST_F(Bounds, CallPathsOfTheLibrary) {
       LD_PRELOAD=${PP%/*}/libphaseprof-instrument.so PHASEPROF_OUTPUT=result PHASEPROF_THROTTLE_COUNT=0 ./tree
       tr , '\n' <result | awk '/"parent"/ { paths++ } /"truncated":true/ { cut = 1 } END { print paths, cut }')"),
             "1048576 1\n");
+}
+
+TEST(RecorderBounds, CallPathsOfProbes) {
+  Rows rows;
+  CallTracker tracker({.throttle_count = 0}, rows);
+  const Process process;
+  const Site site{.role = Site::Role::kEnter};
+  std::vector<Coverage::Group> functions(1001);
+  for (uint32_t id = 0; id < functions.size(); ++id) {
+    auto probes = std::make_shared<ProbeGroup>(ProbeGroup{GroupId{id}});
+    probes->marker.kind = MarkerKind::kCalls;
+    functions[id] = {.probes = probes, .is_attached = true};
+  }
+  Nanos time{};
+  const auto enter = [&](Coverage::Group& function, uint64_t frame) {
+    time += std::chrono::milliseconds(1);
+    tracker.on_marker(process,
+                      {.time = time, .what = MarkerEvent{.frame = frame, .gone_frame = frame}},
+                      {&function, &site});
+  };
+  for (Coverage::Group& caller : functions) {
+    enter(caller, 2);
+    for (Coverage::Group& callee : functions) {
+      enter(callee, 1);
+    }
+  }
+  tracker.end_exec(process, time);
+  EXPECT_EQ(rows.calls.size(), 1'000'000);
+  EXPECT_EQ(std::ranges::count(rows.calls, true, &CallRow::truncated), 1);
 }
 
 TEST(RecorderBounds, MappingsOfOneProcess) {

@@ -90,7 +90,7 @@ void Namer::keep_code(const NameRequests::Request& request) {
     return;
   }
   for (auto& [code, signature, lines] : *functions) {
-    if (code.bytes.empty()) {
+    if (code.bytes.empty() || code_bytes_ + code.bytes.size() > kMaxCodeBytes) {
       continue;
     }
     code_bytes_ += code.bytes.size();
