@@ -48,14 +48,17 @@ class SlidingWindow {
   Piece slide() {
     const int64_t left_meets = times_[left_ + 1];
     const int64_t right_meets = times_[right_ + 1] - length_;
-    const int64_t next = std::min(left_meets, right_meets);
     const int64_t slope = levels_[right_] - levels_[left_];
-    const Piece piece{next - start_, area_, area_ + slope * (next - start_)};
+    int64_t next = left_meets;
     if (left_meets <= right_meets) {
       ++left_;
     } else {
+      // This keeps the branch, without which each turn would wait for the loads of the last.
+      __asm__ volatile("");
+      next = right_meets;
       ++right_;
     }
+    const Piece piece{next - start_, area_, area_ + slope * (next - start_)};
     start_ = next;
     area_ = piece.last_area;
     return piece;

@@ -27,8 +27,38 @@ class Grader {
   double scale_;
 };
 
+// Work that repeats gives the same few ramps over and over. Within one series their sum fits.
+class RampAdder {
+ public:
+  explicit RampAdder(std::vector<Ramp>& ramps) : ramps_(ramps) {}
+
+  void add(const Ramp& ramp) {
+    constexpr uint32_t kGoldenRatio = 0x9e3779b9;
+    Recent& recent = recent_[(3 * ramp.low + ramp.high) * kGoldenRatio >> 24];
+    if (recent.low == ramp.low && recent.high == ramp.high) {
+      ramps_[recent.at].weight += ramp.weight;
+    } else {
+      recent = {ramp.low, ramp.high, ramps_.size()};
+      ramps_.push_back(ramp);
+    }
+  }
+
+ private:
+  struct Recent {
+    int32_t low = -1;
+    int32_t high = -1;
+    size_t at = 0;
+  };
+
+  std::vector<Ramp>& ramps_;
+  std::array<Recent, 256> recent_;
+};
+
 struct BandSweep {
-  std::array<Piece, kPiecesInBand> below;
+  // Of the pieces below the threshold. Copying each as a whole would stall on the stores before it.
+  std::array<int64_t, kPiecesInBand> lengths;
+  std::array<int64_t, kPiecesInBand> lows;
+  std::array<int64_t, kPiecesInBand> highs;
   size_t below_count = 0;
   // Most of a series may be level at the threshold, so such pieces are only added up.
   int64_t length_at_threshold = 0;
@@ -45,9 +75,12 @@ struct BandSweep {
   for (size_t left = kPiecesInBand; left > 0 && window.start() < last_start; --left) {
     const Piece piece = window.slide();
     const int64_t low = std::min(piece.first_area, piece.last_area);
+    const int64_t high = std::max(piece.first_area, piece.last_area);
     if (low < threshold) {
-      result.below[below_count++] = piece;
-    } else if (std::max(piece.first_area, piece.last_area) == threshold) {
+      result.lengths[below_count] = piece.length;
+      result.lows[below_count] = low;
+      result.highs[below_count++] = high;
+    } else if (high == threshold) {
       length_at_threshold += piece.length;
     }
     least_area = std::min(least_area, low);
@@ -89,6 +122,7 @@ void PointMeter::sweep(int64_t length, int64_t threshold) {
   BandSweep swept;
   for (size_t index = 0; index < series_.size(); ++index) {
     SlidingWindow window(series_[index], length, 0);
+    RampAdder ramps(ramps_);
     if (last_start == 0) {  // The only window stands for its series.
       ramps_.push_back({grade(window.area()), grade(window.area()), 1});
     }
@@ -96,12 +130,8 @@ void PointMeter::sweep(int64_t length, int64_t threshold) {
       const SlidingWindow last = sweep_band(window, last_start, threshold, swept);
       bands_.push_back({index, window, last.start(), swept.least_area});
       window = last;
-      size_t next = ramps_.size();
-      ramps_.resize(next + swept.below_count);
-      for (const Piece& piece : std::span(swept.below).first(swept.below_count)) {
-        const int32_t from = grade(piece.first_area);
-        const int32_t to = grade(piece.last_area);
-        ramps_[next++] = {std::min(from, to), std::max(from, to), piece.length};
+      for (size_t at = 0; at < swept.below_count; ++at) {
+        ramps.add({grade(swept.lows[at]), grade(swept.highs[at]), swept.lengths[at]});
       }
       if (swept.length_at_threshold > 0) {
         ramps_.push_back({grade(threshold), grade(threshold), swept.length_at_threshold});
