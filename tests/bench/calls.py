@@ -6,9 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from measure import report, run
+from measure import RUNS, report, run, timed
 
-RUNS = 5
 MAX_RATIO = 0.5
 MAX_GROWTH = 1.1
 
@@ -36,11 +35,6 @@ def nanoseconds_per_call(wrapper: list[str], folder: Path) -> list[float]:
     return [1e9 * (more - less) / (calls_of(33) - calls_of(20)) for less, more in zip(few, many)]
 
 
-def peak_kibibytes(wrapper: list[str], number: int, folder: Path) -> int:
-    run(["/usr/bin/time", "-f", "%M", "-o", "peak", *wrapper, "./fibonacci", str(number)], folder)
-    return int((folder / "peak").read_text())
-
-
 def main() -> int:
     library = Path(sys.argv[1]).with_name("libphaseprof-instrument.so")
     ours = ["env", f"LD_PRELOAD={library}", "PHASEPROF_THROTTLE_COUNT=0", "PHASEPROF_OUTPUT=calls"]
@@ -58,9 +52,10 @@ def main() -> int:
                 f"{clock} time added to a call, at most half of uftrace's",
                 f"{cost:.0f} ns; uftrace: {peer_cost:.0f} ns; {cost / peer_cost:.2f}",
                 cost <= MAX_RATIO * peer_cost))
-        few, many = (peak_kibibytes(ours, number, folder) for number in (20, 36))
+        few, many = (timed([*ours, "./fibonacci", number], folder)[1] / 1024
+                     for number in ("20", "36"))
         results.append(report(f"Peak RSS with {calls_of(20):,} calls, and with {calls_of(36):,}",
-                              f"{few} KiB, {many} KiB", many <= MAX_GROWTH * few))
+                              f"{few:.0f} KiB, {many:.0f} KiB", many <= MAX_GROWTH * few))
     return 0 if all(results) else 1
 
 

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sqlite3
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 TIME_LIMIT = "3600"
+RUNS = 5
 
 
 @dataclass
@@ -70,6 +72,17 @@ def run(command: list[str], folder: Path, watch_memory: bool = False) -> Cost:
     if status != 0:
         raise SystemExit(f"{' '.join(command)} failed:\n{(folder / 'log').read_text()}")
     return Cost(usage.ru_utime + usage.ru_stime, peak)
+
+
+def timed(command: list[str], folder: Path) -> tuple[float, float]:
+    """The median of wall time and of peak bytes."""
+    walls, peaks = [], []
+    for _ in range(RUNS):
+        start = time.monotonic()
+        run(["/usr/bin/time", "-f", "%M", "-o", "peak", *command], folder)
+        walls.append(time.monotonic() - start)
+        peaks.append(1024 * int((folder / "peak").read_text()))
+    return statistics.median(walls), statistics.median(peaks)
 
 
 def output_of(command: list[str], folder: Path) -> str:

@@ -1,29 +1,17 @@
 """How long it takes to read large recordings: reports, comparisons, the page and the curve."""
 
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from measure import prepare_build, report, run
+from measure import prepare_build, report, run, timed
 from repeat import repeat
 
 MAX_SECONDS = 2
 MAX_BYTES = 500e6
-RUNS = 3
 BROWSE = Path(__file__).parent.parent / "page" / "run"
-
-
-def timed(command: list[str], folder: Path) -> tuple[float, float]:
-    """The median of wall time and of peak bytes."""
-    figures = []
-    for _ in range(RUNS):
-        run(["/usr/bin/time", "-f", "%e %M", "-o", "time", *command], folder)
-        figures.append([float(word) for word in (folder / "time").read_text().split()])
-    seconds, kibibytes = (statistics.median(column) for column in zip(*figures))
-    return seconds, kibibytes * 1024
 
 
 def measure_steps(phaseprof: str, folder: Path) -> bool:

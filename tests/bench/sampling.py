@@ -13,19 +13,19 @@ TIMES_CHEAPER_THAN_PERF = {99: 10, 999: 30}
 MAX_PEAK_BYTES = 150e6
 MIN_WHOLE_STACKS = 0.999
 # Where libc has debug files, perf script takes many minutes. It is stopped well past the target.
-PERF_SCRIPT_SECONDS = 60
+PERF_SCRIPT_SECONDS = {99: 40, 999: 150}
 OTHER_BUILDS = {
     "rustc": "cp -r /usr/share/cargo/registry/regex-syntax-0.* crate; cd crate; rustc -O "
              "--edition 2018 --crate-type lib --cfg 'feature=\"unicode-gencat\"' src/lib.rs",
-    "go": "GOCACHE=$PWD/go-cache go build net/http",
+    "go": "GOCACHE=$PWD/go-cache go build -a net/http",
 }
 
 
-def perf_script_cpu(flags: str, folder: Path) -> tuple[float, bool]:
+def perf_script_cpu(flags: str, seconds: int, folder: Path) -> tuple[float, bool]:
     """With that of its helpers; and whether it came to its end."""
     with own_cgroup() as group:
         script = (f"echo $$ >{group}/cgroup.procs; "
-                  f"timeout -s KILL {PERF_SCRIPT_SECONDS} perf script {flags}")
+                  f"timeout -s KILL {seconds} perf script {flags}")
         status = subprocess.call(["bash", "-c", script + "; exit $?"], cwd=folder,
                                  stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         if status not in (0, 137):
@@ -38,7 +38,8 @@ def perf_cpu(compiler: str, rate: int, folder: Path) -> list[tuple[float, bool]]
     build = prepare_build(compiler, folder)
     flags = ["-q", "-N", "-F", str(rate), "--call-graph", "dwarf,65528"]
     record = run(["perf", "record", *flags, "--", *build], folder).cpu - build_cpu(folder)
-    scripts = [perf_script_cpu(flags, folder) for flags in ("", "--no-inline")]
+    scripts = [perf_script_cpu(flags, PERF_SCRIPT_SECONDS[rate], folder)
+               for flags in ("", "--no-inline")]
     (folder / "perf.data").unlink()
     return [(record + cpu, is_complete) for cpu, is_complete in scripts]
 

@@ -4,10 +4,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from measure import counters, prepare_build, report, run, summary
+from measure import counters, prepare_build, report, run, summary, timed
 
 MAX_GROWTH = 12
 MAX_FAST_BYTES = 500e6
@@ -35,11 +34,8 @@ def costs_of(phaseprof: str, script: str, folder: Path) -> list[float]:
     """The CPU and memory of recording, and the time and memory of exporting."""
     cost = run([phaseprof, "record", "--no-presets", "-F", "9999", "--", "sh", "-ec", script],
                folder, watch_memory=True)
-    start = time.monotonic()
-    run(["/usr/bin/time", "-f", "%M", "-o", "peak", phaseprof, "export", "phaseprof.db",
-         "--format", "folded"], folder)
     return [counters(folder / "phaseprof.db")["overhead_cpu_ns"], cost.peak_bytes,
-            time.monotonic() - start, int((folder / "peak").read_text())]
+            *timed([phaseprof, "export", "phaseprof.db", "--format", "folded"], folder)]
 
 
 def measure_growth(phaseprof: str, load: str, folder: Path) -> bool:
