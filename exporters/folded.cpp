@@ -22,12 +22,30 @@ bool is_line_before(const LabelledStacks& all, const LabelledStacks::Stack& left
              : *one < *other;
 }
 
+// The order of labels is nearly that of lines, so only the overlap of two runs is merged.
+void sort_lines(LabelledStacks& all) {
+  const auto is_before = [&all](const auto& left, const auto& right) {
+    return is_line_before(all, left, right);
+  };
+  const auto stacks = all.stacks.begin();
+  const ptrdiff_t count = std::ssize(all.stacks);
+  for (ptrdiff_t run = 1; run < count; run *= 2) {
+    for (ptrdiff_t at = run; at < count; at += 2 * run) {
+      const auto middle = stacks + at;
+      if (is_before(middle[0], middle[-1])) {
+        std::inplace_merge(
+            std::upper_bound(middle - run, middle, middle[0], is_before), middle,
+            std::lower_bound(middle, stacks + std::min(at + run, count), middle[-1], is_before),
+            is_before);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void write_folded(LabelledStacks all, Sink& out) {
-  std::ranges::stable_sort(all.stacks, [&all](const auto& left, const auto& right) {
-    return is_line_before(all, left, right);
-  });
+  sort_lines(all);
   for (const LabelledStacks::Stack& stack : all.stacks) {
     std::string_view separator;
     for (const uint32_t label : stack.labels) {

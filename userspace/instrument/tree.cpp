@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kFirstFrames = 256;
 
-void add(Tally& tally, int64_t value) {
+[[gnu::always_inline]] inline void add(Tally& tally, int64_t value) {
   value = std::max<int64_t>(value, 0);
   tally.sum += value;
   tally.min = std::min(tally.min, value);
@@ -38,15 +38,22 @@ void Tree::adopt() {
   }
 }
 
-inline Reading Tree::read() {
-  Reading reading{forest_.ticker.ticks()};
+void Tree::read_more(Reading& reading) {
   if (forest_.settings.has_cpu) {
     reading[1] = nanoseconds_on(cpu_clock_);
   }
   if (forest_.settings.has_peak_rss) {
     reading[2] = peak_.read();
   }
-  return reading;
+}
+
+// In place, as a copy of what has just been stored would stall.
+[[gnu::always_inline]] inline void Tree::read(Reading& reading) {
+  reading[0] = forest_.ticker.ticks();
+  reading[1] = reading[2] = 0;
+  if (forest_.settings.has_cpu || forest_.settings.has_peak_rss) {
+    read_more(reading);
+  }
 }
 
 // A signal's stack or a coroutine's may be anywhere, and may have been freed.
@@ -163,7 +170,7 @@ void Tree::enter(const Place& place) {
   frame.path = path != nullptr ? path : &parent;
   frame.is_recorded = path != nullptr;
   if (path != nullptr) {
-    frame.start = read();
+    read(frame.start);
   }
 }
 
@@ -198,7 +205,8 @@ inline void Tree::close_down_to(size_t depth) {
     if (!frame.is_recorded) {
       continue;
     }
-    const Reading end = read();
+    Reading end;
+    read(end);
     const int64_t ticks = end[0] - frame.start[0];
     Path& path = *frame.path;
     ++path.count;
@@ -225,7 +233,7 @@ void Tree::restart(bool is_running) {
   }
   pthread_getcpuclockid(pthread_self(), &cpu_clock_);
   for (Frame& frame : std::span(frames_, depth_)) {
-    frame.start = read();
+    read(frame.start);
   }
 }
 

@@ -88,7 +88,8 @@ class Tree {
     Reading start;
   };
 
-  Reading read();
+  void read_more(Reading& reading);
+  void read(Reading& reading);
   bool is_on_own_stack(const void* address) const;
   bool has_gone(const Frame& frame, const Place& entered) const;
   bool grow();
