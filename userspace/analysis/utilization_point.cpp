@@ -57,8 +57,8 @@ class RampAdder {
 struct BandSweep {
   // Of the pieces below the threshold. Copying each as a whole would stall on the stores before it.
   std::array<int64_t, kPiecesInBand> lengths;
-  std::array<int64_t, kPiecesInBand> lows;
-  std::array<int64_t, kPiecesInBand> highs;
+  std::array<int64_t, kPiecesInBand> first_areas;
+  std::array<int64_t, kPiecesInBand> last_areas;
   size_t below_count = 0;
   // Most of a series may be level at the threshold, so such pieces are only added up.
   int64_t length_at_threshold = 0;
@@ -74,16 +74,17 @@ struct BandSweep {
   int64_t least_area = window.area();
   for (size_t left = kPiecesInBand; left > 0 && window.start() < last_start; --left) {
     const Piece piece = window.slide();
-    const int64_t low = std::min(piece.first_area, piece.last_area);
-    const int64_t high = std::max(piece.first_area, piece.last_area);
-    if (low < threshold) {
+    // Which end is the lower cannot be predicted, so nothing asks.
+    const int64_t first_margin = piece.first_area - threshold;
+    const int64_t last_margin = piece.last_area - threshold;
+    if ((first_margin | last_margin) < 0) {
       result.lengths[below_count] = piece.length;
-      result.lows[below_count] = low;
-      result.highs[below_count++] = high;
-    } else if (high == threshold) {
+      result.first_areas[below_count] = piece.first_area;
+      result.last_areas[below_count++] = piece.last_area;
+    } else if ((first_margin | last_margin) == 0) {
       length_at_threshold += piece.length;
     }
-    least_area = std::min(least_area, low);
+    least_area = std::min(least_area, piece.last_area);
   }
   result.below_count = below_count;
   result.length_at_threshold = length_at_threshold;
@@ -131,7 +132,9 @@ void PointMeter::sweep(int64_t length, int64_t threshold) {
       bands_.push_back({index, window, last.start(), swept.least_area});
       window = last;
       for (size_t at = 0; at < swept.below_count; ++at) {
-        ramps.add({grade(swept.lows[at]), grade(swept.highs[at]), swept.lengths[at]});
+        const int32_t from = grade(swept.first_areas[at]);
+        const int32_t to = grade(swept.last_areas[at]);
+        ramps.add({std::min(from, to), std::max(from, to), swept.lengths[at]});
       }
       if (swept.length_at_threshold > 0) {
         ramps_.push_back({grade(threshold), grade(threshold), swept.length_at_threshold});
