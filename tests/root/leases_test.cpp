@@ -35,11 +35,13 @@ TEST_P(Leases, AToolReplacedByMvRunsRightAndIsProbedAgain) {
 }
 
 TEST_P(Leases, KillingTheRecorderLeavesNoProbeAndNoLease) {
-  write("build", R"(./tool; kill -KILL $PPID; cp $FIX/answer-new tool; ./tool)");
-  EXPECT_EQ(run(fmt::format(R"(cp $FIX/answer-old tool
-                               record --attach {} --phase ./tool:compute -- sh build | cat || true)",
+  // Each copy's probes take the kernel a while to remove, and meanwhile `cp` is waiting.
+  write("build", R"(./tool; kill -KILL $PPID; set -- tool b c d
+                    for each; do cp $FIX/answer-new $each; done; for each; do ./$each; done)");
+  EXPECT_EQ(run(fmt::format(R"(for each in tool b c d; do cp $FIX/answer-old $each; done
+      record --attach {} --phase=./{{tool,b,c,d}}:compute -- sh build | cat || true)",
                             GetParam())),
-            run("$FIX/answer-old; $FIX/answer-new"));
+            run("$FIX/answer-old; for each in 1 2 3 4; do $FIX/answer-new; done"));
   // The next start clears any definitions that were left in tracefs.
   run("record --attach tracefs --phase ./tool:compute -- ./tool");
   EXPECT_EQ(phase("compute")["count"], 1);

@@ -8,6 +8,8 @@
 #include <csignal>
 #include <future>
 
+#include "probes/late_closing.h"
+
 namespace phaseprof {
 namespace {
 
@@ -70,17 +72,18 @@ bool ProbeTable::lease(const FilePtr& file) {
   const std::scoped_lock lock(mutex_);
   const f_owner_ex owner{F_OWNER_TID, keeper_tid_};
   errno = EAGAIN;
-  if (!file->is_leased && !is_suspended_ && fcntl(file->contents.get(), F_SETOWN_EX, &owner) == 0 &&
+  if (Fd holder = file->lease || is_suspended_ ? Fd() : keep_open_past_probes(file->contents);
+      holder && fcntl(file->contents.get(), F_SETOWN_EX, &owner) == 0 &&
       fcntl(file->contents.get(), F_SETLEASE, F_RDLCK) == 0) {
-    file->is_leased = true;
+    file->lease = std::move(holder);
     leased_.push_back(file);
   }
-  return file->is_leased;
+  return static_cast<bool>(file->lease);
 }
 
 bool ProbeTable::is_leased(const ProbedFile& file) {
   const std::scoped_lock lock(mutex_);
-  return file.is_leased;
+  return static_cast<bool>(file.lease);
 }
 
 void ProbeTable::follow(int pid) {
@@ -104,7 +107,7 @@ Uprobes::Failures ProbeTable::attach(const std::vector<Planned>& plans) {
   std::vector<Uprobes::Request> requests;
   for (const auto& [file, groups, obstacle, too_hot] : plans) {
     // A lease that was broken while the file was being read makes the plan worthless.
-    const bool is_safe = file->is_leased && !is_being_broken(*file);
+    const bool is_safe = file->lease && !is_being_broken(*file);
     for (const GroupPtr& group : groups) {
       report_({ProbeEvent::Kind::kWanted, group, written_at(*file)});
       if (too_hot.contains(group->id)) {
@@ -167,7 +170,7 @@ void ProbeTable::release_locked(const std::vector<FilePtr>& files,
   }
   detach_locked(groups, reason.value_or(MissReason::kFileChanged));
   for (const FilePtr& file : files) {
-    if (std::exchange(file->is_leased, false)) {
+    if (std::exchange(file->lease, {})) {
       fcntl(file->contents.get(), F_SETLEASE, F_UNLCK);
       std::erase(leased_, file);
     }

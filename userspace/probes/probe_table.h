@@ -23,7 +23,7 @@ struct ProbedFile {
   size_t planned_sites = 0;
 
   // The table's lock guards the rest.
-  bool is_leased = false;
+  Fd lease;  // Open while it is leased.
   std::vector<GroupPtr> groups;
   std::set<GroupId> attached;
 };
@@ -33,7 +33,8 @@ struct ProbedFile {
 // A probe is an offset into a file. If `cp new tool` rewrites the file under it, the breakpoint
 // lands in the middle of some other instruction and the new tool computes nonsense. So every probed
 // file has a read lease, taken before its symbols are read. The kernel holds up a writer until we
-// let go, and a thread that does nothing else detaches the probes and does so.
+// let go, and a thread that does nothing else detaches the probes and does so. If we are killed,
+// the lease outlasts the probes.
 //
 // Any thread may use it.
 class ProbeTable {
