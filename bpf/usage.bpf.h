@@ -3,8 +3,6 @@
 
 #include "state.bpf.h"
 
-#define MAX_SUMMED_THREADS 4096
-
 // Linux 6.2 (f1a7941243c1) turned rss_stat from atomics into per-CPU counters.
 struct mm_struct___percpu {
   struct percpu_counter rss_stat[4];
@@ -122,6 +120,6 @@ static __always_inline void process_usage(struct pp_usage* out, struct task_stru
   struct thread_walk walk = {.total = process->settled};
   walk.head = (void*)signal + bpf_core_field_offset(struct signal_struct, thread_head);
   walk.node = walk.head;
-  bpf_loop(MAX_SUMMED_THREADS, add_next_thread, &walk, 0);
+  bpf_loop(PP_MAX_THREADS, add_next_thread, &walk, 0);
   *out = walk.total;
 }

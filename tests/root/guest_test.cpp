@@ -26,6 +26,13 @@ TEST_F(Guest, ACpuThatComesOnlineLaterIsCovered) {
   EXPECT_EQ(summary()["degraded.cpus_joined"], 2);
 }
 
+TEST_F(Guest, ThreadsPastTheLimitAreCounted) {
+  run(R"(for limit in pid_max threads-max; do echo 200000 >/proc/sys/kernel/$limit; done
+         record -F 9 -- $FIX/crowd 65600)");
+  EXPECT_EQ(summary()["lost_events_by_reason.untracked_threads"], 65'602 - 65'536);
+  EXPECT_EQ(summary()["exit_status"], 0);
+}
+
 TEST_F(Guest, UnderRealSudoTheCommandHasTheCallersGroupsPathAndHome) {
   EXPECT_EQ(run(R"(groupadd builders; useradd -m -G builders builder
       echo 'builder ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/builder

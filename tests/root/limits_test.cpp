@@ -31,6 +31,29 @@ TEST_F(Limits, TheWorkOfUnwindingOneStack) {
   expect_all("*;inner*", "chain;_start;*", 10);
 }
 
+TEST_F(Limits, APhaseHasTheWorkOfTheLastOfThousandsOfThreads) {
+  run("record --mark crowded --mark alone -- $FIX/crowd 5000");
+  EXPECT_GE(phase("crowded")["cpu_seconds"], 0.28);
+}
+
+TEST_F(Limits, CgroupsUnderTheTarget) {
+  run(R"script(make_group; deep=$group$(printf '/a%.0s' {1..31}); mkdir -p $deep/a
+      trap 'find $group -depth -type d -delete' EXIT
+      run_in() { sh -c 'echo $$ >$0/cgroup.procs; exec $1 1' "$@"; }
+      start_recording --cgroup $group; run_in $deep $FIX/apple; run_in $deep/a $FIX/berry
+      stop_recording)script");
+  EXPECT_EQ(number("SELECT count(*) FROM execs WHERE tool = 'apple'"), 1);
+  EXPECT_EQ(number("SELECT count(*) FROM execs WHERE tool = 'berry'"), 0);
+}
+
+TEST_F(Limits, GenerationsThatWereAlreadyRunning) {
+  run(R"script(mkfifo gate
+      nest() { if [ $1 = 0 ]; then : >ready; read -r <gate; else nest $(($1 - 1)) & wait; fi; }
+      nest 70 & target=$!; wait_until test -e ready
+      start_recording -p $target; stop_recording; echo >gate; wait $target)script");
+  EXPECT_EQ(summary()["processes"], 64);
+}
+
 TEST_F(Limits, NestedSpans) {
   run("record -- $FIX/excess spans");
   EXPECT_EQ(phase("level").text("endings"), "returned=2");
@@ -122,6 +145,16 @@ TEST_F(Limits, AnOwnersValueAndLiveProfiles) {
       wait_until grep -q . codes; cat codes; stop_service)script");
   EXPECT_THAT(printed, HasSubstr("task=\"" + std::string(63, 'x') + "\""));
   EXPECT_THAT(printed, testing::EndsWith("\n503\n"));
+}
+
+TEST_F(Limits, TheEnvironmentThatIsSearchedForAnOwner) {
+  write("service.toml", "[markers]\ndefault_presets = false\n[owner.variables]\ntask = 'JOB'");
+  const std::string printed = run(R"script(make_group; start_service
+      in_group env -i $(seq -f V%g= 4095) JOB=found $FIX/apple 1
+      in_group env -i $(seq -f V%g= 4096) JOB=found $FIX/berry 1
+      wait_until metric_reaches 'tool_runs_total.*(apple|berry)' 2
+      metric 'tool_runs_total.*"found".*apple'; metric 'tool_runs_total.*"found".*berry'; stop_service)script");
+  EXPECT_EQ(printed, "1\n0\n");
 }
 
 TEST_F(Limits, AWindowsRows) {

@@ -1,11 +1,13 @@
 // What happens past those limits of docs/limits.md that need no privilege.
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <netinet/in.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "calls/call_tracker.h"
 #include "files/file_table.h"
+#include "naming/debuginfod.h"
 #include "naming/perf_map.h"
 #include "process/address_space.h"
 #include "tests/support/example.h"
@@ -33,6 +35,29 @@ TEST_F(Bounds, WindowLengths) {
   const std::string curve = "$PP report phaseprof.db utilization --pauses parse --format csv";
   EXPECT_EQ(run(curve + " --windows $(seq -s , -f %gms 1000) | wc -l"), "1001\n");
   expect_error(curve + " --windows $(seq -s , -f %gms 1001)", 2, "1 to 1000 lengths");
+}
+
+TEST_F(Bounds, ADebuginfodServerThatNeverAnswers) {
+  const Fd server(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof(address);
+  ASSERT_EQ(bind(server.get(), reinterpret_cast<sockaddr*>(&address), size), 0);
+  ASSERT_EQ(listen(server.get(), 1), 0);
+  ASSERT_EQ(getsockname(server.get(), reinterpret_cast<sockaddr*>(&address), &size), 0);
+  write("client", fmt::format("#!/bin/sh\nexec env -i HOME=$HOME DEBUGINFOD_URLS=$DEBUGINFOD_URLS "
+                              "'{}' \"$@\"",
+                              program_path()));
+  run("chmod +x client");
+  Debuginfod client({.urls = fmt::format("http://127.0.0.1:{}", ntohs(address.sin_port)),
+                     .home = path("."),
+                     .program = path("client"),
+                     .time_limit = std::chrono::seconds(1)});
+  std::vector<std::string> warnings;
+  for (const char* build_id : {"aaaa", "bbbb"}) {
+    EXPECT_FALSE(
+        client.fetch(build_id, [&](const std::string& text) { warnings.push_back(text); }));
+  }
+  EXPECT_THAT(warnings, testing::ElementsAre(testing::HasSubstr("asked no more")));
 }
 
 TEST_F(Bounds, APerfMap) {

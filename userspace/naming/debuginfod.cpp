@@ -9,12 +9,9 @@
 
 #include "base/error.h"
 #include "sandbox/messages.h"
-#include "sandbox/parser.h"
 
 namespace phaseprof {
 namespace {
-
-constexpr Nanos kFetchTimeLimit = std::chrono::minutes(2);
 
 std::vector<std::string> environment_for(const DebuginfodOptions& options) {
   std::vector<std::string> environment = current_environment();
@@ -33,25 +30,32 @@ Function* find_function(void* library, const char* name) {
 
 }  // namespace
 
-Debuginfod::Debuginfod(const DebuginfodOptions& options) {
+Debuginfod::Debuginfod(const DebuginfodOptions& options) : time_limit_(options.time_limit) {
   std::vector<std::string> arguments = {kDebuginfodCommand};
   if (options.user) {
     arguments.push_back(std::to_string(options.user->uid));
     arguments.push_back(std::to_string(options.user->gid));
   }
-  child_ = std::make_unique<HelperProcess>(kOwnProgram, arguments, environment_for(options));
-  if (!receive_message(child_->socket(), now() + kFetchTimeLimit)) {
+  child_ = std::make_unique<HelperProcess>(options.program, arguments, environment_for(options));
+  if (!receive_message(child_->socket(), now() + Parser::kTimeLimit)) {
     throw Error("cannot start the debuginfod client", "install libdebuginfod1");
   }
 }
 
-Fd Debuginfod::fetch(const std::string& build_id) {
+Fd Debuginfod::fetch(const std::string& build_id,
+                     const std::function<void(const std::string&)>& warn) {
+  if (!child_) {
+    return {};
+  }
   std::optional<Message> answer;
-  if (child_ && send_message(child_->socket(), Question::kFetchDebugFile, build_id, {})) {
-    answer = receive_message(child_->socket(), now() + kFetchTimeLimit);
+  if (send_message(child_->socket(), Question::kFetchDebugFile, build_id, {})) {
+    answer = receive_message(child_->socket(), now() + time_limit_);
   }
   if (!answer) {
     child_.reset();
+    warn(
+        "debuginfod did not answer in time and is asked no more, so names may be missing; "
+        "check its servers");
   }
   return answer && !answer->files.empty() ? std::move(answer->files.front()) : Fd();
 }

@@ -2,6 +2,7 @@
 // that runs as the calling user, with that user's cache.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 #include "base/account.h"
 #include "base/fd.h"
 #include "base/helper_process.h"
+#include "sandbox/parser.h"
 
 namespace phaseprof {
 
@@ -19,6 +21,8 @@ struct DebuginfodOptions {
   std::string urls;  // Separated by spaces.
   std::string home;
   std::optional<Account> user;
+  std::string program = kOwnProgram;
+  Nanos time_limit = std::chrono::minutes(2);  // For each file.
 };
 
 class Debuginfod {
@@ -26,10 +30,11 @@ class Debuginfod {
   // Throws if the client library is not installed.
   explicit Debuginfod(const DebuginfodOptions& options);
 
-  // Empty if no server has it. Once a fetch has run out of time, there are no more.
-  Fd fetch(const std::string& build_id);
+  // Empty if no server has it. Once a fetch has run out of time, it warns and makes no more.
+  Fd fetch(const std::string& build_id, const std::function<void(const std::string&)>& warn);
 
  private:
+  Nanos time_limit_;
   std::unique_ptr<HelperProcess> child_;
 };
 

@@ -222,7 +222,9 @@ void Pipeline::name() {
     return symbol ? std::optional(symbol->name) : std::nullopt;
   };
   if (debuginfod_) {
-    sources.fetch_debug_file = [this](const std::string& id) { return debuginfod_->fetch(id); };
+    sources.fetch_debug_file = [this](const std::string& id) {
+      return debuginfod_->fetch(id, [this](const std::string& text) { warn(text); });
+    };
   }
   Namer namer(std::move(sources));
   for (std::vector<std::pair<Batch, NameRequests>> batches; unnamed_.take(batches, kNoTimeout);) {
