@@ -4,6 +4,7 @@
 #include "state.bpf.h"
 
 // Userspace lets go of idle files, so one that stays in use is announced again this often.
+// It puts that off for a file that it means to keep, by setting its last sighting in the future.
 #define SIGHTING_INTERVAL_NS 1000000000ULL
 
 // The change time was renamed in Linux 6.6 (13bc24457850) and split in 6.11 (3aa63a569c64).
@@ -57,7 +58,7 @@ static __always_inline void announce_file(struct pp_sighting* sighting) {
   __u64 now = bpf_ktime_get_ns();
   sighting->uid = (__u32)bpf_get_current_uid_gid();
   __u64* last = bpf_map_lookup_elem(&seen_files, &sighting->file);
-  if (last != NULL && now - *last < SIGHTING_INTERVAL_NS) {
+  if (last != NULL && now < *last + SIGHTING_INTERVAL_NS) {
     return;
   }
   // A sighting that finds no room is not a loss: the file is opened when a sample needs it.

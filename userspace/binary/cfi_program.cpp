@@ -19,6 +19,18 @@ struct Row {
   std::array<RegisterRule, kRegisterCount> registers{};
 };
 
+uint16_t saved_bytes(const UnwindRule& rule) {
+  int32_t lowest = 0;
+  for (const RegisterRule& each : rule.registers) {
+    if (each.kind != Kind::kAtOffset || each.target == kStackPointer || each.value < -UINT16_MAX ||
+        std::cmp_greater(kWordBytes, -each.value)) {
+      return 0;
+    }
+    lowest = std::min(lowest, each.value);
+  }
+  return rule.kind == UnwindRule::Kind::kCall && rule.cfa.kind == Kind::kInRegister ? -lowest : 0;
+}
+
 class Machine {
  public:
   Machine(const CommonFrameInfo& common, uint64_t distance)
@@ -51,6 +63,7 @@ class Machine {
         rule.registers.push_back(keep(each, rule));
       }
     }
+    rule.saved_bytes = saved_bytes(rule);
     return rule;
   }
 

@@ -48,6 +48,8 @@ struct UnwindRule {
   };
 
   Kind kind = Kind::kNone;
+  // If not 0, this is a call whose caller's registers all lie within so many bytes below the CFA.
+  uint16_t saved_bytes = 0;
   RegisterRule cfa;
   absl::InlinedVector<RegisterRule, 7> registers;  // Those that differ in the caller.
   std::vector<std::vector<uint8_t>> expressions;

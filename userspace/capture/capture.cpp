@@ -18,25 +18,21 @@ using namespace std::chrono_literals;
 
 // How long an event may take from reading the clock to being visible in its ring.
 constexpr Nanos kOrderMargin = 10ms;
-constexpr Nanos kCpuCheckInterval = 1s;
-constexpr Nanos kShortestVariationInterval = 1s;
 constexpr int kPeriodsPerVariation = 50;
 constexpr double kRateVariation = 0.03;
 
-Nanos variation_interval(Nanos period) {
-  return std::max(kShortestVariationInterval, period * kPeriodsPerVariation);
-}
-
 }  // namespace
 
-Capture::Capture(Programs& programs, Nanos period)
+Capture::Capture(Programs& programs, Nanos period, Nanos upkeep_interval)
     : programs_(programs),
       period_(period),
+      upkeep_interval_(upkeep_interval),
+      variation_interval_(std::max(upkeep_interval, period * kPeriodsPerVariation)),
       poller_(epoll_create1(EPOLL_CLOEXEC)),
       samples_(programs.sample_ring()),
       events_(programs.event_ring()),
       busy_(programs.busy_ring()),
-      next_variation_(now() + variation_interval(period)),
+      next_variation_(now() + variation_interval_),
       random_(now().count()) {
   watch(wakeup_.descriptor());
   watch(programs.sample_ring());
@@ -58,7 +54,7 @@ void Capture::watch(int descriptor) const {
 // Returns whether a timer was started.
 bool Capture::cover_online_cpus() {
   bool started = false;
-  next_cpu_check_ = now() + kCpuCheckInterval;
+  next_cpu_check_ = now() + upkeep_interval_;
   std::erase_if(timers_, [](const auto& entry) { return !entry.second->is_alive(); });
   for (const int cpu : online_cpus()) {
     if (timers_.contains(cpu)) {
@@ -76,11 +72,11 @@ bool Capture::cover_online_cpus() {
 // Keeps periodic work from locking step with the timers. Setting a period restarts the timer, which
 // loses half a sample on average, so the rate is raised by as much.
 void Capture::vary_period() {
-  const Nanos interval = variation_interval(period_);
-  next_variation_ = now() + interval;
+  next_variation_ = now() + variation_interval_;
   std::uniform_real_distribution<double> variation(1 - kRateVariation, 1 + kRateVariation);
   for (const auto& [cpu, timer] : timers_) {
-    const double rate = variation(random_) / to_seconds(period_) + 0.5 / to_seconds(interval);
+    const double rate =
+        variation(random_) / to_seconds(period_) + 0.5 / to_seconds(variation_interval_);
     timer->set_period(Nanos(static_cast<int64_t>(1e9 / rate)));
   }
 }

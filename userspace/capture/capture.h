@@ -24,8 +24,9 @@ struct CaptureLosses {
 // One thread drains it. Any thread may wake() it.
 class Capture {
  public:
-  // Sampling starts at once. `programs` must outlive this.
-  Capture(Programs& programs, Nanos period);
+  // Sampling starts at once. `programs` must outlive this. The timers are checked and varied once
+  // in `upkeep_interval`, which interrupts every CPU.
+  Capture(Programs& programs, Nanos period, Nanos upkeep_interval = std::chrono::seconds(1));
 
   // Returns when a source is filling, on wake(), or after `timeout`.
   void wait(Nanos timeout);
@@ -55,6 +56,8 @@ class Capture {
 
   Programs& programs_;
   Nanos period_;
+  Nanos upkeep_interval_;
+  Nanos variation_interval_;
   Fd poller_;
   Wakeup wakeup_;
   Ring samples_;

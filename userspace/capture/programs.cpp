@@ -157,6 +157,18 @@ pp_counters Programs::counters() const {
   return skeleton_->bss->counters;
 }
 
+void Programs::mute(const Sighting& sighting, Nanos time) const {
+  const FileVersion& version = sighting.version;
+  const pp_file file{.root = raw(sighting.root),
+                     .inode = version.inode.number,
+                     .change_time = static_cast<__u64>(version.change_time),
+                     .size = version.size,
+                     .device = static_cast<__u32>(version.inode.device),
+                     .generation = version.inode.generation};
+  const int64_t last_seen = time.count();
+  bpf_map_update_elem(bpf_map__fd(skeleton_->maps.seen_files), &file, &last_seen, BPF_EXIST);
+}
+
 std::vector<int> Programs::threads() const {
   const int map = bpf_map__fd(skeleton_->maps.threads);
   std::vector<int> state(bpf_map__value_size(skeleton_->maps.threads) / sizeof(int));

@@ -11,6 +11,7 @@
 #include "base/fd.h"
 #include "bpf/records.h"
 #include "capture/target.h"
+#include "model/events.h"
 
 struct phaseprof_bpf;
 
@@ -59,6 +60,8 @@ class Programs {
 
   // These may be called from any thread, but name_kernel_address() from only one.
   pp_counters counters() const;
+  // That version of that file is not announced again before `time`.
+  void mute(const Sighting& sighting, Nanos time) const;
   std::vector<int> threads() const;
   // By program. Known only while somebody has the kernel's BPF statistics on.
   std::map<std::string, Nanos> run_times() const;

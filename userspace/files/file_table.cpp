@@ -184,6 +184,20 @@ Fd FileTable::sight(const Sighting& sighting) {
   return shared;
 }
 
+// Called with the lock held. Nobody unmounts the root, so a file there harms no one unless it was
+// deleted.
+bool FileTable::is_harmless(const Held& held) const {
+  return held.status.st_dev == root_device_ &&
+         (held.is_copy ? copied_bytes_ < kMaxCopiedBytes / 2
+                       : status_of(*held.contents).st_nlink > 0);
+}
+
+bool FileTable::will_stay(const Sighting& sighting) {
+  const HeldPtr held = find_version(sighting.version);
+  const std::scoped_lock lock(mutex_);
+  return held && sighting.root == roots_.own_key() && is_harmless(*held);
+}
+
 FileTable::HeldPtr FileTable::open_mapped(const Process& process, const Mapping& mapping) {
   const MappedFile& mapped = *mapping.file;
   HeldPtr held = mapped.version ? find_version(*mapped.version) : find_mapped(mapped);
@@ -263,11 +277,7 @@ std::vector<FileId> FileTable::release_idle(Nanos time) {
     if (time - held.last_used < kShortIdleTime) {
       return false;
     }
-    // Nobody unmounts the root, so a file there harms no one unless it was deleted.
-    const bool is_harmless = held.status.st_dev == root_device_ &&
-                             (held.is_copy ? copied_bytes_ < kMaxCopiedBytes / 2
-                                           : status_of(*held.contents).st_nlink > 0);
-    return !is_harmless || time - held.last_used >= kLongIdleTime;
+    return !is_harmless(held) || time - held.last_used >= kLongIdleTime;
   });
   absl::erase_if(placeholders_, [this](const auto& entry) {
     if (entry.second.use_count() == 1) {

@@ -23,6 +23,8 @@ class FileTable {
 
   // Holds the file for later. Returns a descriptor of it, if it could be opened.
   Fd sight(const Sighting& sighting);
+  // Whether that file will stay held for a while without another sighting. Any thread may ask.
+  bool will_stay(const Sighting& sighting);
 
   const CodeFilePtr& open(const Process& process, const Mapping& mapping);
   const CodeFilePtr& kernel() const { return kernel_; }
@@ -55,6 +57,7 @@ class FileTable {
   HeldPtr hold(Fd file, const Inode& inode, const std::optional<FileVersion>& version,
                bool may_copy, uint32_t uid);
   bool make_room_for(uint32_t uid);
+  bool is_harmless(const Held& held) const;
   std::vector<HeldPtr> with_inode_number(uint64_t number);
   CodeFilePtr placeholder(CodeFile::Kind kind, const std::string& key, const std::string& path);
   CodeFilePtr make_file(CodeFile::Kind kind, const std::string& path,

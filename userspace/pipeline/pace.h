@@ -12,6 +12,7 @@ struct Pace {
   Nanos drain{};
   Nanos probe{};
   Nanos batch{};
+  Nanos timers{};
 };
 
 // A thread that wakes finds its caches taken by the build, so few long turns cost less than many
@@ -19,7 +20,7 @@ struct Pace {
 inline Pace pace_for(std::optional<Nanos> window) {
   using namespace std::chrono_literals;
   const Nanos batch = std::clamp<Nanos>(window.value_or(Nanos()) / 30, 500ms, 2s);
-  return {batch / 5, std::min<Nanos>(batch * 2 / 5, 500ms), batch};
+  return {batch / 5, std::min<Nanos>(batch * 2 / 5, 500ms), batch, batch * 2};
 }
 
 }  // namespace phaseprof

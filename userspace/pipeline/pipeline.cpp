@@ -27,6 +27,8 @@ constexpr size_t kMaxWindowBytes = size_t{16} << 20;
 constexpr Nanos kProgressInterval = 2s;
 // Each holds a descriptor. One that finds no place is announced again if it stays in use.
 constexpr size_t kMaxUnprobedFiles = 1024;
+// Each sighting wakes two threads. This is less than the time for which a file that stays is kept.
+constexpr Nanos kMutedTime = 20s;
 
 bool has_calls(const PipelineOptions& options) {
   return std::ranges::count(options.probes.markers.markers, MarkerKind::kCalls, &Marker::kind) > 0;
@@ -105,7 +107,7 @@ Pipeline::Pipeline(const PipelineOptions& options, Listeners listeners)
       {.facts = {{fact::kKernel, kernel_release()}, {fact::kVersion, version()}},
        .sampled_phases = window_ ? prober_.sampled_phases() : std::vector<SampledPhaseRow>()});
   start_ = window_start_ = now();
-  capture_.emplace(programs_, period_);
+  capture_.emplace(programs_, period_, pace_.timers);
   try {
     drainer_ = workers_.start("drain", Urgency::kHigh, [this] { drain(); });
     opener_ = workers_.start("open", Urgency::kHigh, [this] { open(); });
@@ -268,7 +270,7 @@ void Pipeline::open() {
       } else if (Fd file = files_.sight(*sighting); file && unprobed_files_ < kMaxUnprobedFiles) {
         ++unprobed_files_;
         sighted_.push(
-            {std::move(file), files_.roots().find(sighting->root, sighting->tid), sighting->uid});
+            {std::move(file), files_.roots().find(sighting->root, sighting->tid), *sighting});
       }
       return !is_stopping_;
     });
@@ -279,7 +281,10 @@ void Pipeline::probe() {
   Nanos next_progress = window_ ? now() : Nanos::max();
   for (std::vector<Sighted> files; sighted_.take(files, pace_.probe);) {
     for (Sighted& each : files) {
-      prober_.sight(std::move(each.file), each.root, each.uid);
+      if (prober_.sight(std::move(each.file), each.root, each.sighting.uid) &&
+          files_.will_stay(each.sighting)) {
+        programs_.mute(each.sighting, now() + kMutedTime);
+      }
       --unprobed_files_;
     }
     if (std::vector<GroupId> functions; throttled_.take(functions, {}) && !functions.empty()) {

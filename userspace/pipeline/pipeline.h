@@ -73,7 +73,7 @@ class Pipeline {
   struct Sighted {
     Fd file;
     std::shared_ptr<const Root> root;
-    uint32_t uid = 0;
+    Sighting sighting;
   };
 
   void drain();

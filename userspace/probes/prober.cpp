@@ -120,8 +120,8 @@ void Prober::consider_path(const std::string& path, bool with_all_libraries) {
   consider(open_if_regular(open_file(path, O_PATH)), *own_root_, with_all_libraries, std::nullopt);
 }
 
-void Prober::sight(Fd file, const std::shared_ptr<const Root>& root, uint32_t uid) {
-  consider(std::move(file), root ? *root : *own_root_, options_.allocations, uid);
+bool Prober::sight(Fd file, const std::shared_ptr<const Root>& root, uint32_t uid) {
+  return consider(std::move(file), root ? *root : *own_root_, options_.allocations, uid);
 }
 
 std::vector<const Marker*> Prober::markers_for(const std::string& path,
@@ -172,11 +172,12 @@ const Description& Prober::look_at(const FilePtr& file, bool with_all_libraries)
   return look.description;
 }
 
-void Prober::consider(Fd contents, const Root& root, bool with_all_libraries,
+bool Prober::consider(Fd contents, const Root& root, bool with_all_libraries,
                       std::optional<uint32_t> user) {
   std::vector<Fd> pending;
   std::set<std::pair<dev_t, ino_t>> seen;
   pending.push_back(std::move(contents));
+  bool will_stay = true;
   for (size_t at = 0; at < pending.size() && at < kMaxLibraries; ++at) {
     const auto file = std::make_shared<ProbedFile>(ProbedFile{std::move(pending[at])});
     file->status = status_of(file->contents);
@@ -188,6 +189,10 @@ void Prober::consider(Fd contents, const Root& root, bool with_all_libraries,
     file->last_used = now();
     file->user = user;
     const Description& description = look_at(file, with_all_libraries);
+    if (const auto known = known_.find({file->status.st_dev, file->status.st_ino});
+        known != known_.end() && idle_limit(*known->second.file, file->status) < kIdleTime) {
+      will_stay = false;
+    }
     for (const std::string& library : description.needed_libraries) {
       for (const std::string& path :
            library_candidates(library, file->path, description, options_.places)) {
@@ -198,6 +203,7 @@ void Prober::consider(Fd contents, const Root& root, bool with_all_libraries,
       }
     }
   }
+  return will_stay;
 }
 
 void Prober::complain(const Marker& marker, const std::string& problem) {

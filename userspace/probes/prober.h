@@ -47,7 +47,8 @@ class Prober {
   std::optional<Nanos> call_cost();
   void retire(const std::set<GroupId>& groups) { table_.retire(groups); }
 
-  void sight(Fd file, const std::shared_ptr<const Root>& root, uint32_t uid);
+  // Returns whether all that it probes there will stay so for a while without another sighting.
+  bool sight(Fd file, const std::shared_ptr<const Root>& root, uint32_t uid);
 
   // To be called a few times a second.
   void tend();
@@ -80,7 +81,7 @@ class Prober {
   void pin_binaries();
   const Description& look_at(const FilePtr& file, bool with_all_libraries);
   void search_for_tools();
-  void consider(Fd contents, const Root& root, bool with_all_libraries,
+  bool consider(Fd contents, const Root& root, bool with_all_libraries,
                 std::optional<uint32_t> user);
   bool has_room(const ProbedFile& file, size_t sites);
   Nanos idle_limit(const ProbedFile& file, const struct stat& status);

@@ -25,11 +25,26 @@ Module::Module(std::shared_ptr<const Fd> contents)
       frames_(contents_->get(), layout_),
       go_(GoTable::open(contents_->get(), layout_)) {}
 
+// Samples keep finding new addresses long after they have found every function.
+const FunctionFrameInfo* Module::function_at(ElfAddress address) {
+  const auto known = functions_.upper_bound(raw(address));
+  if (known != functions_.end() && known->second.start <= raw(address)) {
+    return &known->second;
+  }
+  std::optional<FunctionFrameInfo> function = frames_.find(address);
+  if (!function) {
+    return nullptr;
+  }
+  rule_bytes_ += sizeof(*function) + kEntryBytes + function->instructions.size();
+  const uint64_t end = function->start + function->size;
+  return &functions_.insert_or_assign(end, std::move(*function)).first->second;
+}
+
 const UnwindRule& Module::learn_rule(ElfAddress address) {
   UnwindRule rule;
   if (const auto go_function = go_ ? go_->find(address) : std::nullopt) {
     rule = go_->rule_at(*go_function, address);
-  } else if (const auto function = frames_.find(address)) {
+  } else if (const FunctionFrameInfo* function = function_at(address)) {
     rule = function->rule_at(address);
     work_ += function->common->instructions.size() + function->instructions.size();
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/container/btree_map.h>
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/node_hash_set.h>
 
@@ -45,6 +46,7 @@ class Module {
   size_t take_work() { return std::exchange(work_, 0); }
 
  private:
+  const FunctionFrameInfo* function_at(ElfAddress address);
   const UnwindRule& learn_rule(ElfAddress address);
   size_t index_bytes() const { return frames_.index_bytes() + (go_ ? go_->index_bytes() : 0); }
 
@@ -52,7 +54,8 @@ class Module {
   ElfLayout layout_;
   FrameTable frames_;
   std::optional<GoTable> go_;
-  absl::node_hash_set<UnwindRule> rules_;  // A few hundred serve a whole compiler.
+  absl::btree_map<uint64_t, FunctionFrameInfo> functions_;  // By their ends.
+  absl::node_hash_set<UnwindRule> rules_;                   // A few hundred serve a whole compiler.
   absl::flat_hash_map<ElfAddress, const UnwindRule*> rule_by_address_;
   absl::flat_hash_map<ElfAddress, Caller> callers_;
   size_t rule_bytes_ = 0;

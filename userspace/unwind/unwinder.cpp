@@ -9,6 +9,8 @@
 // few words of the stack, and believed only if it follows a call and leads to a whole stack.
 #include "unwind/unwinder.h"
 
+#include <cstring>
+
 #include "unwind/expression.h"
 
 namespace phaseprof {
@@ -179,6 +181,9 @@ class Walk {
     if (rule.kind == UnwindRule::Kind::kGo || rule.kind == UnwindRule::Kind::kGoStackSwitch) {
       return step_go(rule, cursor);
     }
+    if (rule.saved_bytes != 0 && step_plainly(rule, cursor)) {
+      return true;
+    }
     work_ += rule.expressions.size() * kWorkPerExpression;
     const Registers before = cursor.registers;
     const std::optional<uint64_t> cfa = value_of(rule.cfa, rule, before, std::nullopt);
@@ -195,6 +200,22 @@ class Walk {
     }
     cursor.was_interrupted = rule.kind == UnwindRule::Kind::kSignal;
     return cursor.pc() != before[kProgramCounter] || cursor.sp() != before[kStackPointer];
+  }
+
+  // Nearly every step is this one. It changes nothing unless the whole frame is in the main copy.
+  bool step_plainly(const UnwindRule& rule, Cursor& cursor) const {
+    const uint64_t cfa = cursor.registers[rule.cfa.source] + rule.cfa.value;
+    const std::span<const uint8_t> bytes = sample_.stack.bytes;
+    const uint64_t end = cfa - sample_.stack.address;
+    if (cfa <= cursor.sp() || end > bytes.size() || end < rule.saved_bytes) {
+      return false;
+    }
+    cursor.registers[kStackPointer] = cfa;
+    for (const RegisterRule& each : rule.registers) {
+      std::memcpy(&cursor.registers[each.target], &bytes[end + each.value], kWordBytes);
+    }
+    cursor.was_interrupted = false;
+    return true;
   }
 
   // A function that has not set up its frame pointer, or never does, is missing from the chain.
