@@ -40,7 +40,7 @@ int BPF_PROG(on_exec, struct task_struct* task) {
   thread->tid = thread->pid;
   thread->stack_top = BPF_CORE_READ(mm, start_stack);
   thread->allocator_frame = 0;
-  thread->next_sighting = 0;
+  __builtin_memset(thread->sighted, 0, sizeof(thread->sighted));
   clear_focus(thread, process);
   emit_environment(thread, mm);
   emit_command();

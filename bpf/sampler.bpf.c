@@ -17,7 +17,9 @@
 #define HOME_WINDOW_BYTES (64ULL << 10)
 #define STACK_TOP_SLACK 64
 #define MAX_STACK_SWITCHES 4
-#define SIGHTING_CHECK_NS 8000000
+// Looking a mapping up costs an interrupt, so a thread does it no more often than this.
+#define ANY_MAPPING_NS 8000000
+#define SAME_MAPPING_NS 250000000
 
 // Only this program uses it: a timer sample can interrupt any other on the same CPU.
 struct scratch {
@@ -80,12 +82,24 @@ static long sight_mapping(struct task_struct* task, struct vm_area_struct* mappi
 // A library that a short process loaded may be deleted before its mapping record is read.
 static __always_inline void sight_library(struct task_struct* task, struct thread_state* thread,
                                           const struct pp_sample* sample) {
-  if (sample->header.time < thread->next_sighting) {
+  __u64 pc = sample->registers[REGISTER_PROGRAM_COUNTER];
+  __u64 time = sample->header.time;
+  struct sighted_mapping* sighted = thread->sighted;
+  if (time - sighted[0].time < ANY_MAPPING_NS) {
     return;
   }
-  thread->next_sighting = sample->header.time + SIGHTING_CHECK_NS;
+  for (int at = 0; at < SIGHTED_MAPPINGS; at++) {
+    if (pc - sighted[at].start < sighted[at].bytes && time - sighted[at].time < SAME_MAPPING_NS) {
+      return;
+    }
+  }
   struct pp_sighting sighting = {.tid = thread->tid};
-  bpf_find_vma(task, sample->registers[REGISTER_PROGRAM_COUNTER], sight_mapping, &sighting, 0);
+  bpf_find_vma(task, pc, sight_mapping, &sighting, 0);
+  for (int at = SIGHTED_MAPPINGS - 1; at > 0; at--) {
+    sighted[at] = sighted[at - 1];
+  }
+  sighted[0] =
+      (struct sighted_mapping){time, sighting.map_start, sighting.map_end - sighting.map_start};
   if (sighting.map_start != 0) {
     announce_file(&sighting);
   }

@@ -11,6 +11,14 @@
 
 #define PAGE_BYTES 4096ULL
 
+#define SIGHTED_MAPPINGS 3
+
+struct sighted_mapping {
+  __u64 time;
+  __u64 start;
+  __u64 bytes;
+};
+
 struct thread_state {
   __u32 tid;  // First, for userspace to read.
   __u32 pid;
@@ -22,7 +30,7 @@ struct thread_state {
   __u64 blocked_since;
   __u64 blocked_ns;  // Its latest sleep on I/O, until the process is charged with it.
   __u64 run_delay_at_switch_out;
-  __u64 next_sighting;
+  struct sighted_mapping sighted[SIGHTED_MAPPINGS];  // The latest first.
   __u64 focus_frame;
   __u64 focus_scopes;
   struct pp_usage base;     // The kernel's totals when the thread came into view.
