@@ -73,21 +73,32 @@ def time_bpf_programs() -> int:
     return int(descriptor)
 
 
-def measure_build(service: Service, trap: float) -> bool:
+def measure_cpu(service: Service, trap: float, builds: list[str], title: str) -> bool:
     def costs() -> list[float]:
         return [cpu_of(service.group), service.metric("overhead_cpu_seconds_total"),
                 service.bpf_cpu(), trap * service.metric("marker_hits_total")]
 
-    prepare_build("g++", service.folder)
-    build = f"make -B -C googletest -j{os.cpu_count()}"
-    service.watch(build)
     timing, before = time_bpf_programs(), costs()
-    service.watch(f"while [ $SECONDS -lt {BUILD_SECONDS} ]; do {build}; done")
+    loops = "".join(f"while [ $SECONDS -lt {BUILD_SECONDS} ]; do {build}; done & loops+=($!); "
+                    for build in builds)
+    service.watch(loops + 'for each in "${loops[@]}"; do wait $each; done')
     work, *parts = (after - earlier for after, earlier in zip(costs(), before))
     os.close(timing)
     shares = " + ".join(f"{part / work:.2%}" for part in parts)
-    return all([report("CPU under a continuous build, warm: processes + BPF + traps",
-                       f"{shares} of the build's", sum(parts) / work <= MAX_SHARE_OF_BUILD),
+    return report(f"CPU under {title}, warm: processes + BPF + traps", f"{shares} of the build's",
+                  sum(parts) / work <= MAX_SHARE_OF_BUILD)
+
+
+def measure_build(service: Service, trap: float) -> bool:
+    builds = []
+    for core in range(os.cpu_count() or 1):
+        (service.folder / str(core)).mkdir()
+        prepare_build("g++", service.folder / str(core))
+        builds.append(f"make -B -C {core}/googletest")
+    parallel = f"{builds[0]} -j{len(builds)}"
+    service.watch(parallel)
+    return all([measure_cpu(service, trap, [parallel], "a continuous build"),
+                measure_cpu(service, trap, builds, "one for each core"),
                 report("Peak memory then", f"{service.peak_bytes / 1e6:.0f} MB",
                        service.peak_bytes <= MAX_BYTES)])
 
