@@ -99,7 +99,8 @@ TEST_F(Places, UnderALargeRealignedFrameThatWasNeverTouched) {
 }
 
 TEST_F(Places, UnderAFrameLargerThanTheCopy) {
-  run("record -F 199 -- $FIX/places huge_frame 300");
+  // The ring holds 20 of these samples, so none loses its stack however late it is drained.
+  run("record -F 49 -- $FIX/places huge_frame 300");
   expect_all("*;work*", "places;*huge_frame;*work*");
   const Folded stacks = folded();
   EXPECT_EQ(stacks.count("*;work*"), stacks.count("places;_start;*;main;*;work*") +
