@@ -75,7 +75,7 @@ int on_marker(struct pt_regs* regs) {
   __sync_fetch_and_add(&counters.marker_hits, 1);
   struct task_struct* task = (void*)bpf_get_current_task();
   struct thread_state* thread = find_thread(task);
-  struct process_state* process = thread != NULL ? find_process(thread) : NULL;
+  struct process_state* process = find_announced(thread);
   // Read on one path only: clang would merge several into an access that the verifier refuses.
   __u64 registers[PP_REGISTERS];
   copy_registers(registers, regs);

@@ -51,7 +51,7 @@ int BPF_PROG(on_rss_change, struct mm_struct* mm) {
     return 0;
   }
   struct thread_state* thread = find_thread((void*)bpf_get_current_task());
-  struct process_state* process = thread != NULL ? find_process(thread) : NULL;
+  struct process_state* process = find_announced(thread);
   if (process != NULL) {
     observe_memory(process, mm);
     announce_resize(thread, process);

@@ -258,8 +258,11 @@ int on_timer(struct bpf_perf_event_data* context) {
   if (thread == NULL || scratch == NULL) {
     return 0;
   }
+  struct process_state* process = find_announced(thread);
+  if (process == NULL) {
+    return 0;
+  }
   cut_long_busy_interval(thread);
-  struct process_state* process = find_process(thread);
   if (settings.has_focus && !is_in_focus(thread, process)) {
     return 0;
   }
@@ -269,10 +272,8 @@ int on_timer(struct bpf_perf_event_data* context) {
   fill_header(&sample->header, thread, PP_SAMPLE);
   thread_usage(&sample->usage, task, thread);
   sample->context = context_of(task);
-  if (process != NULL) {
-    observe_memory(process, BPF_CORE_READ(task, mm));
-    sample->rss_bytes = process->last_rss;
-  }
+  observe_memory(process, BPF_CORE_READ(task, mm));
+  sample->rss_bytes = process->last_rss;
   if (!is_user_mode(&context->regs)) {
     long bytes = bpf_get_stack(context, scratch->kernel_frames, sizeof(scratch->kernel_frames), 0);
     sample->kernel_frames = bytes > 0 ? (__u64)bytes / sizeof(__u64) : 0;

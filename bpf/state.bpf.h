@@ -47,6 +47,7 @@ struct thread_state {
 struct process_state {
   __u64 mm;  // 0 while it borrows its parent's memory, after vfork.
   __s64 threads;
+  __u64 is_announced;
   __u64 last_rss;
   __u64 announced_rss;
   __u64 recent_peak;
@@ -134,6 +135,12 @@ static __always_inline struct thread_state* find_thread(struct task_struct* task
 static __always_inline struct process_state* find_process(const struct thread_state* thread) {
   __u64 key = thread->process;
   return bpf_map_lookup_elem(&processes, &key);
+}
+
+// A running process may be adopted from another CPU, and nothing may come before its start record.
+static __always_inline struct process_state* find_announced(const struct thread_state* thread) {
+  struct process_state* process = thread != NULL ? find_process(thread) : NULL;
+  return process != NULL && process->is_announced ? process : NULL;
 }
 
 static __always_inline void fill_header(struct pp_header* header, const struct thread_state* thread,

@@ -158,6 +158,7 @@ __weak __noinline int track_thread(__u64 task_address, __u32 kind) {
       process->live_heap = origin->live_heap;
     }
     emit_start(task, thread, process, kind);
+    process->is_announced = 1;
   }
   return 0;
 }
