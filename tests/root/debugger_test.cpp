@@ -7,7 +7,7 @@
 namespace phaseprof::test {
 namespace {
 
-// The frames that led to `work`, inlined ones included. A library's go by its name, as its
+// The frames that led to `toil`, inlined ones included. A library's go by its name, as its
 // functions have aliases; the program's go by function and line.
 std::optional<std::string> callers_of_work(const Recording& recording, const StackRow& stack) {
   std::string text;
@@ -15,7 +15,7 @@ std::optional<std::string> callers_of_work(const Recording& recording, const Sta
     const std::string_view file = base_name(recording.file(recording.frame(frame).file_id).path);
     for (const SymbolRow& symbol : recording.symbols(frame)) {
       const std::string& function = recording.name(symbol.function);
-      if (function == "work") {
+      if (function == "toil") {
         return text;
       }
       text += file == "places" ? fmt::format("{}:{}\n", function, symbol.line.value_or(0))

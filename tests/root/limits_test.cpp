@@ -21,12 +21,12 @@ TEST_F(Limits, UserFrames) {
     deepest = std::max<size_t>(deepest, std::ranges::count(split(stack, ';'), "descend"));
   }
   EXPECT_THAT(deepest, testing::AllOf(testing::Gt(16'370), testing::Lt(16'384)));
-  expect_all("*;work*", "excess;[truncated];*", 10);
+  expect_all("*;toil*", "excess;[truncated];*", 10);
 }
 
 TEST_F(Limits, TheWorkOfUnwindingOneStack) {
   run("record -F 99 -- sh -c '$FIX/excess tables & $FIX/chain 300; wait'");
-  expect_all("*;work*", "excess;[truncated];tarpit;tarpit;*", 10);
+  expect_all("*;toil*", "excess;[truncated];tarpit;tarpit;*", 10);
   EXPECT_LT(number("SELECT max(length(frames)) FROM stacks"), 8000);
   expect_all("*;inner*", "chain;_start;*", 10);
 }

@@ -33,7 +33,7 @@ class Places : public ProfileTest {
   void expect_whole_unless_dropped(const std::string& glob) const {
     const Folded stacks = folded();
     EXPECT_GE(stacks.count(glob), is_in_guest() ? 2 : 20);
-    EXPECT_LE(stacks.count("*;work*") - stacks.count(glob), summary()["degraded.stacks_dropped"]);
+    EXPECT_LE(stacks.count("*;toil*") - stacks.count(glob), summary()["degraded.stacks_dropped"]);
   }
 };
 
@@ -68,15 +68,15 @@ TEST_F(Places, InASystemCall) {
 
 TEST_F(Places, InASignalHandlerOnEitherStack) {
   visit("signalled");
-  expect_all("*;work*", "places;_start;*;main;signalled;*;handler;work*");
+  expect_all("*;toil*", "places;_start;*;main;signalled;*;handler;toil*");
   run("record -F 199 -- $FIX/places signal_stack 400");
-  expect_whole_unless_dropped("places;_start;*;main;signal_stack;*;handler;work*");
+  expect_whole_unless_dropped("places;_start;*;main;signal_stack;*;handler;toil*");
 }
 
 TEST_F(Places, InAThread) {
   visit("thread");
-  expect_all("*;work*", "places;*;worker;work*");
-  EXPECT_EQ(folded().count("places;[*;work*"), 0);
+  expect_all("*;toil*", "places;*;worker;toil*");
+  EXPECT_EQ(folded().count("places;[*;toil*"), 0);
 }
 
 TEST_F(Places, FourThousandFramesDeep) {
@@ -85,26 +85,26 @@ TEST_F(Places, FourThousandFramesDeep) {
   for (int depth = 0; depth < 4000; ++depth) {
     frames += "descend;";
   }
-  const std::string glob = "places;_start;*;main;deep;" + frames + "work*";
+  const std::string glob = "places;_start;*;main;deep;" + frames + "toil*";
   if (is_in_guest()) {
     expect_whole_unless_dropped(glob);
   } else {
-    expect_all("*;work*", glob);
+    expect_all("*;toil*", glob);
   }
 }
 
 TEST_F(Places, UnderALargeRealignedFrameThatWasNeverTouched) {
   run("record -F 199 -- $FIX/places large_frame 300");
-  expect_whole_unless_dropped("places;_start;*;main;large_frame;*work*");
+  expect_whole_unless_dropped("places;_start;*;main;large_frame;*toil*");
 }
 
 TEST_F(Places, UnderAFrameLargerThanTheCopy) {
-  // The ring holds 20 of these samples, so none loses its stack however late it is drained.
-  run("record -F 49 -- $FIX/places huge_frame 300");
-  expect_all("*;work*", "places;*huge_frame;*work*");
+  // The ring holds 20 of these samples, which at this rate gives its reader a second.
+  run("record -F 19 -- $FIX/places huge_frame 1700");
+  expect_all("*;toil*", "places;*huge_frame;*toil*");
   const Folded stacks = folded();
-  EXPECT_EQ(stacks.count("*;work*"), stacks.count("places;_start;*;main;*;work*") +
-                                         stacks.count("places;[truncated];*;work*"));
+  EXPECT_EQ(stacks.count("*;toil*"), stacks.count("places;_start;*;main;*;toil*") +
+                                         stacks.count("places;[truncated];*;toil*"));
 }
 
 TEST_F(Places, InStrippedGo) {

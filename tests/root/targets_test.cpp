@@ -34,8 +34,8 @@ TEST_F(Targets, AThreadThatWasAlreadyRunningHasWholeStacks) {
   run(R"(mkfifo gate; $FIX/places waiting_thread 300 <>gate >said &
          target=$!; wait_until grep -q ready said
          start_recording -F 499 -p $target; echo >gate; wait $recorder)");
-  expect_all("*;work;*", "places;*;worker;work;*", 80);
-  EXPECT_EQ(folded().count("places;[*;work;*"), 0);
+  expect_all("*;toil;*", "places;*;worker;toil;*", 80);
+  EXPECT_EQ(folded().count("places;[*;toil;*"), 0);
   EXPECT_TRUE(summary().is_null("exit_status"));
 }
 
