@@ -47,9 +47,9 @@ static long add_component(void) {
     scratch->dentry = 0;
     return 1;
   }
-  if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
-    scratch->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
-    scratch->mount = (__u64)BPF_CORE_READ(mount, mnt_parent);
+  if (dentry == KERNEL_READ(mount, mnt.mnt_root)) {
+    scratch->dentry = (__u64)KERNEL_READ(mount, mnt_mountpoint);
+    scratch->mount = (__u64)KERNEL_READ(mount, mnt_parent);
     return 0;
   }
   __u64 at = scratch->command.directory_bytes;
@@ -58,12 +58,12 @@ static long add_component(void) {
     return 1;
   }
   long bytes = bpf_probe_read_kernel_str(scratch->text + at, MAX_COMPONENT_BYTES,
-                                         BPF_CORE_READ(dentry, d_name.name));
+                                         KERNEL_READ(dentry, d_name.name));
   if (bytes <= 0) {
     return 1;
   }
   scratch->command.directory_bytes = at + bytes;
-  scratch->dentry = (__u64)BPF_CORE_READ(dentry, d_parent);
+  scratch->dentry = (__u64)KERNEL_READ(dentry, d_parent);
   return 0;
 }
 
@@ -86,11 +86,11 @@ static long look_for_at_sign(__u32 index) {
 
 static __always_inline void read_directory(struct command_scratch* scratch,
                                            struct task_struct* task) {
-  struct fs_struct* fs = BPF_CORE_READ(task, fs);
-  scratch->dentry = (__u64)BPF_CORE_READ(fs, pwd.dentry);
-  scratch->mount = mount_of(BPF_CORE_READ(fs, pwd.mnt));
-  scratch->root_dentry = (__u64)BPF_CORE_READ(fs, root.dentry);
-  scratch->root_mount = mount_of(BPF_CORE_READ(fs, root.mnt));
+  struct fs_struct* fs = KERNEL_READ(task, fs);
+  scratch->dentry = (__u64)KERNEL_READ(fs, pwd.dentry);
+  scratch->mount = mount_of(KERNEL_READ(fs, pwd.mnt));
+  scratch->root_dentry = (__u64)KERNEL_READ(fs, root.dentry);
+  scratch->root_mount = mount_of(KERNEL_READ(fs, root.mnt));
   scratch->command.directory_bytes = 0;
   bpf_loop(MAX_COMPONENTS, add_component, NULL, 0);
   scratch->command.has_directory = scratch->dentry == 0;
@@ -106,13 +106,13 @@ __noinline int emit_command(void) {
   struct pp_command* command = &scratch->command;
   fill_header(&command->header, thread, PP_COMMAND);
   command->root = root_key(task);
-  command->uid = BPF_CORE_READ(task, cred, fsuid.val);
-  command->gid = BPF_CORE_READ(task, cred, fsgid.val);
-  bpf_probe_read_kernel(command->cpus, sizeof(command->cpus), BPF_CORE_READ(task, cpus_ptr));
+  command->uid = KERNEL_READ(task, cred, fsuid.val);
+  command->gid = KERNEL_READ(task, cred, fsgid.val);
+  bpf_probe_read_kernel(command->cpus, sizeof(command->cpus), KERNEL_READ(task, cpus_ptr));
   read_directory(scratch, task);
 
-  __u64 start = BPF_CORE_READ(task, mm, arg_start);
-  __u64 end = BPF_CORE_READ(task, mm, arg_end);
+  __u64 start = KERNEL_READ(task, mm, arg_start);
+  __u64 end = KERNEL_READ(task, mm, arg_end);
   __u64 at = command->directory_bytes;
   __u64 bytes = end - start;
   command->is_cut = bytes > PP_ARGUMENT_BYTES;

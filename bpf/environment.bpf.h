@@ -53,8 +53,8 @@ static __always_inline void emit_environment(struct thread_state* thread, struct
   if (settings.variables[0].length == 0) {
     return;
   }
-  struct environment_scan scan = {.at = BPF_CORE_READ(mm, env_start),
-                                  .end = BPF_CORE_READ(mm, env_end)};
+  struct environment_scan scan = {.at = KERNEL_READ(mm, env_start),
+                                  .end = KERNEL_READ(mm, env_end)};
   find_variables(&scan);
   struct pp_environment* record = bpf_ringbuf_reserve(&events, sizeof(*record), 0);
   if (record == NULL) {

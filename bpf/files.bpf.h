@@ -24,34 +24,33 @@ static __always_inline __u64 change_time(struct inode* inode) {
   struct inode___renamed* renamed = (void*)inode;
   struct inode___split* split = (void*)inode;
   if (bpf_core_field_exists(split->i_ctime_sec)) {
-    return BPF_CORE_READ(split, i_ctime_sec) * second +
-           (BPF_CORE_READ(split, i_ctime_nsec) & nanosecond_mask);
+    return KERNEL_READ(split, i_ctime_sec) * second +
+           (KERNEL_READ(split, i_ctime_nsec) & nanosecond_mask);
   }
   if (bpf_core_field_exists(renamed->__i_ctime)) {
-    return BPF_CORE_READ(renamed, __i_ctime.tv_sec) * second +
-           BPF_CORE_READ(renamed, __i_ctime.tv_nsec);
+    return KERNEL_READ(renamed, __i_ctime.tv_sec) * second +
+           KERNEL_READ(renamed, __i_ctime.tv_nsec);
   }
-  return BPF_CORE_READ(inode, i_ctime.tv_sec) * second + BPF_CORE_READ(inode, i_ctime.tv_nsec);
+  return KERNEL_READ(inode, i_ctime.tv_sec) * second + KERNEL_READ(inode, i_ctime.tv_nsec);
 }
 
 // Processes with the same key resolve paths alike: their root is one directory of one mount.
 static __always_inline __u64 root_key(struct task_struct* task) {
-  struct fs_struct* fs = BPF_CORE_READ(task, fs);
-  struct mount* mount =
-      (void*)BPF_CORE_READ(fs, root.mnt) - bpf_core_field_offset(struct mount, mnt);
-  return (__u64)BPF_CORE_READ(mount, mnt_id) << 32 |
-         (__u32)BPF_CORE_READ(fs, root.dentry, d_inode, i_ino);
+  struct fs_struct* fs = KERNEL_READ(task, fs);
+  struct mount* mount = (void*)KERNEL_READ(fs, root.mnt) - bpf_core_field_offset(struct mount, mnt);
+  return (__u64)KERNEL_READ(mount, mnt_id) << 32 |
+         (__u32)KERNEL_READ(fs, root.dentry, d_inode, i_ino);
 }
 
 static __always_inline void identify_file(struct pp_file* out, struct task_struct* task,
                                           struct file* file) {
-  struct inode* inode = BPF_CORE_READ(file, f_inode);
+  struct inode* inode = KERNEL_READ(file, f_inode);
   out->root = root_key(task);
-  out->inode = BPF_CORE_READ(inode, i_ino);
+  out->inode = KERNEL_READ(inode, i_ino);
   out->change_time = change_time(inode);
-  out->size = BPF_CORE_READ(inode, i_size);
-  out->device = BPF_CORE_READ(inode, i_sb, s_dev);
-  out->generation = BPF_CORE_READ(inode, i_generation);
+  out->size = KERNEL_READ(inode, i_size);
+  out->device = KERNEL_READ(inode, i_sb, s_dev);
+  out->generation = KERNEL_READ(inode, i_generation);
 }
 
 static __always_inline void announce_file(struct pp_sighting* sighting) {

@@ -34,11 +34,11 @@ int BPF_PROG(on_exec, struct task_struct* task) {
   if (process == NULL) {
     return 0;
   }
-  struct mm_struct* mm = BPF_CORE_READ(task, mm);
+  struct mm_struct* mm = KERNEL_READ(task, mm);
   settle_usage(task, thread, process);
   end_spans(task, thread, process, PP_EXEC);
   thread->tid = thread->pid;
-  thread->stack_top = BPF_CORE_READ(mm, start_stack);
+  thread->stack_top = KERNEL_READ(mm, start_stack);
   thread->allocator_frame = 0;
   __builtin_memset(thread->sighted, 0, sizeof(thread->sighted));
   clear_focus(thread, process);
@@ -94,13 +94,13 @@ int BPF_PROG(on_cgroup_move, struct cgroup* group, const char* path, struct task
 }
 
 static __always_inline bool descends_from_root(struct task_struct* task) {
-  struct task_struct* ancestor = BPF_CORE_READ(task, group_leader);
+  struct task_struct* ancestor = KERNEL_READ(task, group_leader);
   for (int depth = 0; depth < MAX_ANCESTORS; depth++) {
     __u32 pid = visible_id((__u64)ancestor);
     if (pid == settings.root_pid || pid <= 1) {
       return pid == settings.root_pid;
     }
-    ancestor = BPF_CORE_READ(ancestor, real_parent, group_leader);
+    ancestor = KERNEL_READ(ancestor, real_parent, group_leader);
   }
   return false;
 }
@@ -146,7 +146,7 @@ SEC("iter/task")
 int release_running(struct bpf_iter__task* context) {
   struct task_struct* task = context->task;
   if (task != NULL) {
-    untrack_thread(address_of(task), BPF_CORE_READ(task, exit_state) != 0 ? PP_EXIT : PP_RELEASE);
+    untrack_thread(address_of(task), KERNEL_READ(task, exit_state) != 0 ? PP_EXIT : PP_RELEASE);
   }
   return 0;
 }

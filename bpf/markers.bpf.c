@@ -110,7 +110,7 @@ int on_marker(struct pt_regs* regs) {
   if ((flags & PP_SITE_PROCESS_USAGE) != 0) {
     process_usage(&record->process, task, process);
   }
-  observe_memory(process, BPF_CORE_READ(task, mm));
+  observe_memory(process, KERNEL_READ(task, mm));
   report_memory(&record->memory, process);
 
   record->frame = sp;

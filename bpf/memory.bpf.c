@@ -47,7 +47,7 @@ static __always_inline void announce_resize(struct thread_state* thread,
 SEC("tp_btf/rss_stat")
 int BPF_PROG(on_rss_change, struct mm_struct* mm) {
   // Teardown counts down to zero, which is not the size that the process ended with.
-  if (!totals_moved(mm) || BPF_CORE_READ(mm, mm_users.counter) == 0) {
+  if (!totals_moved(mm) || KERNEL_READ(mm, mm_users.counter) == 0) {
     return 0;
   }
   struct thread_state* thread = find_thread((void*)bpf_get_current_task());

@@ -44,7 +44,6 @@ PP_ASSERT_SIZE(pp_variable, 72);
 
 // Read-only, and set before the programs are loaded.
 struct pp_settings {
-  __u64 cgroup_id;
   __u64 sample_wakeup_bytes;
   __u64 event_ring_bytes;
   __u32 busy_ring_bytes;  // 0 if busy intervals are not wanted.
@@ -55,7 +54,16 @@ struct pp_settings {
   __u32 announce_forks;
   struct pp_variable variables[PP_VARIABLES];
 };
-PP_ASSERT_SIZE(pp_settings, 336);
+PP_ASSERT_SIZE(pp_settings, 328);
+
+// Userspace may change these while the programs run.
+struct pp_control {
+  __u64 cgroup_id;
+  // Set once every tracepoint is attached. A thread that was adopted earlier could exec or exit
+  // unnoticed, and would then be unwound with the stack bounds of its previous program.
+  __u64 is_following;
+};
+PP_ASSERT_SIZE(pp_control, 16);
 
 struct pp_counters {
   __u64 samples_taken;

@@ -70,7 +70,7 @@ static long note_mapping_end(struct task_struct* task, struct vm_area_struct* ma
 
 static long sight_mapping(struct task_struct* task, struct vm_area_struct* mapping,
                           struct pp_sighting* sighting) {
-  struct file* file = BPF_CORE_READ(mapping, vm_file);
+  struct file* file = KERNEL_READ(mapping, vm_file);
   if (file != NULL) {
     sighting->map_start = mapping->vm_start;
     sighting->map_end = mapping->vm_end;
@@ -226,11 +226,11 @@ __noinline int submit_sample(void) {
 // it is past the breakpoint, or in the page where the displaced instruction is stepped.
 static __always_inline void undo_uprobe(struct pp_sample* sample, struct task_struct* task) {
   __u64* pc = &sample->registers[REGISTER_PROGRAM_COUNTER];
-  struct uprobe_task* probed = BPF_CORE_READ(task, utask);
-  __u64 slot = probed != NULL ? BPF_CORE_READ(probed, xol_vaddr) : 0;
+  struct uprobe_task* probed = KERNEL_READ(task, utask);
+  __u64 slot = probed != NULL ? KERNEL_READ(probed, xol_vaddr) : 0;
   __u8 byte = 0;
   if (slot != 0 && *pc - slot <= LONGEST_INSTRUCTION) {
-    *pc += BPF_CORE_READ(probed, vaddr) - slot;
+    *pc += KERNEL_READ(probed, vaddr) - slot;
   } else if (sample->kernel_frames != 0 && bpf_probe_read_user(&byte, 1, (void*)*pc - 1) == 0 &&
              byte == BREAKPOINT) {
     sample->flags |= PP_AFTER_BREAKPOINT;
@@ -247,7 +247,7 @@ static __always_inline __u16 context_of(struct task_struct* task) {
   if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve)) {
     return PP_IN_EXEC;
   }
-  return BPF_CORE_READ(task, mm) != NULL ? PP_IN_PROGRAM : PP_IN_KERNEL_THREAD;
+  return KERNEL_READ(task, mm) != NULL ? PP_IN_PROGRAM : PP_IN_KERNEL_THREAD;
 }
 
 SEC("perf_event")
@@ -272,7 +272,7 @@ int on_timer(struct bpf_perf_event_data* context) {
   fill_header(&sample->header, thread, PP_SAMPLE);
   thread_usage(&sample->usage, task, thread);
   sample->context = context_of(task);
-  observe_memory(process, BPF_CORE_READ(task, mm));
+  observe_memory(process, KERNEL_READ(task, mm));
   sample->rss_bytes = process->last_rss;
   if (!is_user_mode(&context->regs)) {
     long bytes = bpf_get_stack(context, scratch->kernel_frames, sizeof(scratch->kernel_frames), 0);

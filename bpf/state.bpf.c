@@ -14,4 +14,5 @@ struct ring_map sightings SEC(".maps");
 struct ring_map busy SEC(".maps");
 
 const volatile struct pp_settings settings = {};
+volatile struct pp_control control = {};
 struct pp_counters counters = {};

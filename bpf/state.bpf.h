@@ -1,10 +1,8 @@
 // The maps and globals that the programs share. state.bpf.c defines them.
 #pragma once
 
-#include "vmlinux.h"
+#include "kernel_read.bpf.h"
 // The helpers need the kernel's types first.
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
 #include "records.h"
@@ -125,6 +123,7 @@ extern struct ring_map sightings SEC(".maps");
 extern struct ring_map busy SEC(".maps");
 
 extern const volatile struct pp_settings settings;
+extern volatile struct pp_control control;
 extern struct pp_counters counters;
 
 static __always_inline struct thread_state* find_thread(struct task_struct* task) {

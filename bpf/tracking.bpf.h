@@ -20,22 +20,19 @@ static __always_inline __u64 address_of(struct task_struct* task) {
 static __always_inline struct upid read_upid(struct pid* pid, __u32 level) {
   struct upid* entry = (void*)pid + bpf_core_field_offset(struct pid, numbers) +
                        (__u64)level * bpf_core_type_size(struct upid);
-  struct upid result;
-  bpf_core_read(&result.nr, sizeof(result.nr), &entry->nr);
-  bpf_core_read(&result.ns, sizeof(void*), &entry->ns);
-  return result;
+  return (struct upid){.nr = KERNEL_READ(entry, nr), .ns = KERNEL_READ(entry, ns)};
 }
 
 // The task's id in our pid namespace, or 0 if it cannot be seen from there. It is global so that
 // the verifier walks its loop once, not once for each caller.
 __weak __noinline __u32 visible_id(__u64 task_address) {
   struct task_struct* task = (void*)task_address;
-  struct pid* pid = BPF_CORE_READ(task, thread_pid);
-  __u32 deepest = BPF_CORE_READ(pid, level);
+  struct pid* pid = KERNEL_READ(task, thread_pid);
+  __u32 deepest = KERNEL_READ(pid, level);
   for (__u32 level = 0; level < MAX_PID_LEVELS && level <= deepest; level++) {
     struct upid entry = read_upid(pid, level);
     struct pid_namespace* space = entry.ns;
-    if (BPF_CORE_READ(space, ns.inum) == settings.pid_namespace) {
+    if (KERNEL_READ(space, ns.inum) == settings.pid_namespace) {
       return entry.nr;
     }
   }
@@ -44,12 +41,12 @@ __weak __noinline __u32 visible_id(__u64 task_address) {
 
 __weak __noinline int is_in_cgroup(__u64 task_address) {
   struct task_struct* task = (void*)task_address;
-  struct cgroup* group = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+  struct cgroup* group = KERNEL_READ(task, cgroups, dfl_cgrp);
   for (int depth = 0; depth < MAX_ANCESTORS / 2 && group != NULL; depth++) {
-    if (BPF_CORE_READ(group, kn, id) == settings.cgroup_id) {
+    if (KERNEL_READ(group, kn, id) == control.cgroup_id) {
       return 1;
     }
-    group = BPF_CORE_READ(group, self.parent, cgroup);
+    group = KERNEL_READ(group, self.parent, cgroup);
   }
   return 0;
 }
@@ -61,22 +58,22 @@ static __always_inline bool is_member(struct task_struct* task) {
 }
 
 static __always_inline __u64 process_key(struct task_struct* task) {
-  return (BPF_CORE_READ(task, group_leader, start_time) << 22) | BPF_CORE_READ(task, tgid);
+  return (KERNEL_READ(task, group_leader, start_time) << 22) | KERNEL_READ(task, tgid);
 }
 
 // With CLONE_PARENT the process that forks is not the child's parent, but it lends the mappings.
 static __always_inline struct task_struct* parent_of(struct task_struct* task, __u32 kind) {
-  return kind == PP_FORK ? (void*)bpf_get_current_task() : BPF_CORE_READ(task, real_parent);
+  return kind == PP_FORK ? (void*)bpf_get_current_task() : KERNEL_READ(task, real_parent);
 }
 
 static __always_inline void emit_start(struct task_struct* task, struct thread_state* thread,
                                        struct process_state* process, __u32 kind) {
-  struct mm_struct* mm = BPF_CORE_READ(task, mm);
+  struct mm_struct* mm = KERNEL_READ(task, mm);
   struct pp_sighting sighting = {.tid = thread->tid};
   if (kind == PP_FORK && settings.announce_forks) {
     bpf_ringbuf_output(&sightings, &sighting, sizeof(sighting), BPF_RB_FORCE_WAKEUP);
   }
-  identify_file(&sighting.file, task, BPF_CORE_READ(mm, exe_file));
+  identify_file(&sighting.file, task, KERNEL_READ(mm, exe_file));
   if (kind == PP_EXEC) {
     announce_file(&sighting);
   }
@@ -91,16 +88,16 @@ static __always_inline void emit_start(struct task_struct* task, struct thread_s
   report_memory(&record->memory, process);
   struct task_struct* parent = parent_of(task, kind);
   record->parent = process_key(parent);
-  record->parent_rss_pages = resident_bytes(BPF_CORE_READ(parent, mm)) / PAGE_BYTES;
-  record->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
-  struct pid* pid = BPF_CORE_READ(task, group_leader, thread_pid);
-  record->own_pid = read_upid(pid, BPF_CORE_READ(pid, level)).nr;
-  record->uid = BPF_CORE_READ(task, cred, fsuid.val);
-  record->gid = BPF_CORE_READ(task, cred, fsgid.val);
+  record->parent_rss_pages = resident_bytes(KERNEL_READ(parent, mm)) / PAGE_BYTES;
+  record->cgroup_id = KERNEL_READ(task, cgroups, dfl_cgrp, kn, id);
+  struct pid* pid = KERNEL_READ(task, group_leader, thread_pid);
+  record->own_pid = read_upid(pid, KERNEL_READ(pid, level)).nr;
+  record->uid = KERNEL_READ(task, cred, fsuid.val);
+  record->gid = KERNEL_READ(task, cred, fsgid.val);
   BPF_CORE_READ_STR_INTO(&record->comm, task, comm);
   record->argv0[0] = 0;
   if (kind == PP_EXEC) {
-    bpf_probe_read_user_str(record->argv0, PP_NAME_BYTES, (void*)BPF_CORE_READ(mm, arg_start));
+    bpf_probe_read_user_str(record->argv0, PP_NAME_BYTES, (void*)KERNEL_READ(mm, arg_start));
   }
   submit_event(record);
 }
@@ -112,7 +109,8 @@ static const struct process_state no_process = {};
 __weak __noinline int track_thread(__u64 task_address, __u32 kind) {
   struct task_struct* task = (void*)task_address;
   __u32 tid = visible_id(task_address);
-  if (tid == 0 || (BPF_CORE_READ(task, flags) & PF_EXITING) != 0 || find_thread(task) != NULL) {
+  if (!control.is_following || tid == 0 || (KERNEL_READ(task, flags) & PF_EXITING) != 0 ||
+      find_thread(task) != NULL) {
     return 0;
   }
   __u64 key = process_key(task);
@@ -138,19 +136,19 @@ __weak __noinline int track_thread(__u64 task_address, __u32 kind) {
   __sync_fetch_and_add(&process->threads, 1);
   thread->process = key;
   thread->tid = tid;
-  thread->pid = visible_id((__u64)BPF_CORE_READ(task, group_leader));
-  struct mm_struct* mm = BPF_CORE_READ(task, mm);
+  thread->pid = visible_id((__u64)KERNEL_READ(task, group_leader));
+  struct mm_struct* mm = KERNEL_READ(task, mm);
   if (kind == PP_ADOPT) {
     read_kernel_usage(&thread->base, task);
     thread->cpu_at_switch_in = thread->base.cpu_ns;
-    thread->on_cpu_since = BPF_CORE_READ(task, on_cpu) ? bpf_ktime_get_ns() : 0;
+    thread->on_cpu_since = KERNEL_READ(task, on_cpu) ? bpf_ktime_get_ns() : 0;
     thread->busy_since = thread->on_cpu_since;
-    thread->stack_top = thread->pid == tid ? BPF_CORE_READ(mm, start_stack) : 0;
+    thread->stack_top = thread->pid == tid ? KERNEL_READ(mm, start_stack) : 0;
   }
   if (is_new) {
     __sync_fetch_and_add(&counters.live_processes, 1);
     struct task_struct* parent = parent_of(task, kind);
-    process->mm = mm == BPF_CORE_READ(parent, mm) ? 0 : (__u64)mm;
+    process->mm = mm == KERNEL_READ(parent, mm) ? 0 : (__u64)mm;
     observe_memory(process, mm);
     struct thread_state* forker = find_thread(parent);
     struct process_state* origin = forker != NULL ? find_process(forker) : NULL;
@@ -179,11 +177,11 @@ static __always_inline void emit_end(struct task_struct* task, struct thread_sta
     record->usage = process->settled;
   }
   report_memory(&record->memory, process);
-  struct signal_struct* signal = BPF_CORE_READ(task, signal);
-  record->oom_killed = BPF_CORE_READ(signal, oom_mm) != NULL;
-  record->wait_status = (BPF_CORE_READ(signal, flags) & SIGNAL_GROUP_EXIT) != 0
-                            ? BPF_CORE_READ(signal, group_exit_code)
-                            : BPF_CORE_READ(task, exit_code);
+  struct signal_struct* signal = KERNEL_READ(task, signal);
+  record->oom_killed = KERNEL_READ(signal, oom_mm) != NULL;
+  record->wait_status = (KERNEL_READ(signal, flags) & SIGNAL_GROUP_EXIT) != 0
+                            ? KERNEL_READ(signal, group_exit_code)
+                            : KERNEL_READ(task, exit_code);
   submit_event(record);
 }
 
@@ -204,12 +202,14 @@ __weak __noinline int untrack_thread(__u64 task_address, __u32 kind) {
   if (thread == NULL) {
     return 0;
   }
-  end_busy_interval(thread, bpf_ktime_get_ns());
+  if (is_on_cpu(task, thread)) {
+    end_busy_interval(thread, bpf_ktime_get_ns());
+  }
   // The process is settled and read before the entries go, since their memory is reused at once.
   struct process_state* process = find_process(thread);
   if (process != NULL) {
     settle_usage(task, thread, process);
-    observe_memory(process, BPF_CORE_READ(task, mm));
+    observe_memory(process, KERNEL_READ(task, mm));
     end_spans(task, thread, process, kind);
     if (__sync_fetch_and_add(&process->threads, -1) == 1) {
       emit_end(task, thread, process, kind, kind);

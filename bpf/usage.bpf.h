@@ -11,14 +11,14 @@ struct mm_struct___percpu {
 static __always_inline __u64 resident_bytes(struct mm_struct* mm) {
   __s64 pages;
   if (bpf_core_type_exists(struct mm_rss_stat)) {
-    pages = BPF_CORE_READ(mm, rss_stat.count[MM_FILEPAGES].counter) +
-            BPF_CORE_READ(mm, rss_stat.count[MM_ANONPAGES].counter) +
-            BPF_CORE_READ(mm, rss_stat.count[MM_SHMEMPAGES].counter);
+    pages = KERNEL_READ(mm, rss_stat.count[MM_FILEPAGES].counter) +
+            KERNEL_READ(mm, rss_stat.count[MM_ANONPAGES].counter) +
+            KERNEL_READ(mm, rss_stat.count[MM_SHMEMPAGES].counter);
   } else {
     struct mm_struct___percpu* newer = (void*)mm;
-    pages = BPF_CORE_READ(newer, rss_stat[MM_FILEPAGES].count) +
-            BPF_CORE_READ(newer, rss_stat[MM_ANONPAGES].count) +
-            BPF_CORE_READ(newer, rss_stat[MM_SHMEMPAGES].count);
+    pages = KERNEL_READ(newer, rss_stat[MM_FILEPAGES].count) +
+            KERNEL_READ(newer, rss_stat[MM_ANONPAGES].count) +
+            KERNEL_READ(newer, rss_stat[MM_SHMEMPAGES].count);
   }
   return pages > 0 ? pages * PAGE_BYTES : 0;
 }
@@ -42,11 +42,11 @@ static __always_inline void report_memory(struct pp_memory* out, struct process_
 }
 
 static __always_inline void read_kernel_usage(struct pp_usage* out, struct task_struct* task) {
-  out->cpu_ns = BPF_CORE_READ(task, se.sum_exec_runtime);
-  out->runqueue_ns = BPF_CORE_READ(task, sched_info.run_delay);
-  out->page_faults = BPF_CORE_READ(task, min_flt) + BPF_CORE_READ(task, maj_flt);
-  out->read_bytes = BPF_CORE_READ(task, ioac.rchar);
-  out->written_bytes = BPF_CORE_READ(task, ioac.wchar);
+  out->cpu_ns = KERNEL_READ(task, se.sum_exec_runtime);
+  out->runqueue_ns = KERNEL_READ(task, sched_info.run_delay);
+  out->page_faults = KERNEL_READ(task, min_flt) + KERNEL_READ(task, maj_flt);
+  out->read_bytes = KERNEL_READ(task, ioac.rchar);
+  out->written_bytes = KERNEL_READ(task, ioac.wchar);
 }
 
 #define EACH_USAGE_FIELD(apply) \
@@ -58,6 +58,12 @@ static __always_inline void read_kernel_usage(struct pp_usage* out, struct task_
   apply(alloc_bytes);           \
   apply(allocs)
 
+// A thread that is adopted just as it leaves its CPU looks as if it were running, and no switch
+// comes to correct that while it sleeps. So the kernel is asked too.
+static __always_inline bool is_on_cpu(struct task_struct* task, const struct thread_state* thread) {
+  return thread->on_cpu_since != 0 && KERNEL_READ(task, on_cpu) != 0;
+}
+
 // The scheduler's runtime is exact at a switch but then moves only with the tick, so the slice in
 // progress is measured with the clock.
 static __always_inline void thread_usage(struct pp_usage* out, struct task_struct* task,
@@ -66,7 +72,7 @@ static __always_inline void thread_usage(struct pp_usage* out, struct task_struc
   out->alloc_bytes = thread->alloc_bytes;
   out->allocs = thread->allocs;
   __u64 since = thread->on_cpu_since;
-  if (since != 0) {
+  if (since != 0 && is_on_cpu(task, thread)) {
     out->cpu_ns = thread->cpu_at_switch_in + (bpf_ktime_get_ns() - since);
   }
 #define SUBTRACT_BASE(field) out->field -= thread->base.field
@@ -100,7 +106,7 @@ struct thread_walk {
 
 static long add_next_thread(__u32 index, struct thread_walk* walk) {
   struct list_head* node = walk->node;
-  node = BPF_CORE_READ(node, next);
+  node = KERNEL_READ(node, next);
   walk->node = node;
   if (node == NULL || node == walk->head) {
     return 1;
@@ -116,7 +122,7 @@ static long add_next_thread(__u32 index, struct thread_walk* walk) {
 // Summing at the rare moment of a mark keeps all per-process work out of the context switch.
 static __always_inline void process_usage(struct pp_usage* out, struct task_struct* task,
                                           const struct process_state* process) {
-  struct signal_struct* signal = BPF_CORE_READ(task, signal);
+  struct signal_struct* signal = KERNEL_READ(task, signal);
   struct thread_walk walk = {.total = process->settled};
   walk.head = (void*)signal + bpf_core_field_offset(struct signal_struct, thread_head);
   walk.node = walk.head;

@@ -68,6 +68,33 @@ TEST_F(Targets, ACgroupIsFollowedWithThoseUnderItAndAgreesWithItsAccount) {
   }
 }
 
+TEST_F(Targets, ThreadsThatAreAsleepAtTheStartAreChargedNothing) {
+  run(R"(make_group; in_group sleep 1000 & wait_until pgrep --cgroup /${group##*/}/build.service sleep >pid
+         wait_until grep -q 'State:.S' /proc/$(cat pid)/status
+         record -d 500ms -p $(cat pid) -o by-pid.db; record -d 500ms --cgroup $group)");
+  EXPECT_EQ(summary()["cpu_seconds"], 0);
+  recording_ = "by-pid.db";
+  EXPECT_EQ(summary()["cpu_seconds"], 0);
+  EXPECT_EQ(summary()["processes"], 1);
+}
+
+// The cgroup is frozen at both ends of the recording, so that its account covers the same work.
+TEST_F(Targets, WorkThatSleepsRunsStartsAndEndsAroundTheStartAgreesWithTheCgroup) {
+  const std::string microseconds = run(R"(make_group; mkfifo gate
+      used() { awk '$1 == "usage_usec" { print $2 }' $group/cpu.stat; }
+      freeze() { echo $1 >$group/cgroup.freeze; wait_until grep -q "frozen $1" $group/cgroup.events; }
+      in_group sleep 1000 & in_group $FIX/berry 1000000 &
+      in_group $FIX/places waiting_thread 300 <>gate >said & waiting=$!
+      wait_until grep -q ready said; freeze 1; before=$(used); start_recording --cgroup $group; freeze 0
+      echo >gate; in_group $FIX/chain 300; wait $waiting
+      freeze 1; stop_recording; echo $(($(used) - before)))");
+  EXPECT_GE(report("processes --tool berry").at(0)["cpu_seconds"], 0.01);
+  if (!is_in_guest()) {
+    EXPECT_LT(report("processes --tool sleep").at(0)["cpu_seconds"], 0.005);
+    EXPECT_NEAR(summary()["cpu_seconds"], std::stod(microseconds) / 1e6, 0.025);
+  }
+}
+
 TEST_F(Targets, ProcessesHaveTheirParentsToolsAndStatuses) {
   run(R"(record -- bash -c '$FIX/chain 1 $FIX/apple 1; $FIX/exits-gcc exits; $FIX/exits-gcc killed; true')");
   const std::vector<Row> processes = report("processes");

@@ -41,8 +41,7 @@ pp_settings settings_for(const ProgramOptions& options) {
   }
   static_assert(PP_TARGET_CGROUP == static_cast<int>(Target::Kind::kCgroup));
   static_assert(PP_TARGET_HOST == static_cast<int>(Target::Kind::kHost));
-  pp_settings settings{.cgroup_id = options.target.cgroup_id,
-                       .sample_wakeup_bytes = options.sample_ring_bytes / 8,
+  pp_settings settings{.sample_wakeup_bytes = options.sample_ring_bytes / 8,
                        .event_ring_bytes = options.event_ring_bytes,
                        .busy_ring_bytes = options.busy_ring_bytes,
                        .has_focus = options.has_focus ? 1U : 0U,
@@ -81,6 +80,7 @@ Programs::Programs(const ProgramOptions& options) : skeleton_(nullptr, phaseprof
   }
   const auto& programs = skeleton_->progs;
   skeleton_->rodata->settings = settings_for(options);
+  skeleton_->bss->control.cgroup_id = options.target.cgroup_id;
   bpf_map__set_max_entries(skeleton_->maps.samples, options.sample_ring_bytes);
   bpf_map__set_max_entries(skeleton_->maps.events, options.event_ring_bytes);
   bpf_map__set_max_entries(skeleton_->maps.busy, std::max(options.busy_ring_bytes, kPageBytes));
@@ -108,6 +108,12 @@ void Programs::follow() {
   if (const int status = phaseprof_bpf__attach(skeleton_.get()); status != 0) {
     throw kernel_refusal("attach to the scheduler's tracepoints", -status);
   }
+  skeleton_->bss->control.is_following = 1;
+  visit_every_thread(skeleton_->progs.adopt_running);
+}
+
+void Programs::follow_cgroup(uint64_t id) const {
+  skeleton_->bss->control.cgroup_id = id;
   visit_every_thread(skeleton_->progs.adopt_running);
 }
 

@@ -44,6 +44,8 @@ class Programs {
   void load();
   // Starts following the target, with whatever of it is already running.
   void follow();
+  // Follows another cgroup from now on, with whatever is already running there.
+  void follow_cgroup(uint64_t id) const;
   // Reports what each running process has used, if the options allow for it.
   void report_progress() const;
   // Stops, and reports whatever is still running.
