@@ -90,6 +90,7 @@ class Session {
       }
     };
     Pipeline pipeline(options_, {store, warn});
+    pipeline.start();
     if (command_ != nullptr) {
       command_->start();
       has_started_command_ = true;

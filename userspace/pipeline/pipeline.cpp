@@ -77,6 +77,7 @@ void join(std::jthread& thread) {
 Pipeline::Pipeline(const PipelineOptions& options, Listeners listeners)
     : listeners_(std::move(listeners)),
       window_(options.window),
+      target_is_launcher_(options.target_is_launcher),
       pace_(pace_for(options.window)),
       period_(options.period),
       cpus_(online_cpus().size()),
@@ -95,7 +96,6 @@ Pipeline::Pipeline(const PipelineOptions& options, Listeners listeners)
                 std::make_unique<Event>(Event{.time = now(), .what = change}));
           },
           [this](const std::string& text) { warn(text); }) {
-  using Urgency = Workers::Urgency;
   std::future<void> loaded = std::async(std::launch::async, [this] { programs_.load(); });
   prober_.plan_known_files();
   loaded.get();
@@ -106,6 +106,10 @@ Pipeline::Pipeline(const PipelineOptions& options, Listeners listeners)
   notes_.push_quietly(
       {.facts = {{fact::kKernel, kernel_release()}, {fact::kVersion, version()}},
        .sampled_phases = window_ ? prober_.sampled_phases() : std::vector<SampledPhaseRow>()});
+}
+
+void Pipeline::start() {
+  using Urgency = Workers::Urgency;
   start_ = window_start_ = now();
   capture_.emplace(programs_, period_, pace_.timers);
   try {
@@ -115,7 +119,7 @@ Pipeline::Pipeline(const PipelineOptions& options, Listeners listeners)
     name_thread_ = workers_.start("name", Urgency::kNormal, [this] { name(); });
     store_thread_ = workers_.start("store", Urgency::kNormal, [this] { store(); });
     prober_.attach_planned();
-    if (options.target_is_launcher) {
+    if (target_is_launcher_) {
       start_ = now();
     }
     probe_thread_ = workers_.start("probe", Urgency::kNormal, [this] { probe(); });
@@ -302,15 +306,19 @@ void Pipeline::probe() {
   }
 }
 
-// Each thread ends once those that feed it have.
-void Pipeline::stop() {
+void Pipeline::stop_following() {
   is_stopping_ = true;
   stopping_.signal();
   if (capture_) {
     capture_->wake();
   }
-  join(opener_);
   join(drainer_);
+}
+
+// Each thread ends once those that feed it have.
+void Pipeline::stop() {
+  stop_following();
+  join(opener_);
   sighted_.close();
   join(probe_thread_);
   Events changes;

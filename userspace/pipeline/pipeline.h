@@ -50,11 +50,17 @@ class Pipeline {
     std::function<void(const Batch&)> observe;
   };
 
-  // When it returns the target is being sampled, and all that could be found is probed.
+  // Does the slow part of starting: it loads the BPF programs and plans the probes. Nothing is
+  // observed before start(), so a new pipeline can be made ready while an old one still runs.
   Pipeline(const PipelineOptions& options, Listeners listeners);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline() { stop(); }
+
+  // When it returns the target is being sampled, and all that could be found is probed.
+  void start();
+  // For a cgroup target: follows that cgroup from now on, with whatever already runs there.
+  void retarget(const Target& target) const { programs_.follow_cgroup(target.cgroup_id); }
 
   Nanos start_time() const { return start_; }
   pp_counters counters() const { return programs_.counters(); }
@@ -66,6 +72,8 @@ class Pipeline {
   void suspend() { prober_.suspend(); }
   void resume() { prober_.resume(); }
 
+  // Stops observing, which is quick. The listeners may still be called until finish() returns.
+  void stop_following();
   // Stops, and gives the output all that is left.
   void finish();
 
@@ -89,6 +97,7 @@ class Pipeline {
 
   Listeners listeners_;
   std::optional<Nanos> window_;
+  bool target_is_launcher_;
   Pace pace_;
   Nanos window_start_ = now();
   size_t window_bytes_ = 0;

@@ -134,6 +134,7 @@ class Service {
                                                      metrics_.observe(batch);
                                                      heartbeat_ = now();
                                                    }});
+    pipeline_->start();
     heartbeat_ = now();
     probes_ = pipeline_->probes();
   }
