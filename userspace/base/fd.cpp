@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,9 +16,29 @@ namespace phaseprof {
 void Fd::reset() {
   if (descriptor_ >= 0) {
     const int saved = errno;
-    close(std::exchange(descriptor_, -1));
+    if (guard_) {
+      guard_->close(release());
+    } else {
+      close(release());
+    }
     errno = saved;
   }
+  guard_.reset();
+}
+
+int first_guarded_descriptor() {
+  // A higher number would only make the kernel's table larger.
+  constexpr rlim_t kHighest = 16384;
+  // The kernel copies a table in runs of this many descriptors.
+  constexpr rlim_t kRun = 64;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<int>(std::clamp(limit.rlim_cur / 2 / kRun * kRun, kRun, kHighest));
+}
+
+Fd duplicate(const Fd& file) {
+  const int lowest = file.guard() ? first_guarded_descriptor() : 0;
+  return {Fd(fcntl(file.get(), F_DUPFD_CLOEXEC, lowest)), file.guard()};
 }
 
 Fd open_file(const std::string& path, int flags, unsigned mode) {

@@ -4,6 +4,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,14 +14,29 @@
 
 namespace phaseprof {
 
-// Owns a file descriptor, or none.
+// Stands between us and an open file whose file system may stop answering, as FUSE and NFS can.
+// The implementation is in files/stall_guard.cpp, and base/deadline.h is the usual way to call it.
+class FileGuard {
+ public:
+  virtual ~FileGuard() = default;
+  // Runs `operation` on another thread. Returns false if it was refused or did not end in time.
+  virtual bool run(std::function<void()> operation) = 0;
+  // Takes over the descriptor and closes it later, on another thread.
+  virtual void close(int descriptor) = 0;
+};
+
+// Owns a file descriptor, or none. If it has a guard, destroying it never blocks.
 class Fd {
  public:
   Fd() = default;
   explicit Fd(int descriptor) : descriptor_(descriptor < 0 ? -1 : descriptor) {}
-  Fd(Fd&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  Fd(Fd&& file, std::shared_ptr<FileGuard> guard)
+      : descriptor_(file.release()), guard_(std::move(guard)) {}
+  Fd(Fd&& other) noexcept
+      : descriptor_(std::exchange(other.descriptor_, -1)), guard_(std::move(other.guard_)) {}
   Fd& operator=(Fd&& other) noexcept {
     std::swap(descriptor_, other.descriptor_);
+    std::swap(guard_, other.guard_);
     other.reset();
     return *this;
   }
@@ -28,10 +45,23 @@ class Fd {
   int get() const { return descriptor_; }
   explicit operator bool() const { return descriptor_ >= 0; }
   void reset();
+  // Gives up the descriptor without closing it.
+  int release() { return std::exchange(descriptor_, -1); }
+  // Null if the file can be used directly.
+  const std::shared_ptr<FileGuard>& guard() const { return guard_; }
 
  private:
   int descriptor_ = -1;
+  std::shared_ptr<FileGuard> guard_;
 };
+
+// Guarded descriptors are numbered from here up. FUSE waits for its daemon whenever any copy of a
+// descriptor is closed, so a new child must not even inherit one, and the only descriptors that the
+// kernel can leave out of a copied table are the highest.
+int first_guarded_descriptor();
+
+// Another descriptor of the same open file, with the same guard. It is empty on failure.
+Fd duplicate(const Fd& file);
 
 // Opens with O_CLOEXEC. The result is empty on failure, with errno set.
 Fd open_file(const std::string& path, int flags, unsigned mode = 0);

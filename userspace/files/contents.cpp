@@ -1,6 +1,7 @@
 #include "files/contents.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <linux/openat2.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -13,30 +14,134 @@
 
 #include "base/account.h"
 #include "base/clock.h"
+#include "base/deadline.h"
 #include "process/address_space.h"
 
 namespace phaseprof {
+namespace {
 
-Fd open_if_regular(const Fd& path_only) {
+Fd open_regular(int path_only) {
   struct stat status {};
-  if (!path_only || fstat(path_only.get(), &status) != 0 || !S_ISREG(status.st_mode)) {
+  if (path_only < 0 || fstat(path_only, &status) != 0 || !S_ISREG(status.st_mode)) {
     return {};
   }
-  return open_file(path_of(path_only.get()), O_RDONLY | O_NONBLOCK);
+  return open_file(path_of(path_only), O_RDONLY | O_NONBLOCK);
+}
+
+// Returns an O_PATH descriptor. Closing one of those does not wait for a FUSE daemon.
+Fd resolve(const Fd& root, const std::string& path, uint64_t restrictions = 0) {
+  const open_how how{O_PATH | O_CLOEXEC, 0, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS | restrictions};
+  return Fd(static_cast<int>(syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof(how))));
+}
+
+// The device of the longest prefix of `path` that the kernel can resolve from its cache. That is
+// the first file system which a real lookup has to ask, and so the one to blame if it stalls.
+uint64_t first_device_to_ask(const Root& root, std::string path) {
+  for (; !path.empty(); path.resize(path.find('/') == path.npos ? 0 : path.rfind('/'))) {
+    if (const Fd prefix = resolve(root.directory, path, RESOLVE_CACHED)) {
+      return place_of(prefix.get()).device;
+    }
+  }
+  return place_of(root.directory.get()).device;
+}
+
+std::optional<Fd> try_resolve(const Root& root, const std::string& path,
+                              const std::optional<Account>& account) {
+  const bool starts_directly = !root.guard || root.guard->is_direct(root.directory.get());
+  if (starts_directly) {
+    const ActingAs acting(account);
+    Fd found = resolve(root.directory, path, root.guard ? RESOLVE_NO_XDEV : 0);
+    if (found || errno != EXDEV || !root.guard) {
+      return found;
+    }
+  }
+  const uint64_t device = first_device_to_ask(root, path);
+  if (root.guard->is_stalled({Subject::Kind::kDevice, device})) {
+    return std::nullopt;
+  }
+  return root.guard->run({Subject::Kind::kLookups, device}, path,
+                         [directory = duplicate(root.directory), path, account] {
+                           const ActingAs acting(account);
+                           return resolve(directory, path);
+                         });
+}
+
+std::optional<Fd> try_open_regular_as(StallGuard* guard, Fd path_only, const std::string& name,
+                                      const std::optional<Account>& account) {
+  const auto open = [account](const Fd& place) {
+    const ActingAs acting(account);
+    return open_regular(place.get());
+  };
+  if (!path_only || guard == nullptr || guard->is_direct(path_only.get())) {
+    return open(path_only);
+  }
+  const Subject device{Subject::Kind::kDevice, place_of(path_only.get()).device};
+  return guard->run(
+      device, name,
+      [open, device, name, place = std::move(path_only), owner = guard->shared_from_this()] {
+        return owner->adopt(device, name, move_to_guarded_range(open(place)));
+      });
+}
+
+std::optional<Fd> try_open_as(const Root& root, const std::string& path,
+                              const std::optional<Account>& account) {
+  std::optional<Fd> place = try_resolve(root, path, account);
+  return place ? try_open_regular_as(root.guard.get(), std::move(*place), path, account)
+               : std::nullopt;
+}
+
+}  // namespace
+
+Fd open_if_regular(const Fd& path_only) {
+  return open_regular(path_only.get());
+}
+
+std::optional<Fd> try_open_regular(StallGuard& guard, Fd path_only, const std::string& name) {
+  return try_open_regular_as(&guard, std::move(path_only), name, std::nullopt);
+}
+
+std::optional<Fd> try_open_mapped(StallGuard& guard, int pid, uint64_t start, uint64_t end) {
+  const std::string link = start == 0
+                               ? fmt::format("/proc/{}/exe", pid)
+                               : fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, start, end);
+  const auto follow = [link] { return open_file(link, O_PATH); };
+  // Only map_files takes the process's memory lock.
+  std::optional<Fd> place = start == 0 ? follow() : guard.run(process_subject(pid), link, follow);
+  if (!place || !*place) {
+    return place;
+  }
+  const std::string name = guard.is_direct(place->get()) ? "" : name_of(place->get());
+  return try_open_regular(guard, std::move(*place), name);
+}
+
+std::optional<Fd> try_open_in_root(const Root& root, const std::string& path) {
+  return try_open_as(root, path, std::nullopt);
+}
+
+std::optional<Fd> try_open_as_target(const Viewpoint& viewpoint, const std::string& path) {
+  if (!viewpoint.root) {
+    return Fd();
+  }
+  return try_open_as(*viewpoint.root, path, Account{viewpoint.uid, viewpoint.gid, {}});
 }
 
 Fd open_in_root(const Root& root, const std::string& path) {
-  const open_how how{O_PATH | O_CLOEXEC, 0, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-  return open_if_regular(Fd(static_cast<int>(
-      syscall(SYS_openat2, root.directory.get(), path.c_str(), &how, sizeof(how)))));
+  return try_open_in_root(root, path).value_or(Fd());
 }
 
 Fd open_as_target(const Viewpoint& viewpoint, const std::string& path) {
-  if (!viewpoint.root) {
-    return {};
-  }
-  const ActingAs acting(Account{viewpoint.uid, viewpoint.gid, {}});
-  return open_in_root(*viewpoint.root, path);
+  return try_open_as_target(viewpoint, path).value_or(Fd());
+}
+
+std::optional<std::string> try_read_proc(StallGuard& guard, int pid, const std::string& name,
+                                         size_t limit) {
+  const std::string path = fmt::format("/proc/{}/{}", pid, name);
+  return guard.run(process_subject(pid), path,
+                   [path, limit] { return read_file(path, limit).value_or(""); });
+}
+
+std::optional<ContentStamp> try_stamp_of(const Fd& file) {
+  return with_deadline(file, stamp_of);
 }
 
 ContentStamp stamp_of(int file) {

@@ -1,12 +1,6 @@
 #include "files/file_table.h"
 
-#include <fcntl.h>
-#include <fmt/format.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
-
-#include <array>
-
+#include "base/deadline.h"
 #include "files/contents.h"
 
 namespace phaseprof {
@@ -23,40 +17,8 @@ constexpr uint64_t kMaxCopiedBytes = uint64_t{32} << 20;
 // Longer than the interval at which the BPF programs announce a file that stays in use.
 constexpr Nanos kShortIdleTime = 1500ms;
 constexpr Nanos kLongIdleTime = 60s;
-
-Fd open_through_proc(int pid, uint64_t start, uint64_t end) {
-  const std::string link = start == 0 ? "exe" : fmt::format("map_files/{:x}-{:x}", start, end);
-  return open_if_regular(open_file(fmt::format("/proc/{}/{}", pid, link), O_PATH));
-}
-
-bool is_inode(const Fd& file, const Inode& inode) {
-  // File systems write an int, though the request's number speaks of a long.
-  long generation = 0;
-  return file && is_same_inode(status_of(file).st_ino, inode.number) &&
-         (inode.generation == 0 || ioctl(file.get(), FS_IOC_GETVERSION, &generation) != 0 ||
-          static_cast<uint32_t>(generation) == inode.generation);
-}
-
-// Deleting or renaming a file moves its change time too, but not its modification time. That is
-// enough for a file that a process is known to have, but `cp -p` could fake it for any other.
-bool is_version(const Fd& file, const FileVersion& version, bool is_mapped_now) {
-  const struct stat status = status_of(file);
-  return is_inode(file, version.inode) && static_cast<uint64_t>(status.st_size) == version.size &&
-         (to_nanos(status.st_ctim).count() == version.change_time ||
-          (is_mapped_now && to_nanos(status.st_mtim).count() <= version.change_time));
-}
-
-// A JIT may keep its code in a file of its own making.
-bool has_elf_magic(int file) {
-  std::array<uint8_t, 4> magic{};
-  read_at(file, 0, magic);
-  return magic == std::array<uint8_t, 4>{0x7f, 'E', 'L', 'F'};
-}
-
-bool was_written_before(const struct stat& status, Nanos monotonic_time) {
-  const Nanos written = to_nanos(status.st_nlink > 0 ? status.st_ctim : status.st_mtim);
-  return written <= monotonic_time + (now(CLOCK_REALTIME) - now());
-}
+// A file whose reads keep failing starts afresh at most this often.
+constexpr Nanos kRetryInterval = 1s;
 
 }  // namespace
 
@@ -73,9 +35,12 @@ CodeFilePtr FileTable::make_file(CodeFile::Kind kind, const std::string& path,
       CodeFile{next_id(last_id_), kind, path, std::move(contents), stamp});
 }
 
-CodeFilePtr FileTable::placeholder(CodeFile::Kind kind, const std::string& key,
-                                   const std::string& path) {
+const CodeFilePtr& FileTable::placeholder(CodeFile::Kind kind, const std::string& key,
+                                          const std::string& path) {
   CodeFilePtr& file = placeholders_[key];
+  if (file && file->is_stale()) {
+    replaced_.push_back(std::exchange(file, nullptr));
+  }
   if (!file) {
     file = make_file(kind, path);
   }
@@ -105,13 +70,19 @@ FileTable::HeldPtr FileTable::find_version(const FileVersion& version) {
 }
 
 // While a descriptor is held its inode cannot be reused, which is not so for a copy.
-FileTable::HeldPtr FileTable::find_mapped(const MappedFile& mapped) {
+FileTable::Found FileTable::find_mapped(const MappedFile& mapped) {
   for (const HeldPtr& held : with_inode_number(mapped.inode.number)) {
     const bool same_generation =
         mapped.inode.generation == 0 || mapped.inode.generation == held->inode.generation;
-    if (!held->is_copy && held->inode.device == mapped.inode.device && same_generation &&
-        was_written_before(held->status, mapped.mapped_at) &&
-        stamp_of(held->contents->get()) == held->stamp) {
+    if (held->is_copy || held->inode.device != mapped.inode.device || !same_generation ||
+        !was_written_before(held->status, mapped.mapped_at)) {
+      continue;
+    }
+    const std::optional<ContentStamp> stamp = try_stamp_of(*held->contents);
+    if (!stamp) {
+      return std::nullopt;
+    }
+    if (*stamp == held->stamp) {
       return held;
     }
   }
@@ -132,13 +103,27 @@ bool FileTable::make_room_for(uint32_t uid) {
   return count < kMaxFilesPerUser;
 }
 
-FileTable::HeldPtr FileTable::hold(Fd file, const Inode& inode,
-                                   const std::optional<FileVersion>& version, bool may_copy,
-                                   uint32_t uid) {
-  auto held = std::make_shared<Held>(Held{version, inode, status_of(file)});
-  held->stamp = stamp_of(file.get());
-  for (const HeldPtr& other : with_inode_number(inode.number)) {
-    if (!version && !other->is_copy && other->status.st_dev == held->status.st_dev &&
+// Every mount namespace has its own copy of the root mount, and under systemd we are not in the
+// target's. A bind mount of a part of the same file system does not count: it can be unmounted.
+bool FileTable::is_on_root_mount(const Fd& file, RootKey root) const {
+  const auto mount_of = [](RootKey key) { return raw(key) >> 32; };
+  const auto inode_of = [](RootKey key) { return static_cast<uint32_t>(raw(key)); };
+  const uint64_t mount = place_of(file.get()).mount;
+  return mount == mount_of(roots_.own_key()) ||
+         (mount == mount_of(root) && inode_of(root) == inode_of(roots_.own_key()));
+}
+
+FileTable::Found FileTable::hold(Fd file, const struct stat& status, const Origin& origin,
+                                 bool may_copy) {
+  const std::optional<ContentStamp> stamp = try_stamp_of(file);
+  if (!stamp) {
+    return std::nullopt;
+  }
+  auto held = std::make_shared<Held>(Held{origin.version, origin.inode, status});
+  held->stamp = *stamp;
+  held->is_on_root_mount = is_on_root_mount(file, origin.root);
+  for (const HeldPtr& other : with_inode_number(origin.inode.number)) {
+    if (!origin.version && !other->is_copy && other->status.st_dev == held->status.st_dev &&
         other->status.st_ino == held->status.st_ino && other->stamp == held->stamp) {
       return other;
     }
@@ -148,8 +133,8 @@ FileTable::HeldPtr FileTable::hold(Fd file, const Inode& inode,
                              std::min(kMaxCopyBytes,
                                       kMaxCopiedBytes - std::min(copied_bytes_, kMaxCopiedBytes));
   lock.unlock();
-  if (Fd copy = may_copy ? copy_to_memory(file.get()) : Fd()) {
-    if (stamp_of(file.get()) != held->stamp) {
+  if (Fd copy = may_copy ? with_deadline(file, copy_to_memory).value_or(Fd()) : Fd()) {
+    if (try_stamp_of(file) != held->stamp) {
       return nullptr;
     }
     file = std::move(copy);
@@ -159,10 +144,10 @@ FileTable::HeldPtr FileTable::hold(Fd file, const Inode& inode,
   held->contents = std::make_shared<Fd>(std::move(file));
   held->last_used = now();
   lock.lock();
-  if (!make_room_for(uid)) {
+  if (!make_room_for(origin.uid)) {
     return nullptr;
   }
-  held->uid = uid;
+  held->uid = origin.uid;
   copied_bytes_ += held->is_copy ? held->stamp.size : 0;
   held_.push_back(held);
   return held;
@@ -170,26 +155,36 @@ FileTable::HeldPtr FileTable::hold(Fd file, const Inode& inode,
 
 Fd FileTable::sight(const Sighting& sighting) {
   const bool is_known = find_version(sighting.version) != nullptr;
-  Fd file = open_through_proc(sighting.tid, sighting.map_start, sighting.map_end);
+  Fd file =
+      try_open_mapped(guard(), sighting.tid, sighting.map_start, sighting.map_end).value_or(Fd());
   roots_.find(sighting.root, sighting.tid);
-  if (!file || !is_version(file, sighting.version, true)) {
+  const std::optional<FileIdentity> identity = try_identify(file);
+  if (!identity || !is_version(*identity, sighting.version, true)) {
     return {};
   }
-  if (is_known) {
-    return file;
+  if (Fd own = is_known ? Fd() : duplicate(file)) {
+    hold(std::move(own), identity->status,
+         {sighting.version.inode, sighting.version, sighting.root, sighting.uid},
+         sighting.map_start == 0);
   }
-  Fd shared(fcntl(file.get(), F_DUPFD_CLOEXEC, 0));
-  hold(std::move(file), sighting.version.inode, sighting.version, sighting.map_start == 0,
-       sighting.uid);
-  return shared;
+  return file;
+}
+
+Fd FileTable::open_by_path(const FileVersion& version, const std::shared_ptr<const Root>& root,
+                           const std::string& path) {
+  Fd file = open_in_root(root ? *root : *roots_.own(), path);
+  const std::optional<FileIdentity> identity = try_identify(file);
+  return identity && is_version(*identity, version, false) ? std::move(file) : Fd();
 }
 
 // Called with the lock held. Nobody unmounts the root, so a file there harms no one unless it was
 // deleted.
 bool FileTable::is_harmless(const Held& held) const {
-  return held.status.st_dev == root_device_ &&
-         (held.is_copy ? copied_bytes_ < kMaxCopiedBytes / 2
-                       : status_of(*held.contents).st_nlink > 0);
+  if (held.status.st_dev != root_device_) {
+    return false;
+  }
+  return held.is_copy ? copied_bytes_ < kMaxCopiedBytes / 2
+                      : held.is_on_root_mount && status_of(*held.contents).st_nlink > 0;
 }
 
 bool FileTable::will_stay(const Sighting& sighting) {
@@ -198,52 +193,89 @@ bool FileTable::will_stay(const Sighting& sighting) {
   return held && sighting.root == roots_.own_key() && is_harmless(*held);
 }
 
-FileTable::HeldPtr FileTable::open_mapped(const Process& process, const Mapping& mapping) {
+FileTable::Found FileTable::open_mapped(const Process& process, const Mapping& mapping) {
   const MappedFile& mapped = *mapping.file;
-  HeldPtr held = mapped.version ? find_version(*mapped.version) : find_mapped(mapped);
-  if (held &&
-      (!mapped.version || held->is_copy || stamp_of(held->contents->get()) == held->stamp)) {
-    return held;
+  const HeldPtr known = mapped.version ? find_version(*mapped.version) : nullptr;
+  if (known && known->is_copy) {
+    return known;
   }
-  const auto is_right = [&mapped](const Fd& file, bool is_mapped_now) {
-    if (mapped.version) {
-      return is_version(file, *mapped.version, is_mapped_now);
+  if (guard().is_stalled({Subject::Kind::kDevice, mapped.inode.device})) {
+    return std::nullopt;
+  }
+  if (known) {
+    const std::optional<ContentStamp> stamp = try_stamp_of(*known->contents);
+    if (!stamp || *stamp == known->stamp) {
+      return stamp ? Found(known) : std::nullopt;
     }
-    return is_inode(file, mapped.inode) &&
-           (is_mapped_now || was_written_before(status_of(file), mapped.mapped_at));
-  };
-  Fd file = open_through_proc(process.row.pid, mapped.version ? 0 : mapping.start, mapping.end);
-  if (!is_right(file, true)) {
-    const auto root = roots_.find(process.root, process.row.pid);
-    file = open_in_root(root ? *root : *roots_.own(), mapped.path);
-    if (!is_right(file, false)) {
-      return nullptr;
+  } else if (Found found = mapped.version ? nullptr : find_mapped(mapped); !found || *found) {
+    return found;
+  }
+  bool has_stalled = false;
+  // The process itself is the best way to the file. Its path is the way once the process has gone.
+  for (const bool is_mapped_now : {true, false}) {
+    const auto root = is_mapped_now ? nullptr : roots_.find(process.root, process.row.pid);
+    std::optional<Fd> file = is_mapped_now
+                                 ? try_open_mapped(guard(), process.row.pid,
+                                                   mapped.version ? 0 : mapping.start, mapping.end)
+                                 : try_open_in_root(root ? *root : *roots_.own(), mapped.path);
+    const std::optional<FileIdentity> identity = file ? try_identify(*file) : std::nullopt;
+    if (file && identity && is_mapped_file(*identity, mapped, is_mapped_now)) {
+      return hold(std::move(*file), identity->status,
+                  {mapped.inode, mapped.version, process.root, process.uid}, false);
+    }
+    has_stalled = has_stalled || !identity;
+  }
+  return has_stalled ? std::nullopt : Found(nullptr);
+}
+
+// Returns no value if the file cannot be read for now, and null if it is not ELF.
+std::optional<CodeFilePtr> FileTable::code_file_of(Held& held, const std::string& path) {
+  const bool is_stale = held.file && held.file->is_stale();
+  if (is_stale && now() - held.file_made_at < kRetryInterval) {
+    return std::nullopt;
+  }
+  if (!held.file || is_stale) {
+    const std::optional<std::vector<uint8_t>> magic = try_read(*held.contents, 0, 4);
+    if (!magic || *magic != std::vector<uint8_t>{0x7f, 'E', 'L', 'F'}) {
+      return magic ? std::optional<CodeFilePtr>(nullptr) : std::nullopt;
     }
   }
-  return hold(std::move(file), mapped.inode, mapped.version, false, process.uid);
+  const std::scoped_lock lock(mutex_);
+  if (is_stale) {
+    replaced_.push_back(std::exchange(held.file, nullptr));
+  }
+  if (!held.file) {
+    held.file = std::make_shared<CodeFile>(
+        CodeFile{next_id(last_id_), CodeFile::Kind::kElf, path, held.contents, held.stamp});
+    held.file_made_at = now();
+  }
+  held.last_used = now();
+  return held.file;
 }
 
 const CodeFilePtr& FileTable::open(const Process& process, const Mapping& mapping) {
   MappedFile& mapped = *mapping.file;
-  if (mapped.opened) {
+  if (mapped.opened && !mapped.opened->is_stale()) {
     return mapped.opened;
   }
-  const bool is_kernels = mapped.path == vdso_->path || mapped.path == "[uprobes]";
   // A 32-bit process has another vDSO, below 4 GiB.
   if (mapped.path == vdso_->path && mapping.start > UINT32_MAX) {
-    mapped.opened = vdso_;
-  } else if (const HeldPtr held =
-                 mapped.inode.number != 0 ? open_mapped(process, mapping) : nullptr;
-             held && has_elf_magic(held->contents->get())) {
-    const std::scoped_lock lock(mutex_);
-    if (!held->file) {
-      held->file = std::make_shared<CodeFile>(CodeFile{next_id(last_id_), CodeFile::Kind::kElf,
-                                                       mapped.path, held->contents, held->stamp});
-    }
-    held->last_used = now();
-    mapped.opened = held->file;
-  } else if ((mapped.inode.number == 0 && !is_kernels) || held ||
+    return mapped.opened = vdso_;
+  }
+  const Found held = mapped.inode.number != 0 ? open_mapped(process, mapping) : nullptr;
+  std::optional<CodeFilePtr> file;
+  if (held) {
+    file = *held ? code_file_of(**held, mapped.path) : nullptr;
+  }
+  if (!held || !file) {
+    return placeholder(CodeFile::Kind::kMissing, mapped.path, mapped.path);
+  }
+  const bool is_kernels = mapped.path == vdso_->path || mapped.path == "[uprobes]";
+  if (*file) {
+    mapped.opened = *file;
+  } else if ((mapped.inode.number == 0 && !is_kernels) || *held ||
              mapped.path.starts_with("/memfd:") || mapped.path == "/dev/zero") {
+    // A JIT may keep its code in a file of its own making, which is not ELF.
     mapped.opened = placeholder(CodeFile::Kind::kGenerated, std::to_string(raw(process.exec.id)),
                                 "[generated]");
   } else {
@@ -279,12 +311,14 @@ std::vector<FileId> FileTable::release_idle(Nanos time) {
     }
     return !is_harmless(held) || time - held.last_used >= kLongIdleTime;
   });
-  absl::erase_if(placeholders_, [this](const auto& entry) {
-    if (entry.second.use_count() == 1) {
-      released_.push_back(entry.second->id);
+  const auto release_if_unused = [this](const CodeFilePtr& file) {
+    if (file.use_count() == 1) {
+      released_.push_back(file->id);
     }
-    return entry.second.use_count() == 1;
-  });
+    return file.use_count() == 1;
+  };
+  absl::erase_if(placeholders_, [&](const auto& entry) { return release_if_unused(entry.second); });
+  std::erase_if(replaced_, release_if_unused);
   return std::exchange(released_, {});
 }
 

@@ -1,11 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 #include <sys/stat.h>
 
 #include <list>
 #include <mutex>
 
+#include "files/identity.h"
 #include "files/root_table.h"
 #include "process/process_table.h"
 
@@ -17,6 +18,10 @@ namespace phaseprof {
 // numbers are reused at once, and containers have their own files at the same paths.
 //
 // One thread calls sight(), and another the rest. No file is opened under the lock.
+//
+// A call waits for about a second at most for a file system that has stopped answering; see
+// StallGuard. A descriptor that it returns has a guard unless the file is on our root's device. Use
+// it through with_deadline(), and destroy it on any thread.
 class FileTable {
  public:
   FileTable();
@@ -25,12 +30,20 @@ class FileTable {
   Fd sight(const Sighting& sighting);
   // Whether that file will stay held for a while without another sighting. Any thread may ask.
   bool will_stay(const Sighting& sighting);
+  // Opens an executable whose process has gone. The result is empty unless `path` still leads to
+  // that very version of it. A null `root` means our own. Any thread may call it.
+  Fd open_by_path(const FileVersion& version, const std::shared_ptr<const Root>& root,
+                  const std::string& path);
 
+  // The result is remembered in the mapping, unless the file is missing only because it does not
+  // answer. The reference is good until the mapping goes or release_idle() is called.
   const CodeFilePtr& open(const Process& process, const Mapping& mapping);
   const CodeFilePtr& kernel() const { return kernel_; }
   const CodeFilePtr& unknown() const { return unknown_; }
   Viewpoint viewpoint(const Process& process);
   RootTable& roots() { return roots_; }
+  // Any thread may use it.
+  StallGuard& guard() const { return roots_.guard(); }
 
   // Lets go of files that nothing uses, as they keep file systems busy. Returns their ids.
   std::vector<FileId> release_idle(Nanos time);
@@ -45,21 +58,37 @@ class FileTable {
     std::shared_ptr<const Fd> contents;
     ContentStamp stamp;
     bool is_copy = false;
+    bool is_on_root_mount = false;
     CodeFilePtr file;  // Made when a sample first needs it.
+    Nanos file_made_at{};
     Nanos last_used{};
     uint32_t uid = 0;  // Of whoever ran it first.
   };
   using HeldPtr = std::shared_ptr<Held>;
 
+  // What a search for a file came to. It has no value if the file system did not answer, and is
+  // null if the file is not to be had.
+  using Found = std::optional<HeldPtr>;
+
+  // Who came upon a file, and what the kernel said of it.
+  struct Origin {
+    Inode inode;
+    std::optional<FileVersion> version;
+    RootKey root{};
+    uint32_t uid = 0;
+  };
+
   HeldPtr find_version(const FileVersion& version);
-  HeldPtr find_mapped(const MappedFile& mapped);
-  HeldPtr open_mapped(const Process& process, const Mapping& mapping);
-  HeldPtr hold(Fd file, const Inode& inode, const std::optional<FileVersion>& version,
-               bool may_copy, uint32_t uid);
+  Found find_mapped(const MappedFile& mapped);
+  Found open_mapped(const Process& process, const Mapping& mapping);
+  Found hold(Fd file, const struct stat& status, const Origin& origin, bool may_copy);
+  std::optional<CodeFilePtr> code_file_of(Held& held, const std::string& path);
+  bool is_on_root_mount(const Fd& file, RootKey root) const;
   bool make_room_for(uint32_t uid);
   bool is_harmless(const Held& held) const;
   std::vector<HeldPtr> with_inode_number(uint64_t number);
-  CodeFilePtr placeholder(CodeFile::Kind kind, const std::string& key, const std::string& path);
+  const CodeFilePtr& placeholder(CodeFile::Kind kind, const std::string& key,
+                                 const std::string& path);
   CodeFilePtr make_file(CodeFile::Kind kind, const std::string& path,
                         std::shared_ptr<const Fd> contents = nullptr);
   void release_if(const std::function<bool(const Held&)>& is_idle);
@@ -70,7 +99,8 @@ class FileTable {
   CodeFilePtr kernel_;
   CodeFilePtr unknown_;
   CodeFilePtr vdso_;
-  absl::flat_hash_map<std::string, CodeFilePtr> placeholders_;
+  absl::node_hash_map<std::string, CodeFilePtr> placeholders_;
+  std::vector<CodeFilePtr> replaced_;  // Stale ones, until nothing refers to them.
 
   std::mutex mutex_;
   std::list<HeldPtr> held_;

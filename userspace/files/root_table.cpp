@@ -2,28 +2,32 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 namespace phaseprof {
 namespace {
 
 constexpr size_t kMaxRoots = 256;
 
-std::shared_ptr<const Root> open_root(std::string_view process) {
-  return std::make_shared<const Root>(
-      Root{open_file(fmt::format("/proc/{}/root", process), O_PATH | O_DIRECTORY),
-           open_file(fmt::format("/proc/{}/ns/mnt", process), O_RDONLY)});
+// Neither link waits for the process or for its file system.
+Root open_root(std::string_view process, std::shared_ptr<StallGuard> guard) {
+  return {open_file(fmt::format("/proc/{}/root", process), O_PATH | O_DIRECTORY),
+          open_file(fmt::format("/proc/{}/ns/mnt", process), O_RDONLY), std::move(guard)};
 }
 
 RootKey key_of(const Root& root) {
-  struct statx status {};
-  statx(root.directory.get(), "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &status);
-  return RootKey{status.stx_mnt_id << 32 | static_cast<uint32_t>(status.stx_ino)};
+  const FilePlace place = place_of(root.directory.get());
+  return RootKey{place.mount << 32 | static_cast<uint32_t>(place.inode)};
 }
 
 }  // namespace
 
-RootTable::RootTable() : own_(open_root("self")), own_key_(key_of(*own_)) {}
+RootTable::RootTable()
+    : own_(std::make_shared<const Root>(open_root("self", guard_))), own_key_(key_of(*own_)) {}
+
+RootTable::~RootTable() {
+  held_.clear();
+  guard_->finish();
+}
 
 std::shared_ptr<const Root> RootTable::find(RootKey key, int pid) {
   if (key == own_key_) {
@@ -34,10 +38,15 @@ std::shared_ptr<const Root> RootTable::find(RootKey key, int pid) {
     found->second.last_used = now();
     return found->second.root;
   }
-  std::shared_ptr<const Root> root = open_root(std::to_string(pid));
-  if (!root->directory || key_of(*root) != key) {
+  Root opened = open_root(std::to_string(pid), guard_);
+  if (!opened.directory || key_of(opened) != key) {
     return nullptr;
   }
+  // Closing the last reference to a root or a namespace unmounts file systems, which may block.
+  for (Fd* each : {&opened.directory, &opened.mount_namespace}) {
+    *each = guard_->adopt({Subject::Kind::kRoot, raw(key)}, "a root directory", std::move(*each));
+  }
+  auto root = std::make_shared<const Root>(std::move(opened));
   if (held_.size() < kMaxRoots) {
     held_[key] = {root, now()};
   }
@@ -45,15 +54,8 @@ std::shared_ptr<const Root> RootTable::find(RootKey key, int pid) {
 }
 
 void RootTable::release_unused_since(Nanos time) {
-  // The last reference to a namespace takes a while to drop, so it goes after the lock.
-  std::vector<std::shared_ptr<const Root>> released;
   const std::scoped_lock lock(mutex_);
-  absl::erase_if(held_, [&](const auto& entry) {
-    if (entry.second.last_used < time) {
-      released.push_back(entry.second.root);
-    }
-    return entry.second.last_used < time;
-  });
+  absl::erase_if(held_, [time](const auto& entry) { return entry.second.last_used < time; });
 }
 
 }  // namespace phaseprof

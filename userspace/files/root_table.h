@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "base/clock.h"
+#include "files/stall_guard.h"
 #include "model/code_file.h"
 
 namespace phaseprof {
@@ -14,6 +15,9 @@ namespace phaseprof {
 class RootTable {
  public:
   RootTable();
+  RootTable(const RootTable&) = delete;
+  RootTable& operator=(const RootTable&) = delete;
+  ~RootTable();
 
   // Opens it through `pid` if it is not held. Null if that process has gone or moved on.
   std::shared_ptr<const Root> find(RootKey key, int pid);
@@ -23,6 +27,7 @@ class RootTable {
 
   RootKey own_key() const { return own_key_; }
   const std::shared_ptr<const Root>& own() const { return own_; }
+  StallGuard& guard() const { return *guard_; }
 
  private:
   struct Held {
@@ -30,6 +35,7 @@ class RootTable {
     Nanos last_used{};
   };
 
+  std::shared_ptr<StallGuard> guard_ = std::make_shared<StallGuard>();
   std::shared_ptr<const Root> own_;
   RootKey own_key_;
   std::mutex mutex_;

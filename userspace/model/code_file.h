@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -9,10 +10,14 @@
 
 namespace phaseprof {
 
+class StallGuard;
+
 // Keeps a target's view of the file system alive, so that its paths resolve after it has gone.
 struct Root {
   Fd directory;
   Fd mount_namespace;
+  // Puts a deadline on opening files under this root. Without it they are opened directly.
+  std::shared_ptr<StallGuard> guard;
 };
 
 // Where to look for the files that a process points to, and who must be allowed to read them.
@@ -32,7 +37,7 @@ struct ContentStamp {
   bool operator==(const ContentStamp&) const = default;
 };
 
-// Where the code in a mapping comes from. It never changes, so threads share it freely.
+// Where the code in a mapping comes from. Only `stale` ever changes, so threads share it freely.
 struct CodeFile {
   enum class Kind : uint8_t {
     kElf,
@@ -46,6 +51,12 @@ struct CodeFile {
   std::string path;
   std::shared_ptr<const Fd> contents;
   ContentStamp stamp;
+  // Any thread sets this when a failed read has left it with incomplete results for the file. Every
+  // cache is keyed by `id`, so FileTable discards them all by giving the file a new CodeFile.
+  std::shared_ptr<std::atomic<bool>> stale = std::make_shared<std::atomic<bool>>(false);
+
+  bool is_stale() const { return stale->load(std::memory_order_relaxed); }
+  void mark_stale() const { *stale = true; }
 };
 
 using CodeFilePtr = std::shared_ptr<const CodeFile>;
