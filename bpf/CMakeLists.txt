@@ -1,6 +1,6 @@
 # Compiles each program, links them into one object and wraps that in a skeleton header.
 # `state` comes first: bpftool's linker needs maps defined before they are used.
-set(programs state lifecycle memory sampler kernel_symbols markers allocations)
+set(programs state lifecycle memory sampler kernel_symbols markers allocations gate)
 
 foreach(program IN LISTS programs)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${program}.bpf.o)

@@ -66,7 +66,7 @@ int on_allocator(struct pt_regs* regs) {
   }
   struct thread_state* thread = find_thread((void*)bpf_get_current_task());
   struct process_state* process = thread != NULL ? find_process(thread) : NULL;
-  if (process == NULL) {
+  if (process == NULL || is_repeat(site, thread, regs)) {
     return 0;
   }
   __u64 sp = PT_REGS_SP(regs);

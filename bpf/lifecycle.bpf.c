@@ -56,6 +56,11 @@ int BPF_PROG(on_exec, struct task_struct* task) {
 // The thread is about to leave its process's list, where process_usage() would have found it.
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct* task) {
+  // Probes end with the gate. This is reported here because phaseprof may be stopped just then.
+  if (address_of(task) == control.gate_task) {
+    control.gate_task = 0;
+    emit_probing(0, 0, PP_ALL_DETACHED, 0);
+  }
   struct thread_state* thread = find_thread(task);
   struct process_state* process = thread != NULL ? find_process(thread) : NULL;
   if (process != NULL) {

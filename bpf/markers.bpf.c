@@ -70,7 +70,6 @@ int on_marker(struct pt_regs* regs) {
   if (site == NULL) {
     return 0;
   }
-  // Hits outside the target cost as much, so they count against the budget too.
   __sync_fetch_and_add(&site->hits, 1);
   __sync_fetch_and_add(&counters.marker_hits, 1);
   struct task_struct* task = (void*)bpf_get_current_task();
@@ -80,10 +79,11 @@ int on_marker(struct pt_regs* regs) {
   __u64 registers[PP_REGISTERS];
   copy_registers(registers, regs);
   __u64 sp = PT_REGS_SP(regs);
-  if (process == NULL || (registers[site->skip_register & 15] & site->skip_bits) != 0) {
+  if (process == NULL || is_repeat(site, thread, regs) ||
+      (registers[site->skip_register & 15] & site->skip_bits) != 0) {
     return 0;
   }
-  thread->hit_marker = 1;
+  thread->may_have_spans = 1;
   move_focus(site, thread, process, sp);
   __u8 flags = site->flags;
   char name[PP_NAME_BYTES] = {};

@@ -51,7 +51,7 @@ struct pp_settings {
   __u32 target;
   __u32 root_pid;
   __u32 pid_namespace;
-  __u32 announce_forks;
+  __u32 unused;
   struct pp_variable variables[PP_VARIABLES];
 };
 PP_ASSERT_SIZE(pp_settings, 328);
@@ -62,8 +62,9 @@ struct pp_control {
   // Set once every tracepoint is attached. A thread that was adopted earlier could exec or exit
   // unnoticed, and would then be unwound with the stack bounds of its previous program.
   __u64 is_following;
+  __u64 gate_task;  // The address of the gate's task_struct, or 0 while there is no gate.
 };
-PP_ASSERT_SIZE(pp_control, 16);
+PP_ASSERT_SIZE(pp_control, 24);
 
 struct pp_counters {
   __u64 samples_taken;
@@ -84,12 +85,13 @@ enum pp_kind {
   PP_EXEC,
   PP_EXIT,
   PP_RELEASE,     // A process went out of view while still running.
-  PP_THREAD_END,  // Only for threads that have hit a marker.
+  PP_THREAD_END,  // Only for threads that have hit a marker or been sampled.
   PP_MARKER,
   PP_PROGRESS,     // What a running process has used so far.
   PP_ENVIRONMENT,  // Comes just before its PP_EXEC.
   PP_COMMAND,      // Likewise.
   PP_RESIZE,       // A process's resident memory has changed by much.
+  PP_PROBING,      // A process has gained or lost the probes of a file.
 };
 
 struct pp_header {
@@ -291,8 +293,10 @@ struct pp_site {
   __u32 skip_bits;  // A hit is ignored if the skip register has one of these.
   __u16 skip_register;
   __u16 focus;
+  __u32 file;        // The same for all sites of one version of one file.
+  __u32 generation;  // Rises each time that the file's set of probes is replaced.
 };
-PP_ASSERT_SIZE(pp_site, 32);
+PP_ASSERT_SIZE(pp_site, 40);
 
 struct pp_marker {
   struct pp_header header;
@@ -308,3 +312,49 @@ struct pp_marker {
   char name[PP_NAME_BYTES];
 };
 PP_ASSERT_SIZE(pp_marker, 304);
+
+enum pp_probing_change {
+  PP_ATTACHED,       // Before the process mapped the file, so no hit is missed.
+  PP_ATTACHED_LATE,  // While it was already running the file.
+  PP_DETACHED,       // Or not attached after all.
+  PP_ALL_DETACHED,   // A gate has started or ended, so no process has any probes.
+};
+
+// Of the header, only the time, the process and the kind are set.
+struct pp_probing {
+  struct pp_header header;
+  __u32 inode;  // The low half of the file's inode number.
+  __u16 change;
+  __u16 reason;  // For PP_DETACHED, a MissReason.
+};
+PP_ASSERT_SIZE(pp_probing, 40);
+
+// A fork, exec or exit of a process that has probes. Only the gate reads these.
+struct pp_lineage {
+  __u64 process;
+  __u64 parent;  // This and the pid are set only for a fork.
+  __u32 pid;
+  __u32 kind;
+};
+PP_ASSERT_SIZE(pp_lineage, 24);
+
+// The gate's question about a file and a thread, and the answer.
+struct pp_inspection {
+  __u32 file;              // A descriptor of the gate's.
+  __u32 thread_directory;  // Another, of /proc/TID. Without one, only the file is inspected.
+
+  __u64 lineage_lost;  // How many pp_lineage records have found no room so far.
+  __u64 process;       // 0 if the thread has gone.
+  // A parent with other threads, whose memory this thread shares until its exec; or else 0.
+  __u64 vfork_parent;
+  __u64 program_counter;  // In user space.
+  __u32 pid;
+  __u32 threads;
+  __u32 is_being_written;  // Somebody has the file open for writing.
+  __u32 is_in_exec;
+  __u32 is_traced;
+  __u32 is_in_target;
+  __u32 has_file_open;  // The thread or its vfork_parent has. Set only if it is in the target.
+  __u32 unused;
+};
+PP_ASSERT_SIZE(pp_inspection, 72);

@@ -225,6 +225,9 @@ __noinline int submit_sample(void) {
 // While a uprobe is being served, the thread's program counter is not where its code would have it:
 // it is past the breakpoint, or in the page where the displaced instruction is stepped.
 static __always_inline void undo_uprobe(struct pp_sample* sample, struct task_struct* task) {
+  if (!bpf_core_field_exists(task->utask)) {
+    return;  // The kernel was built without uprobes.
+  }
   __u64* pc = &sample->registers[REGISTER_PROGRAM_COUNTER];
   struct uprobe_task* probed = KERNEL_READ(task, utask);
   __u64 slot = probed != NULL ? KERNEL_READ(probed, xol_vaddr) : 0;
@@ -267,6 +270,7 @@ int on_timer(struct bpf_perf_event_data* context) {
     return 0;
   }
   __sync_fetch_and_add(&counters.samples_taken, 1);
+  thread->may_have_spans = 1;
   struct pp_sample* sample = &scratch->sample;
   __builtin_memset(sample, 0, sizeof(*sample));
   fill_header(&sample->header, thread, PP_SAMPLE);

@@ -18,7 +18,7 @@ struct sighted_mapping {
 };
 
 struct thread_state {
-  __u32 tid;  // First, for userspace to read.
+  __u32 tid;  // These two are first, for userspace to read.
   __u32 pid;
   __u64 process;
   __u64 stack_top;
@@ -39,7 +39,10 @@ struct thread_state {
   __u64 allocator_request;
   __u64 allocator_extra;
   __u32 allocator;
-  __u32 hit_marker;
+  __u32 may_have_spans;  // It has hit a marker or been sampled, so its end is reported.
+  __u64 last_hit_address;
+  __u32 last_hit_file;
+  __u32 last_hit_generation;
 };
 
 struct process_state {
@@ -164,4 +167,12 @@ static __always_inline __u64 event_wakeup_flag(void) {
 
 static __always_inline void submit_event(void* record) {
   bpf_ringbuf_submit(record, event_wakeup_flag());
+}
+
+static __always_inline void emit_probing(__u64 process, __u32 inode, __u16 change, __u16 reason) {
+  struct pp_probing record = {
+      {.time = bpf_ktime_get_ns(), .process = process, .kind = PP_PROBING}, inode, change, reason};
+  if (bpf_ringbuf_output(&events, &record, sizeof(record), event_wakeup_flag()) != 0) {
+    __sync_fetch_and_add(&counters.events_lost, 1);
+  }
 }

@@ -70,9 +70,6 @@ static __always_inline void emit_start(struct task_struct* task, struct thread_s
                                        struct process_state* process, __u32 kind) {
   struct mm_struct* mm = KERNEL_READ(task, mm);
   struct pp_sighting sighting = {.tid = thread->tid};
-  if (kind == PP_FORK && settings.announce_forks) {
-    bpf_ringbuf_output(&sightings, &sighting, sizeof(sighting), BPF_RB_FORCE_WAKEUP);
-  }
   identify_file(&sighting.file, task, KERNEL_READ(mm, exe_file));
   if (kind == PP_EXEC) {
     announce_file(&sighting);
@@ -187,11 +184,11 @@ static __always_inline void emit_end(struct task_struct* task, struct thread_sta
 
 static __always_inline void end_spans(struct task_struct* task, struct thread_state* thread,
                                       struct process_state* process, __u32 cause) {
-  if (thread->hit_marker) {
+  if (thread->may_have_spans) {
     __u64 key = (__u64)task;
     emit_end(task, thread, process, PP_THREAD_END, cause);
     bpf_map_delete_elem(&watched, &key);
-    thread->hit_marker = 0;
+    thread->may_have_spans = 0;
   }
 }
 

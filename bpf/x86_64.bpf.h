@@ -41,8 +41,18 @@ static __always_inline void copy_registers(__u64* to, const struct pt_regs* regs
   to[16] = regs->ip;
 }
 
+static __always_inline bool is_32_bit_code(__u64 code_segment) {
+  return (code_segment & 0xffff) == 0x23;
+}
+
 static __always_inline bool is_32_bit(const struct pt_regs* regs) {
-  return (regs->cs & 0xffff) == 0x23;
+  return is_32_bit_code(regs->cs);
+}
+
+// Whether the system call with this number is execve or execveat.
+static __always_inline bool is_exec_call(__u64 number, __u64 code_segment) {
+  return is_32_bit_code(code_segment) ? number == 11 || number == 358
+                                      : number == 59 || number == 322;
 }
 
 static __always_inline bool is_user_mode(const struct pt_regs* regs) {

@@ -126,7 +126,7 @@ Table phases_view(const Selection& selection) {
     return phase_fields(total, shown);
   });
   if (std::ranges::any_of(totals, &PhaseTotal::is_estimate)) {
-    table.notes.emplace_back("~ CPU is estimated from samples");
+    table.notes.emplace_back("~ estimated from samples, in some or all runs");
   }
   if (std::ranges::any_of(totals, &PhaseTotal::partial_runs)) {
     table.notes.emplace_back(

@@ -14,22 +14,22 @@ MAX_START_SECONDS = 0.5
 MAX_STOP_SECONDS = 1.0
 
 
-def measure_presets(phaseprof: str, attach: str, compiler: str, trap: float, folder: Path) -> bool:
+def measure_presets(phaseprof: str, compiler: str, trap: float, folder: Path) -> bool:
     build = prepare_build(compiler, folder)
-    run([phaseprof, "record", "--bpf-stats", "--attach", attach, "--", *build], folder)
+    run([phaseprof, "record", "--bpf-stats", "--", *build], folder)
     recording = folder / "phaseprof.db"
     hits = counters(recording)["marker_hits"]
     markers = counters(recording)["bpf_run_ns.on_marker"] / 1e9
     share = (markers + hits * trap) / build_cpu(folder)
     # Context switches, memory and lifecycles are followed with or without any marker.
     tracking = (bpf_seconds(recording, leave_out="on_timer") - markers) / build_cpu(folder)
-    print(f"| {attach} | {compiler} | {hits} x {trap * 1e6:.1f} us | {markers * 1e3:.1f} ms "
+    print(f"| {compiler} | {hits} x {trap * 1e6:.1f} us | {markers * 1e3:.1f} ms "
           f"| {share:.3%} | {verdict(share < MAX_SHARE_OF_BUILD)} | {tracking:.3%} |", flush=True)
     return share < MAX_SHARE_OF_BUILD
 
 
-def measure_start_and_stop(phaseprof: str, attach: str, folder: Path) -> bool:
-    record = [phaseprof, "record", "-q", "--as-root", "--attach", attach]
+def measure_start_and_stop(phaseprof: str, folder: Path) -> bool:
+    record = [phaseprof, "record", "-q", "--as-root"]
     starts, stops = [], []
     for _ in range(REPEATS):
         launched = time.time()
@@ -38,7 +38,7 @@ def measure_start_and_stop(phaseprof: str, attach: str, folder: Path) -> bool:
         stops.append(time.time() - ran)
     start, stop = statistics.median(starts), statistics.median(stops)
     is_met = start < MAX_START_SECONDS and stop < MAX_STOP_SECONDS
-    print(f"| {attach} | {start:.2f} s | {stop:.2f} s | {verdict(is_met)} |", flush=True)
+    print(f"| {start:.2f} s | {stop:.2f} s | {verdict(is_met)} |", flush=True)
     return is_met
 
 
@@ -47,15 +47,13 @@ def main() -> int:
     results = []
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
         folder = Path(name)
-        print("| Attach | Compiler | Hits x trap | BPF | Share of the build | Target | Tracking |")
-        print("|---" * 7 + "|")
-        for attach in ("auto", "tracefs"):
-            trap = trap_seconds(phaseprof, folder, attach)
-            results += [measure_presets(phaseprof, attach, compiler, trap, folder)
-                        for compiler in ("g++", "clang++")]
-        print("\n| Attach | Start-up | Shutdown | Targets |\n|---|---|---|---|")
-        results += [measure_start_and_stop(phaseprof, attach, folder)
-                    for attach in ("auto", "tracefs")]
+        print("| Compiler | Hits x trap | BPF | Share of the build | Target | Tracking |")
+        print("|---" * 6 + "|")
+        trap = trap_seconds(phaseprof, folder)
+        results += [measure_presets(phaseprof, compiler, trap, folder)
+                    for compiler in ("g++", "clang++")]
+        print("\n| Start-up | Shutdown | Targets |\n|---|---|---|")
+        results.append(measure_start_and_stop(phaseprof, folder))
         allocation = added_seconds(phaseprof, ["--allocs"], 1, folder)
         print(f"\n--allocs adds {allocation * 1e6:.0f} us to each malloc with its free.")
     return 0 if all(results) else 1

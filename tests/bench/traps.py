@@ -19,6 +19,6 @@ def added_seconds(phaseprof: str, flags: list[str], column: int, folder: Path) -
     return median(record) - median([])
 
 
-def trap_seconds(phaseprof: str, folder: Path, attach: str = "auto") -> float:
+def trap_seconds(phaseprof: str, folder: Path) -> float:
     """A span is two hits, each of the dear kind: an instruction that is stepped."""
-    return added_seconds(phaseprof, ["--attach", attach, "--phase", "marked"], 0, folder) / 2
+    return added_seconds(phaseprof, ["--phase", "marked"], 0, folder) / 2

@@ -63,8 +63,6 @@ TEST_F(Refusals, AMarkerThatCannotBeHad) {
   expect_refusal(
       R"(printf '\n[[marker]]\nsymbol = \n' >m.toml; record --markers m.toml -- touch ran)", 125,
       "m.toml:3");
-  expect_refusal("cp $FIX/chain busy; exec 7>>busy; record --phase ./busy:inner -- touch ran", 125,
-                 "cannot take a lease");
 }
 
 using Mishaps = ProfileTest;

@@ -31,7 +31,9 @@ class Installed : public ProfileTest {
 
   void compile_as_another_user() const {
     step(R"(install -m 644 $SRC/{places.c,burn.h} /home/builder; as_builder gcc -O2 -c places.c
-            wait_until metric_reaches 'phase_duration_seconds_count.phase="parse",tool="cc1",unit="ci.service"' 1)");
+            wait_until metric_reaches 'phase_duration_seconds_count.phase="parse",tool="cc1",unit="ci.service"' 1
+            as_builder gcc -o places places.o
+            wait_until metric_reaches 'phase_duration_seconds_count.phase="final link"' 1)");
   }
 
   void add_a_marker_by_reload() const {
@@ -65,15 +67,23 @@ class Installed : public ProfileTest {
 
   void survive_a_kill_and_a_hang() const {
     step(
-        R"(cksum $state/2* >windows; old=$(property MainPID); kill -KILL $old; wait_until has_restarted 1
+        R"(cksum $state/2* >windows; old=$(gate_of); kill -KILL $(property MainPID) $old; wait_until has_restarted 1
             cksum $state/2* | grep -Ff windows | cmp - windows; phaseprof report $state 2>&1 >/dev/null | (! grep .)
             if grep -q "_$old/" /sys/kernel/tracing/uprobe_events; then exit 1; fi
             kill -STOP $(property MainPID); wait_until has_restarted 2; journalctl -u phaseprof | grep -i 'watchdog timeout')");
   }
 
+  // There is no way out of lockdown, so this comes last.
+  void explain_lockdown() const {
+    EXPECT_THAT(step(R"(echo confidentiality >/sys/kernel/security/lockdown; $PP record -- true 2>&1 || true)"),
+                HasSubstr("boot with lockdown=integrity"));
+    EXPECT_THAT(step(R"(umount /sys/kernel/security; $PP doctor || true)"),
+                HasSubstr("boot with lockdown=integrity"));
+  }
+
   void remove() const {
     step(R"(apt-get remove -y -q phaseprof; ls $state/*.db /etc/phaseprof/phaseprof.toml
-            if systemctl -q is-active phaseprof || grep phaseprof /sys/kernel/tracing/uprobe_events || grep LEASE /proc/locks; then exit 1; fi
+            if systemctl -q is-active phaseprof || grep phaseprof /sys/kernel/tracing/uprobe_events || gate_of | grep .; then exit 1; fi
             apt-get purge -y -q phaseprof; [ ! -e $state ]; [ ! -e /etc/phaseprof/phaseprof.toml ])");
   }
 };
@@ -86,6 +96,7 @@ TEST_F(Installed, FromInstallationToRemoval) {
   count_an_oom_kill();
   survive_a_kill_and_a_hang();
   remove();
+  explain_lockdown();
 }
 
 }  // namespace

@@ -85,7 +85,7 @@ TEST_F(Markers, OneOverItsBudgetIsDetachedAndUnknownWhileTheProgramGoesOn) {
   EXPECT_LT(summary()["marker_hits"], 2'000'000);
 }
 
-TEST_F(Markers, TheyWorkInSharedLibrariesAndThroughTracefs) {
+TEST_F(Markers, TheyWorkInLibrariesThatAreLoadedLaterAndTheAttachFlagIsAccepted) {
   run(R"(record --attach tracefs --phase $FIX/apple.so:outer=a --phase $FIX/apple.so:apple_leaf=b \
            -F 499 -- $FIX/loader 100 $FIX/apple.so $FIX/berry.so $FIX/apple.so)");
   EXPECT_EQ(phase("a")["count"], 2);

@@ -138,8 +138,8 @@ using Containers = ProfileTest;
 
 TEST_F(Containers, TwoBinariesAtOnePathHaveTheirOwnNamesAndMarkers) {
   write("inside", R"(mount -t tmpfs none place; cp $FIX/$1 place/tool
-                     place/tool 200; wait_until is_leased place/tool; place/tool 300; place/tool 1)");
-  run(R"(mkdir place; export -f wait_until is_leased
+                     place/tool 200; wait_until is_guarded place/tool; place/tool 300; place/tool 1)");
+  run(R"(mkdir place; export -f wait_until is_guarded gate_of
          record -F 499 --phase tool:outer -- bash -c 'unshare -m bash -e inside apple & unshare -m bash -e inside berry; wait')");
   expect_all("*apple_leaf*", "tool;*_start;*;main;outer;middle;apple_leaf*", 150);
   expect_all("*berry_leaf*", "tool;*_start;*;main;outer;middle;berry_leaf*", 150);

@@ -136,7 +136,7 @@ TEST_F(Service, OneUsersProgramsCannotTakeAllTheProbes) {
          hold() { (head -c 65536 /dev/zero; in_group setpriv --reuid $1 ./$2) | sleep 1000 & }
          for i in $(seq 80); do hold 65533 greedy$i; done
          wait_until grep -q 'more probes than are left' service.log
-         hold 65534 modest; wait_until is_leased modest
+         hold 65534 modest; wait_until is_guarded modest
          probed() { in_group setpriv --reuid 65534 ./modest >/dev/null; metric_reaches 'phase_duration_seconds_count.*modest' 1; }
          wait_until probed)");
 }

@@ -69,8 +69,8 @@ TEST_F(Targets, ACgroupIsFollowedWithThoseUnderItAndAgreesWithItsAccount) {
 }
 
 TEST_F(Targets, ThreadsThatAreAsleepAtTheStartAreChargedNothing) {
-  run(R"(make_group; in_group sleep 1000 & wait_until pgrep --cgroup /${group##*/}/build.service sleep >pid
-         wait_until grep -q 'State:.S' /proc/$(cat pid)/status
+  run(R"(make_group; in_group sleep 1000 & wait_until grep . $group/build.service/cgroup.procs >pid
+         wait_until grep -q '(sleep) S' /proc/$(cat pid)/stat
          record -d 500ms -p $(cat pid) -o by-pid.db; record -d 500ms --cgroup $group)");
   EXPECT_EQ(summary()["cpu_seconds"], 0);
   recording_ = "by-pid.db";

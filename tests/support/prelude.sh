@@ -84,7 +84,22 @@ wait_until() {
   done
 }
 
-# Whether a recorder holds a lease on the file, as it does on every file that it probes.
-is_leased() {
-  grep -Eq "LEASE +ACTIVE +READ .*:$(stat -c %i "$1") " /proc/locks
+# Prints the pid of the gate of that phaseprof, or of every gate.
+gate_of() {
+  grep -ls '^Name:.phaseprof-gate' /proc/[0-9]*/status | xargs -r grep -ls "^PPid:.${1:-.*}$" | cut -d / -f 3
+}
+
+# Whether a gate guards the file, as it does every file that it has probes for.
+is_guarded() {
+  local inode major minor gate
+  read -r inode major minor < <(stat -c '%i %Hd %Ld' "$1")
+  for gate in $(gate_of); do
+    grep -qs "^fanotify ino:$(printf '%x sdev:%x' "$inode" $((major << 20 | minor))) " /proc/"$gate"/fdinfo/* && return
+  done
+  return 1
+}
+
+# Whether a copy of the fixture `marked` has a breakpoint in `work` when it runs.
+is_trapped() {
+  [ "$("$1")" = trapped ]
 }

@@ -32,6 +32,7 @@ class Replay {
     pid_ = pid;
     cpu_.clear();
     send(StartEvent{.comm = "make"});
+    send(AttachEvent{AttachEvent::Kind::kAttached, kProbedInode});
     send(UnmapAllEvent{});
     send(MapEvent{0x1000, 0x2000, {}, {1, kProbedInode}, "/no/such/" + tool});
     send(StartEvent{.kind = StartEvent::Kind::kExec, .executable = {{1, kProbedInode}}});
@@ -61,9 +62,7 @@ class Replay {
     send(EndEvent{.usage = used(), .wait_status = wait_status});
   }
 
-  void detach_a(MissReason reason) {
-    send(ProbeEvent{ProbeEvent::Kind::kDetached, a_, {}, reason});
-  }
+  void detach_a(MissReason reason) { send(ProbeEvent{ProbeEvent::Kind::kBlocked, a_, {}, reason}); }
 
   void report_progress() { send(ProgressEvent{used()}); }
 
@@ -101,9 +100,8 @@ class Replay {
 
   std::shared_ptr<const ProbeGroup> attach(uint32_t id, std::vector<Site> sites) {
     auto group = std::make_shared<const ProbeGroup>(
-        ProbeGroup{GroupId{id}, {}, "", kProbedInode, std::move(sites)});
-    send(ProbeEvent{ProbeEvent::Kind::kWanted, group});
-    send(ProbeEvent{ProbeEvent::Kind::kAttached, group});
+        ProbeGroup{GroupId{id}, {}, "/no/such/tool", kProbedInode, std::move(sites)});
+    send(ProbeEvent{ProbeEvent::Kind::kPlanned, group});
     return group;
   }
 

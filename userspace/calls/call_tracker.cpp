@@ -5,13 +5,6 @@
 #include "model/arithmetic.h"
 
 namespace phaseprof {
-namespace {
-
-// While some probes of a tracefs event are replaced, one trap can report twice, this close
-// together.
-constexpr Nanos kSameTrap = std::chrono::microseconds(1);
-
-}  // namespace
 
 void CallTracker::leave_down_to(Program& program, Lane& lane, size_t depth) {
   for (; lane.calls.size() > depth; lane.calls.pop_back()) {
@@ -42,8 +35,7 @@ void CallTracker::enter(const Process& process, Program& program, Lane& lane,
   const auto same = std::ranges::find_if(lane.calls, [&](const Call& call) {
     return call.frame == frame && call.function == function;
   });
-  if (same != lane.calls.end() &&
-      (hit.site->is_loop_head || lane.latest.time - same->start.time < kSameTrap)) {
+  if (same != lane.calls.end() && hit.site->is_loop_head) {
     return;
   }
   // Entered again in the same frame, its last call never returned.

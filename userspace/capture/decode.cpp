@@ -141,6 +141,12 @@ MarkerEvent decode(const pp_marker& record) {
           .name = text_in(record.name)};
 }
 
+AttachEvent decode(const pp_probing& record) {
+  static_assert(PP_ALL_DETACHED == static_cast<int>(AttachEvent::Kind::kAllDetached));
+  return {static_cast<AttachEvent::Kind>(record.change), record.inode,
+          static_cast<MissReason>(record.reason)};
+}
+
 template <typename Element>
 std::vector<Element> read_array(ByteReader& reader, size_t count) {
   std::vector<Element> elements(count);
@@ -196,6 +202,8 @@ std::unique_ptr<Event> decode_bpf_record(std::span<const uint8_t> record, bool k
     event->what = decode_command(reader);
   } else if (header.kind == PP_RESIZE) {
     event->what = ResizeEvent{static_cast<int64_t>(reader.read<pp_resize>().rss_bytes)};
+  } else if (header.kind == PP_PROBING) {
+    event->what = decode(reader.read<pp_probing>());
   } else if (header.kind == PP_PROGRESS) {
     const EndEvent so_far = decode(reader.read<pp_end>());
     event->what = ProgressEvent{so_far.usage, so_far.memory};

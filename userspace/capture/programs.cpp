@@ -8,12 +8,11 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <set>
+#include <functional>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
-#include "capture/multi_uprobes.h"
 #include "capture/requirements.h"
 #include "phaseprof.skel.h"
 
@@ -28,8 +27,11 @@ int print_libbpf(libbpf_print_level level, const char* format, va_list arguments
 
 Error kernel_refusal(const std::string& action, int code) {
   const std::string cause = "the kernel refused to " + action + ": " + errno_text(code);
+  if (is_locked_down()) {
+    return {cause, kLockdownRemedy};
+  }
   if (code == EPERM) {
-    return {cause, "run as the host's root, without kernel lockdown or a seccomp filter on bpf"};
+    return {cause, "run as the host's root, without a seccomp filter on bpf"};
   }
   return {cause, "phaseprof needs Linux 6.1 or later; set PHASEPROF_BPF_LOG=1 to see the reason"};
 }
@@ -47,8 +49,7 @@ pp_settings settings_for(const ProgramOptions& options) {
                        .has_focus = options.has_focus ? 1U : 0U,
                        .target = static_cast<__u32>(options.target.kind),
                        .root_pid = static_cast<__u32>(options.target.pid),
-                       .pid_namespace = static_cast<__u32>(pid_namespace.st_ino),
-                       .announce_forks = options.allocations ? 1U : 0U};
+                       .pid_namespace = static_cast<__u32>(pid_namespace.st_ino)};
   for (size_t at = 0; at < std::min<size_t>(options.variables.size(), PP_VARIABLES); ++at) {
     pp_variable& variable = settings.variables[at];
     const std::string name = options.variables[at] + "=";
@@ -65,6 +66,28 @@ void visit_every_thread(const bpf_program* program) {
     throw kernel_refusal("list the running threads", errno);
   }
   read_rest(iterator.get(), 1);
+}
+
+// Visits every entry of a hash map with 64-bit keys that is there throughout, whatever else comes
+// and goes meanwhile. Returns false if it could not.
+bool visit_entries(const bpf_map* map, const std::function<void(uint64_t, const int*)>& visit) {
+  constexpr uint32_t kAtOnce = 256;
+  const size_t words = bpf_map__value_size(map) / sizeof(int);
+  std::vector<uint64_t> keys(kAtOnce);
+  std::vector<int> values(kAtOnce * words);
+  uint32_t bucket = 0;
+  for (int status = 0; status != -ENOENT;) {
+    uint32_t count = kAtOnce;
+    status = bpf_map_lookup_batch(bpf_map__fd(map), &bucket, &bucket, keys.data(), values.data(),
+                                  &count, nullptr);
+    if (status != 0 && status != -ENOENT) {
+      return false;
+    }
+    for (size_t at = 0; at < count; ++at) {
+      visit(keys[at], &values[at * words]);
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -85,13 +108,14 @@ Programs::Programs(const ProgramOptions& options) : skeleton_(nullptr, phaseprof
   bpf_map__set_max_entries(skeleton_->maps.events, options.event_ring_bytes);
   bpf_map__set_max_entries(skeleton_->maps.busy, std::max(options.busy_ring_bytes, kPageBytes));
   bpf_program__set_autoload(programs.on_cgroup_move, options.target.kind == Target::Kind::kCgroup);
-  bpf_program__set_autoload(programs.on_marker, options.markers);
+  for (bpf_program* for_probes :
+       {programs.on_marker, programs.inspect_thread, programs.report_probing, programs.gate_on_fork,
+        programs.gate_on_exec, programs.gate_on_exit}) {
+    bpf_program__set_autoload(for_probes, options.markers);
+    bpf_program__set_autoattach(for_probes, false);
+  }
   bpf_program__set_autoload(programs.on_allocator, options.allocations);
   bpf_program__set_autoload(programs.report_running, options.progress);
-  if (options.use_multi_uprobes) {
-    bpf_program__set_expected_attach_type(programs.on_marker,
-                                          static_cast<bpf_attach_type>(kUprobeMulti));
-  }
   for (bpf_program* by_hand : {programs.adopt_running, programs.report_running,
                                programs.release_running, programs.name_kernel_address}) {
     bpf_program__set_autoattach(by_hand, false);
@@ -134,8 +158,17 @@ int Programs::marker_program() const {
   return bpf_program__fd(skeleton_->progs.on_marker);
 }
 
-int Programs::allocator_program() const {
-  return bpf_program__fd(skeleton_->progs.on_allocator);
+std::vector<int> Programs::gate_parts() const {
+  const auto& programs = skeleton_->progs;
+  std::vector<int> parts = {
+      bpf_program__fd(programs.inspect_thread), bpf_program__fd(programs.report_probing),
+      bpf_program__fd(programs.gate_on_fork),   bpf_program__fd(programs.gate_on_exec),
+      bpf_program__fd(programs.gate_on_exit),   bpf_map__fd(skeleton_->maps.probed_processes),
+      bpf_map__fd(skeleton_->maps.lineage),     bpf_program__fd(programs.on_marker)};
+  if (bpf_program__autoload(programs.on_allocator)) {
+    parts.push_back(bpf_program__fd(programs.on_allocator));
+  }
+  return parts;
 }
 
 int Programs::sample_ring() const {
@@ -175,19 +208,24 @@ void Programs::mute(const Sighting& sighting, Nanos time) const {
   bpf_map_update_elem(bpf_map__fd(skeleton_->maps.seen_files), &file, &last_seen, BPF_EXIST);
 }
 
-std::vector<int> Programs::threads() const {
-  const int map = bpf_map__fd(skeleton_->maps.threads);
-  std::vector<int> state(bpf_map__value_size(skeleton_->maps.threads) / sizeof(int));
-  // The walk starts again whenever the thread that it stands on ends.
-  std::set<int> ids;
-  uint64_t key = 0;
-  for (int steps = 0; steps < 2 * PP_MAX_THREADS && bpf_map_get_next_key(map, &key, &key) == 0;
-       ++steps) {
-    if (bpf_map_lookup_elem(map, &key, state.data()) == 0 && state.front() != 0) {
-      ids.insert(state.front());
-    }
+std::set<int> Programs::pids() const {
+  std::set<int> pids;
+  visit_entries(skeleton_->maps.threads, [&pids](uint64_t /*task*/, const int* tid_and_pid) {
+    pids.insert(tid_and_pid[1]);
+  });
+  pids.erase(0);
+  return pids;
+}
+
+std::optional<std::vector<ProcessKey>> Programs::processes() const {
+  std::vector<ProcessKey> keys;
+  if (!visit_entries(skeleton_->maps.processes, [&keys](uint64_t key, const int* /*state*/) {
+        keys.push_back(ProcessKey{key});
+      })) {
+    return std::nullopt;
   }
-  return {ids.begin(), ids.end()};
+  std::ranges::sort(keys);
+  return keys;
 }
 
 std::map<std::string, Nanos> Programs::run_times() const {

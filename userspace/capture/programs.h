@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,7 +26,6 @@ struct ProgramOptions {
   bool has_focus = false;
   bool markers = false;
   bool allocations = false;
-  bool use_multi_uprobes = false;
   bool progress = false;
   std::vector<std::string> variables;  // To report at each exec.
 };
@@ -33,6 +33,19 @@ struct ProgramOptions {
 struct KernelSymbol {
   std::string name;
   uint64_t offset = 0;
+};
+
+// The programs and maps that the gate needs, in the order in which their descriptors are sent.
+enum class GatePart : uint8_t {
+  kInspectThread,
+  kReportProbing,
+  kOnFork,
+  kOnExec,
+  kOnExit,
+  kProbedProcesses,
+  kLineage,
+  kOnMarker,
+  kOnAllocator,  // Missing unless allocations are counted.
 };
 
 // The BPF programs and their maps.
@@ -53,7 +66,7 @@ class Programs {
 
   int sampler() const;
   int marker_program() const;
-  int allocator_program() const;
+  std::vector<int> gate_parts() const;
   int sample_ring() const;
   int event_ring() const;
   int sighting_ring() const;
@@ -64,7 +77,9 @@ class Programs {
   pp_counters counters() const;
   // That version of that file is not announced again before `time`.
   void mute(const Sighting& sighting, Nanos time) const;
-  std::vector<int> threads() const;
+  std::set<int> pids() const;
+  // In order. Empty if the kernel would not list them.
+  std::optional<std::vector<ProcessKey>> processes() const;
   // By program. Known only while somebody has the kernel's BPF statistics on.
   std::map<std::string, Nanos> run_times() const;
   std::optional<KernelSymbol> name_kernel_address(uint64_t address) const;

@@ -1,13 +1,16 @@
 #include "capture/requirements.h"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <filesystem>
 
 #include "base/account.h"
 #include "base/error.h"
+#include "base/fd.h"
 
 namespace phaseprof {
 
@@ -32,6 +35,16 @@ void require_own_proc() {
     throw Error("/proc does not show this pid namespace",
                 "mount it anew, as unshare --mount-proc does");
   }
+}
+
+// The file lists the modes, with the present one in brackets. It is missing unless securityfs is
+// mounted, but in that mode the kernel also refuses /proc/kcore to a process that could
+// otherwise open it.
+bool is_locked_down() {
+  if (const std::optional<std::string> modes = read_file("/sys/kernel/security/lockdown")) {
+    return modes->find("[confidentiality]") != std::string::npos;
+  }
+  return !open_file("/proc/kcore", O_RDONLY) && errno == EPERM && has_capability(CAP_SYS_RAWIO);
 }
 
 std::string kernel_release() {

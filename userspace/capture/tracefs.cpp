@@ -8,9 +8,11 @@
 
 #include <cerrno>
 #include <csignal>
+#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "capture/requirements.h"
 
 namespace phaseprof {
 namespace {
@@ -28,26 +30,37 @@ Fd open_tracefs() {
 
 }  // namespace
 
+Error Tracefs::unreachable(int code) {
+  if (code == ENOENT || code == ENODEV) {
+    return {"this kernel has no uprobes", "boot one that was built with CONFIG_UPROBE_EVENTS=y"};
+  }
+  return {"cannot reach uprobe_events in tracefs: " + errno_text(code),
+          is_locked_down() ? kLockdownRemedy : "run as root, with tracefs at /sys/kernel/tracing"};
+}
+
 Tracefs::Tracefs() : root_(open_tracefs()) {
-  const std::optional<std::string> defined =
-      root_ ? read_file(path("uprobe_events")) : std::nullopt;
-  if (!defined) {
-    throw Error("cannot reach uprobe_events in tracefs: " + errno_text(errno),
-                "run as root on a kernel with CONFIG_UPROBE_EVENTS");
+  if (!root_ || !open_file(path("uprobe_events"), O_WRONLY | O_APPEND)) {
+    throw unreachable(errno);
   }
   struct stat pid_namespace {};
   stat("/proc/self/ns/pid", &pid_namespace);
-  const std::string prefix = fmt::format("phaseprof_{}_", pid_namespace.st_ino);
-  group_ = prefix + std::to_string(getpid());
-  // "p:GROUP/EVENT FILE:OFFSET". The kernel refuses to remove an event that is in use.
-  for (const std::string_view line : split(*defined, '\n')) {
-    if (!line.starts_with("p:" + prefix)) {
-      continue;
+  prefix_ = fmt::format("phaseprof_{}_", pid_namespace.st_ino);
+  remove_unused();
+}
+
+void Tracefs::remove_unused() const {
+  const std::string defined = read_file(path("uprobe_events")).value_or("");
+  std::set<std::string_view> events;
+  // Each line reads "p:GROUP/EVENT FILE:OFFSET".
+  for (const std::string_view line : split(defined, '\n')) {
+    if (line.starts_with("p:" + prefix_)) {
+      events.insert(line.substr(2, line.find(' ') - 2));
     }
-    const std::string_view event = line.substr(2, line.find(' ') - 2);
-    const auto owner = parse_number(event.substr(0, event.find('/')).substr(prefix.size()));
+  }
+  for (const std::string_view event : events) {
+    const auto owner = parse_number(event.substr(0, event.find('/')).substr(prefix_.size()));
     if (owner && (static_cast<int>(*owner) == getpid() || kill(static_cast<int>(*owner), 0) != 0)) {
-      command(fmt::format("-:{}", event));
+      remove(event);
     }
   }
 }
@@ -62,25 +75,23 @@ bool Tracefs::command(const std::string& line) const {
   return file && write_all(file.get(), line + "\n");
 }
 
-uint64_t Tracefs::define(uint64_t number, std::span<const Probe> probes) const {
-  std::vector<std::string> lines;
-  for (const Probe& probe : probes) {
-    lines.push_back(
-        fmt::format("p:{}/e{} {}:{:#x}", group_, number, path_of(probe.file), probe.offset));
+Tracefs::Event Tracefs::define(int file, std::span<const uint64_t> offsets) {
+  const std::string name = fmt::format("{}{}/e{}", prefix_, getpid(), ++last_number_);
+  std::string lines;
+  for (const uint64_t offset : offsets) {
+    lines += fmt::format("p:{} {}:{:#x}\n", name, path_of(file), offset);
   }
-  const auto id = command(join(lines, "\n"))
-                      ? read_file(path(fmt::format("events/{}/e{}/id", group_, number)))
-                      : std::nullopt;
+  const auto id = command(lines) ? read_file(path("events/" + name + "/id")) : std::nullopt;
   if (!id) {
     const int code = errno;
-    remove(number);
+    remove(name);
     throw Error(errno_text(code));
   }
-  return parse_number(id->substr(0, id->find('\n'))).value_or(0);
+  return {name, parse_number(id->substr(0, id->find('\n'))).value_or(0)};
 }
 
-void Tracefs::remove(uint64_t number) const {
-  command(fmt::format("-:{}/e{}", group_, number));
+void Tracefs::remove(std::string_view name) const {
+  command(fmt::format("-:{}", name));
 }
 
 }  // namespace phaseprof

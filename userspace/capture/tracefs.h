@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "base/error.h"
 #include "base/fd.h"
 
 namespace phaseprof {
@@ -12,24 +13,33 @@ namespace phaseprof {
 // the kernel when they are removed; as perf events of their own, each would wait about 100 ms.
 class Tracefs {
  public:
-  struct Probe {
-    int file = -1;
-    uint64_t offset = 0;
+  struct Event {
+    std::string name;
+    uint64_t id = 0;  // For perf_event_open().
   };
 
   // Uses a mount of its own if there is none. Definitions outlive a crash, so it clears stale ones.
+  // A process may have only one of these at a time.
   Tracefs();
 
-  // Returns the event's id for perf_event_open().
-  uint64_t define(uint64_t number, std::span<const Probe> probes) const;
-  void remove(uint64_t number) const;
+  // Why uprobe_events could not be opened, given the error number.
+  static Error unreachable(int code);
+
+  // A definition keeps the file's mount busy until it is removed.
+  Event define(int file, std::span<const uint64_t> offsets);
+  // The kernel refuses to remove an event that is in use, even if only by a process that is
+  // exiting.
+  void remove(std::string_view name) const;
+  // Removes all our own that it can, and those of any phaseprof that has died.
+  void remove_unused() const;
 
  private:
   std::string path(std::string_view file) const;
   bool command(const std::string& line) const;
 
   Fd root_;
-  std::string group_;
+  std::string prefix_;  // Of the group, whose name ends in the pid.
+  uint64_t last_number_ = 0;
 };
 
 }  // namespace phaseprof

@@ -9,12 +9,11 @@
 #include "base/sink.h"
 #include "base/text.h"
 #include "capture/capture.h"
-#include "capture/multi_uprobes.h"
 #include "capture/requirements.h"
-#include "capture/tracefs.h"
 #include "cli/caller.h"
 #include "cli/commands.h"
 #include "pipeline/sizes.h"
+#include "probes/gate_client.h"
 #include "probes/presets.h"
 #include "probes/survey.h"
 #include "sandbox/parser.h"
@@ -50,23 +49,32 @@ class Checks {
 };
 
 // Loads every program and samples this process for a moment.
-std::string try_capture() {
+std::string try_capture(std::optional<Programs>& programs) {
   const Nanos period = std::chrono::milliseconds(10);
   const BufferSizes sizes = buffer_sizes(1, period, false);
-  Programs programs({tree_target(getpid()), sizes.sample_ring_bytes, sizes.event_ring_bytes, true,
-                     true, has_multi_uprobes()});
-  programs.load();
-  Capture(programs, period).finish();
+  programs.emplace(ProgramOptions{.target = tree_target(getpid()),
+                                  .sample_ring_bytes = sizes.sample_ring_bytes,
+                                  .event_ring_bytes = sizes.event_ring_bytes,
+                                  .busy_ring_bytes = sizes.busy_ring_bytes,
+                                  .markers = true,
+                                  .allocations = true,
+                                  .progress = true});
+  programs->load();
+  Capture(*programs, period).finish();
   return fmt::format("BPF programs load, and timers run on {} CPUs at up to {} Hz",
                      online_cpus().size(), max_sample_rate().value_or(0));
 }
 
-std::string try_probes() {
-  if (has_multi_uprobes()) {
-    return "uprobe_multi links";
+// Starts the gate, and has it guard our own program.
+std::string try_probes(const Programs& programs) {
+  const Fd program = open_file(kOwnProgram, O_RDONLY);
+  GateClient gate(programs);
+  const std::string problem = gate.ask({GateMessage::Kind::kArm}, std::array{program.get()});
+  if (!problem.empty() || gate.check_for_death()) {
+    throw Error("phases would only be estimated, as " +
+                (problem.empty() ? "the process that places probes does not start" : problem));
   }
-  const Tracefs tracefs;
-  return "tracefs events";
+  return "uprobes in tracefs, placed in each process at its exec through fanotify";
 }
 
 std::string try_sandbox() {
@@ -117,9 +125,10 @@ int run(const DoctorArguments& /*arguments*/) {
     require_privilege();
     return "may load BPF programs";
   });
-  if (has_kernel && has_privilege) {
-    checks.check("sampling", Need::kRequired, try_capture);
-    checks.check("probes", Need::kRequired, try_probes);
+  std::optional<Programs> programs;
+  if (has_kernel && has_privilege &&
+      checks.check("sampling", Need::kRequired, [&] { return try_capture(programs); })) {
+    checks.check("probes", Need::kRequired, [&] { return try_probes(*programs); });
   }
   checks.check("sandbox", Need::kRequired, try_sandbox);
   checks.check("cgroups", Need::kOptional, find_cgroups);

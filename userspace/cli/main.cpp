@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/messages.h"
+#include "gate/gate.h"
+#include "gate/protocol.h"
 #include "naming/debuginfod.h"
 #include "sandbox/server.h"
 
@@ -19,13 +21,15 @@ bool serve_as_helper(std::span<char*> words) {
   const std::string_view job = words.size() > 1 ? words[1] : "";
   if (job == kSandboxCommand) {
     serve_questions();
+  } else if (job == kGateCommand) {
+    run_gate();
   } else if (job == kDebuginfodCommand) {
     const auto id = [&](size_t at) {
       return static_cast<uid_t>(parse_number(words[at]).value_or(-1));
     };
     serve_debuginfod(words.size() > 3 ? std::optional(Account{id(2), id(3)}) : std::nullopt);
   }
-  return job == kSandboxCommand || job == kDebuginfodCommand;
+  return job == kSandboxCommand || job == kGateCommand || job == kDebuginfodCommand;
 }
 
 int run_program(std::span<char*> words) {

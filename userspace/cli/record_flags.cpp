@@ -24,7 +24,7 @@ void add_markers(CLI::App& app, MarkerArguments& markers) {
       ->type_name("PER_SECOND")
       ->check(at_least(1, 100'000'000))
       ->capture_default_str();
-  app.add_option("--attach", markers.attach, "How to attach probes")
+  app.add_option("--attach", markers.attach, "Has no effect, as probes always go through tracefs")
       ->check(CLI::IsMember({"auto", "tracefs"}))
       ->capture_default_str();
 }

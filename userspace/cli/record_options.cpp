@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "capture/cpu_timer.h"
-#include "capture/multi_uprobes.h"
 #include "probes/marker_file.h"
 #include "probes/marker_flag.h"
 #include "probes/presets.h"
@@ -92,7 +91,6 @@ PipelineOptions pipeline_options(const RecordArguments& arguments, const Caller&
   PipelineOptions options{.period = sampling_period(frequency_of(arguments)),
                           .probes = {.markers = gather_markers(arguments, caller),
                                      .allocations = markers.allocations,
-                                     .use_multi = markers.attach == "auto" && has_multi_uprobes(),
                                      .hits_per_second = markers.budget,
                                      .places = caller.places(),
                                      .focus = arguments.scope.phase},

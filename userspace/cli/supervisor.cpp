@@ -53,11 +53,11 @@ Supervisor::Supervisor(Command* command) : command_(command) {
       sigaction(SIGHUP, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
     std::erase(heard, SIGHUP);
   }
-  // The first is for the thread that answers for leases. The others become errors of a write.
-  signals_ = take_over_signals(heard, {SIGIO, SIGPIPE, SIGXFSZ});
+  // These two become errors of a write.
+  signals_ = take_over_signals(heard, {SIGPIPE, SIGXFSZ});
 }
 
-bool Supervisor::handle_signal(Pipeline* pipeline) {
+bool Supervisor::handle_signal() {
   signalfd_siginfo received{};
   if (read(signals_.get(), &received, sizeof(received)) != sizeof(received)) {
     return false;
@@ -72,27 +72,20 @@ bool Supervisor::handle_signal(Pipeline* pipeline) {
     kill(command_->pid(), signal);
   }
   if (is_among(kStoppingSignals, signal)) {
-    if (pipeline != nullptr) {
-      pipeline->suspend();
-    }
     let_signal_act(signal);
-    if (pipeline != nullptr) {
-      pipeline->resume();
-    }
   }
   return !is_running && is_among(kEndingSignals, signal);
 }
 
-bool Supervisor::wait(Nanos deadline, std::initializer_list<int> descriptors, Pipeline* pipeline) {
+bool Supervisor::wait(Nanos deadline, std::initializer_list<int> descriptors) {
   std::vector<pollfd> sources = {{signals_.get(), POLLIN, 0}};
   for (const int descriptor : descriptors) {
     sources.push_back({descriptor, POLLIN, 0});
   }
   poll(sources.data(), sources.size(),
        milliseconds_until(std::min(deadline, now() + kLongestWait)));
-  return handle_signal(pipeline) ||
-         std::any_of(sources.begin() + 1, sources.end(),
-                     [](const pollfd& each) { return each.revents != 0; });
+  return handle_signal() || std::any_of(sources.begin() + 1, sources.end(),
+                                        [](const pollfd& each) { return each.revents != 0; });
 }
 
 Nanos Supervisor::wait_for_stragglers(Pipeline& pipeline, Nanos deadline) {
@@ -103,7 +96,7 @@ Nanos Supervisor::wait_for_stragglers(Pipeline& pipeline, Nanos deadline) {
   for (Nanos pause = 1ms;
        counters.live_processes > 0 && now() < std::min(deadline, last_busy + kStragglerIdleTime);
        pause = kStragglerPoll) {
-    if (wait(now() + pause, {pipeline.failure_descriptor()}, &pipeline)) {
+    if (wait(now() + pause, {pipeline.failure_descriptor()})) {
       break;
     }
     const pp_counters before = std::exchange(counters, pipeline.counters());
@@ -126,8 +119,7 @@ Nanos Supervisor::watch(Pipeline& pipeline, const Limits& limits) {
   Nanos next_progress = limits.shows_progress ? now() + kProgressInterval : Nanos::max();
   bool has_shown_progress = false;
   while (!has_ended() && now() < deadline &&
-         !wait(std::min(deadline, next_progress), {pipeline.failure_descriptor(), process.get()},
-               &pipeline)) {
+         !wait(std::min(deadline, next_progress), {pipeline.failure_descriptor(), process.get()})) {
     if (now() >= next_progress) {
       next_progress = now() + kProgressInterval;
       if (can_show_progress()) {
@@ -147,7 +139,7 @@ int Supervisor::wait_for_command() {
     if (const std::optional<int> status = command_->status()) {
       return *status;
     }
-    wait(Nanos::max(), {}, nullptr);
+    wait(Nanos::max(), {});
   }
 }
 

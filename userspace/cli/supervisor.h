@@ -27,8 +27,8 @@ class Supervisor {
 
  private:
   // Returns whether `descriptor` is readable, or a signal has asked for the recording to end.
-  bool wait(Nanos deadline, std::initializer_list<int> descriptors, Pipeline* pipeline);
-  bool handle_signal(Pipeline* pipeline);
+  bool wait(Nanos deadline, std::initializer_list<int> descriptors);
+  bool handle_signal();
   Nanos wait_for_stragglers(Pipeline& pipeline, Nanos deadline);
 
   Command* command_;

@@ -46,9 +46,6 @@ struct Sighting {
   uint64_t map_start = 0;  // 0 for the process's executable.
   uint64_t map_end = 0;
   uint32_t uid = 0;
-
-  // While allocators are probed, a new process is announced too, with no file.
-  bool is_fork() const { return version.inode.number == 0; }
 };
 
 enum class SampleContext : uint8_t { kProgram, kExec, kExit, kKernelThread };
@@ -131,10 +128,17 @@ struct ProgressEvent {
   Memory memory;
 };
 
+// The processes that the kernel's side was following at some moment since `since`, in order. Any
+// other that started before `since` has ended, and the record of its end was lost.
+struct CensusEvent {
+  std::vector<ProcessKey> processes;
+  Nanos since{};
+};
+
 struct EndEvent {
   enum class Cause : uint8_t { kExit, kExec, kStillRunning };
 
-  bool is_thread = false;  // Else the whole process. Sent only for threads that hit a marker.
+  bool is_thread = false;  // Else the whole process. Not sent for threads that can have no span.
   Cause cause = Cause::kExit;
   Usage usage;
   Memory memory;
@@ -171,18 +175,33 @@ struct MarkerEvent {
   std::string name;
 };
 
+// News of one marker in one file, which holds for every process.
 struct ProbeEvent {
   enum class Kind : uint8_t {
-    kWanted,  // Its sites may fire from now on. It has been missing since `since`.
-    kAttached,
-    kDetached,  // Or never attached, for `reason`.
-    kLostHits,  // Between `since` and now.
-    kRetired,   // Its file is gone, so nothing more can be missed.
+    kPlanned,    // Its sites are known, and may fire from now on.
+    kBlocked,    // Its sites do not fire from now on, for `reason`.
+    kUnblocked,  // They may fire again.
+    kLostHits,   // Between `since` and now.
+    kRetired,    // Its file has been replaced or forgotten, or nobody wants its hits any more.
   };
 
-  Kind kind = Kind::kWanted;
+  Kind kind = Kind::kPlanned;
   std::shared_ptr<const ProbeGroup> group;
   Nanos since{};
+  MissReason reason = MissReason::kAttachedLate;
+};
+
+// One process has gained or lost the probes of one file.
+struct AttachEvent {
+  enum class Kind : uint8_t {
+    kAttached,      // Before it mapped the file, so no hit is missed.
+    kAttachedLate,  // While it was already running the file.
+    kDetached,      // Or not attached after all, for `reason`.
+    kAllDetached,   // No process has any probes now. The event names no process and no file.
+  };
+
+  Kind kind = Kind::kAttached;
+  uint32_t inode = 0;  // The low half of its number, as for is_same_inode().
   MissReason reason = MissReason::kAttachedLate;
 };
 
@@ -194,7 +213,7 @@ struct Event {
   int cpu = 0;
   std::variant<SampleEvent, StartEvent, EndEvent, MapEvent, UnmapAllEvent, MapsLostEvent,
                MarkerEvent, ProbeEvent, EnvironmentEvent, ProgressEvent, CommandEvent, ResizeEvent,
-               BusyEvent>
+               BusyEvent, AttachEvent, CensusEvent>
       what;
 };
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "model/code_file.h"
 #include "model/ids.h"
 
 namespace phaseprof {
@@ -107,6 +108,9 @@ struct Site {
   Allocator allocator = Allocator::kNone;
   std::string name;
   Focus focus = Focus::kNone;
+  // At a function's entry, the addresses of its code, by which samples in it are recognized.
+  ElfAddress function_start{};
+  uint64_t function_bytes = 0;
 };
 
 // The sites of one marker in one file. They are attached and detached together.
@@ -117,21 +121,26 @@ struct ProbeGroup {
   uint64_t inode = 0;
   std::vector<Site> sites;
   bool is_unmatched = false;  // A preset's function is not in this file, and may be in another.
+  ContentStamp contents;      // Of the file, when it was planned.
 };
 
+// Why some hits of a run were not seen. docs/phases.md explains each.
 enum class MissReason : uint8_t {
   kAttachedLate,
   kFileChanged,
-  kNoLease,
+  kNoLease,  // This and kSuspended are only in older recordings, and stay as labels of a metric.
   kRefused,
   kProbeLimit,
   kSuspended,
-  kOverBudget,  // From here on the marker's totals are unknown.
+  kOverBudget,  // With this or kRingFull, the marker's totals are unknown.
   kRingFull,
+  kReadAsData,
+  kTraced,
+  kNoGate,
 };
 
-inline constexpr std::array<std::string_view, 8> kMissReasonNames = {
-    "attached_late", "file_changed", "no_lease",    "refused",
-    "probe_limit",   "suspended",    "over_budget", "ring_full"};
+inline constexpr std::array<std::string_view, 11> kMissReasonNames = {
+    "attached_late", "file_changed", "no_lease",     "refused", "probe_limit", "suspended",
+    "over_budget",   "ring_full",    "read_as_data", "traced",  "no_gate"};
 
 }  // namespace phaseprof

@@ -189,6 +189,8 @@ struct PhaseRow {
   int64_t end_rss_bytes = 0;
   Measure live_bytes;
   Measures used;
+  // Its start or end comes from samples too, so it may stand for several calls. This is not stored.
+  bool has_estimated_bounds = false;
 
   auto fields() {
     return std::tuple_cat(

@@ -6,41 +6,48 @@
 
 namespace phaseprof {
 
+namespace {
+
+size_t hash_of_name(std::string_view path) {
+  return std::hash<std::string_view>()(base_name(path));
+}
+
+}  // namespace
+
+std::optional<MissReason> Coverage::Group::blocked() const {
+  const auto open = std::ranges::find(gaps, Nanos::max(), &Gap::to);
+  return open != gaps.end() ? std::optional(open->reason) : std::nullopt;
+}
+
 void Coverage::apply(const ProbeEvent& event, Nanos time) {
   Group& group = groups_[event.group->id];
   if (!group.probes) {
     group.probes = event.group;
+    group.is_attached = true;
+    by_inode_[static_cast<uint32_t>(group.probes->inode)].push_back(&group);
     has_allocators_ = has_allocators_ || group.probes->marker.kind == MarkerKind::kAllocator;
     for (const Site& site : group.probes->sites) {
       sites_[site.id] = {&group, &site};
     }
   }
-  const auto open_gap = std::ranges::find(group.gaps, Nanos::max(), &Group::Gap::to);
-  switch (event.kind) {
-    case ProbeEvent::Kind::kWanted:
-      group.gaps.push_back({event.since, Nanos::max(), MissReason::kAttachedLate});
-      group.is_attached = true;
-      break;
-    case ProbeEvent::Kind::kLostHits:
-      group.gaps.push_back({event.since, time, MissReason::kRingFull});
-      break;
-    case ProbeEvent::Kind::kDetached:
-      group.is_attached = false;
-      if (open_gap != group.gaps.end()) {
-        open_gap->reason = event.reason;
-      } else {
-        group.gaps.push_back({time, Nanos::max(), event.reason});
-      }
-      break;
-    case ProbeEvent::Kind::kRetired:
-      group.is_attached = false;
-      group.retired_at = time;
-      [[fallthrough]];
-    case ProbeEvent::Kind::kAttached:
-      if (open_gap != group.gaps.end()) {
-        open_gap->to = time;
-      }
+  if (event.kind == ProbeEvent::Kind::kLostHits) {
+    group.gaps.push_back({event.since, time, MissReason::kRingFull});
+  } else if (event.kind != ProbeEvent::Kind::kPlanned) {
+    for (Group::Gap& gap : group.gaps) {
+      gap.to = std::min(gap.to, time);
+    }
+    group.is_attached = event.kind == ProbeEvent::Kind::kUnblocked;
   }
+  if (event.kind == ProbeEvent::Kind::kBlocked) {
+    group.gaps.push_back({time, Nanos::max(), event.reason});
+  } else if (event.kind == ProbeEvent::Kind::kRetired) {
+    group.retired_at = time;
+  }
+}
+
+std::span<Coverage::Group* const> Coverage::groups_in(uint64_t inode) const {
+  const auto found = by_inode_.find(static_cast<uint32_t>(inode));
+  return found != by_inode_.end() ? found->second : std::span<Group* const>();
 }
 
 Coverage::Hit Coverage::find(SiteId site) const {
@@ -58,8 +65,7 @@ const ProbeGroup* Coverage::allocator_of(const Process& process) const {
         process.exec_memory().find_file(group.probes->inode) == nullptr) {
       continue;
     }
-    if (std::ranges::any_of(group.gaps,
-                            [&](const Group::Gap& gap) { return gap.to > process.exec.start; })) {
+    if (group.blocked() || process.attached.gap(group.probes->inode)) {
       return nullptr;
     }
     counter = group.probes.get();
@@ -72,41 +78,56 @@ void Coverage::exec_ended(const Process& process, Nanos time) {
     return;
   }
   EndedExec& exec = ended_.emplace_back(
-      EndedExec{process.exec.id, process.exec.tool, process.exec.start, time, process.was_adopted});
-  exec.inodes.reserve(process.exec_memory().mappings().size());
+      EndedExec{process.exec.id, process.exec.tool, process.exec.start, time, process.attached});
+  exec.files.reserve(process.exec_memory().mappings().size());
   for (const Mapping& mapping : process.exec_memory().mappings()) {
-    exec.inodes.push_back(mapping.file->inode.number);
+    const MappedFile& file = *mapping.file;
+    exec.files.push_back(
+        {file.inode.number, hash_of_name(file.path), file.version ? file.version->size : 0});
+  }
+}
+
+void Coverage::add_findings(const EndedExec& exec, const Group& group, Findings& findings) {
+  bool was_blocked = false;
+  for (const Group::Gap& gap : group.gaps) {
+    if (gap.from > exec.end || gap.to < exec.start) {
+      continue;
+    }
+    was_blocked = true;
+    const bool spoils_totals =
+        gap.reason == MissReason::kOverBudget || gap.reason == MissReason::kRingFull;
+    if (!spoils_totals || group.names.empty()) {
+      findings.emplace(gap.reason, std::nullopt);
+      continue;
+    }
+    for (const std::string& name : group.names) {
+      findings.emplace(gap.reason, name);
+    }
+  }
+  if (const auto reason = exec.attached.gap(group.probes->inode); reason && !was_blocked) {
+    findings.emplace(*reason, std::nullopt);
   }
 }
 
 void Coverage::judge(const EndedExec& exec) {
-  std::set<std::pair<MissReason, std::optional<std::string>>> findings;
+  Findings findings;
   std::map<std::string_view, const Marker*> unmatched;  // By origin; null once any file has it.
-  for (const auto& [id, group] : groups_) {
-    const ProbeGroup& probes = *group.probes;
-    const auto is_probed = [&](uint64_t inode) { return is_same_inode(inode, probes.inode); };
-    if (probes.marker.kind == MarkerKind::kAllocator ||
-        std::ranges::none_of(exec.inodes, is_probed) || !probes.marker.applies_to(exec.tool)) {
-      continue;
-    }
-    if (probes.is_unmatched) {
-      unmatched.emplace(probes.marker.origin, &probes.marker);
-      continue;
-    }
-    unmatched[probes.marker.origin] = nullptr;
-    if (exec.was_adopted) {
-      findings.emplace(MissReason::kAttachedLate, std::nullopt);
-    }
-    for (const Group::Gap& gap : group.gaps) {
-      if (gap.from > exec.end || gap.to < exec.start) {
+  for (const MappedCode& file : exec.files) {
+    for (const Group* group : groups_in(file.inode)) {
+      const ProbeGroup& probes = *group->probes;
+      // Other file systems have the same inode numbers, and a hard link has another name.
+      const bool is_its_file = file.name_hash == hash_of_name(probes.path) ||
+                               (file.size != 0 && file.size == probes.contents.size);
+      if (!is_its_file || probes.marker.kind == MarkerKind::kAllocator ||
+          group->retired_at.value_or(Nanos::max()) < exec.start ||
+          !probes.marker.applies_to(exec.tool)) {
         continue;
       }
-      if (gap.reason < MissReason::kOverBudget || group.names.empty()) {
-        findings.emplace(gap.reason, std::nullopt);
-        continue;
-      }
-      for (const std::string& name : group.names) {
-        findings.emplace(gap.reason, name);
+      if (probes.is_unmatched) {
+        unmatched.emplace(probes.marker.origin, &probes.marker);
+      } else {
+        unmatched[probes.marker.origin] = nullptr;
+        add_findings(exec, *group, findings);
       }
     }
   }
@@ -130,6 +151,11 @@ void Coverage::judge_execs_ended_before(Nanos time) {
     if (is_over) {
       for (const Site& site : group.probes->sites) {
         sites_.erase(site.id);
+      }
+      const auto neighbours = by_inode_.find(static_cast<uint32_t>(group.probes->inode));
+      std::erase(neighbours->second, &group);
+      if (neighbours->second.empty()) {
+        by_inode_.erase(neighbours);
       }
     }
     return is_over;

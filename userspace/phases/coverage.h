@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <set>
+#include <span>
 
 #include "model/batch.h"
 #include "model/events.h"
@@ -12,8 +13,9 @@
 
 namespace phaseprof {
 
-// Knows what each site is and when each group was not attached, and so which programs ran with
-// their phases partly unseen.
+// Knows what each site is, and works out which programs ran with their phases partly unseen. That
+// happens if a marker was blocked for everybody at the time, or if the process itself did not have
+// the file's probes throughout.
 class Coverage {
  public:
   struct Group {
@@ -26,8 +28,11 @@ class Coverage {
     std::shared_ptr<const ProbeGroup> probes;
     std::vector<Gap> gaps;
     std::set<std::string> names;  // Of the phases that it has made.
-    bool is_attached = false;
+    bool is_attached = false;     // Its hits count.
     std::optional<Nanos> retired_at;
+
+    // Why it is blocked now, if it is.
+    std::optional<MissReason> blocked() const;
   };
 
   struct Hit {
@@ -39,6 +44,8 @@ class Coverage {
 
   void apply(const ProbeEvent& event, Nanos time);
   Hit find(SiteId site) const;
+  // The groups of every file with this inode number.
+  std::span<Group* const> groups_in(uint64_t inode) const;
 
   // The group that has counted all of a program's allocations so far, or null.
   const ProbeGroup* allocator_of(const Process& process) const;
@@ -49,19 +56,29 @@ class Coverage {
   std::vector<UnmatchedMarker> take_unmatched() { return std::exchange(unmatched_, {}); }
 
  private:
+  struct MappedCode {
+    uint64_t inode = 0;
+    size_t name_hash = 0;
+    uint64_t size = 0;  // Known only for the executable.
+  };
+
   struct EndedExec {
     ExecId id{};
     std::string tool;
     Nanos start{};
     Nanos end{};
-    bool was_adopted = false;
-    std::vector<uint64_t> inodes;
+    AttachedFiles attached;
+    std::vector<MappedCode> files;
   };
 
+  using Findings = std::set<std::pair<MissReason, std::optional<std::string>>>;
+
+  static void add_findings(const EndedExec& exec, const Group& group, Findings& findings);
   void judge(const EndedExec& exec);
 
   Rows& rows_;
   std::map<GroupId, Group> groups_;
+  absl::flat_hash_map<uint32_t, std::vector<Group*>> by_inode_;
   bool has_allocators_ = false;
   absl::flat_hash_map<SiteId, Hit> sites_;
   std::deque<EndedExec> ended_;

@@ -10,6 +10,9 @@
 namespace phaseprof {
 namespace {
 
+// No stack pointer is ever above it, so no marker or sample takes its frame to be gone.
+constexpr uint64_t kUnknownFrame = uint64_t{1} << 63;
+
 PhaseEnding ending_of(const EndEvent& end) {
   if (end.cause == EndEvent::Cause::kExit) {
     return WIFSIGNALED(end.wait_status) ? PhaseEnding::kKilled : PhaseEnding::kExited;
@@ -84,7 +87,8 @@ void PhaseTracker::note_scope(const ProcessPhases& phases, const Lane* lane,
 PhaseRow PhaseTracker::measured(const Process& process, PhaseRow row, const Usage& used,
                                 const Memory& memory) const {
   const ProbeGroup* allocator = coverage_.allocator_of(process);
-  // A goroutine moves between threads and shares them, so their counters say nothing about it.
+  // A goroutine moves between threads and shares them, so their counters say nothing about it. Nor
+  // do they say much about a span whose ends are only known to within a sampling period.
   if (row.estimated) {
     row.used.cpu_ns = used.cpu_ns;
   } else {
@@ -269,13 +273,90 @@ void PhaseTracker::on_thread_end(const Process& process, const Event& event, con
   }
 }
 
-void PhaseTracker::on_probes(const ProbeEvent& change, Nanos time) {
+std::vector<ProcessKey> PhaseTracker::on_probes(const ProbeEvent& change, Nanos time) {
   coverage_.apply(change, time);
-  if (change.kind == ProbeEvent::Kind::kDetached || change.kind == ProbeEvent::Kind::kRetired) {
+  std::vector<ProcessKey> affected;
+  if (change.kind == ProbeEvent::Kind::kRetired ||
+      (change.kind == ProbeEvent::Kind::kBlocked && change.reason == MissReason::kOverBudget)) {
     for (auto& [key, program] : programs_) {
-      program.phases.close_all_spans(time, PhaseEnding::kDetached, change.group->id);
+      if (program.phases.close_all_spans(time, PhaseEnding::kDetached, change.group->id)) {
+        affected.push_back(key);
+      }
     }
   }
+  return affected;
+}
+
+void PhaseTracker::on_detach(const Process& process, uint64_t inode, Nanos time) {
+  if (const auto found = programs_.find(process.key); found != programs_.end()) {
+    found->second.phases.lose_probes(time, period_, [&](GroupId id) {
+      return std::ranges::any_of(coverage_.groups_in(inode), [id](const Coverage::Group* group) {
+        return group->probes->id == id;
+      });
+    });
+  }
+}
+
+void PhaseTracker::open_estimated(const Process& process, const Event& event,
+                                  const MarkedCall& call, Lane& lane) {
+  const Site& site = *call.entry.site;
+  const Marker& marker = call.entry.group->probes->marker;
+  ProcessPhases& phases = program_of(process).phases;
+  const auto is_the_same = [&site](const OpenPhase& each) { return each.row.name == site.name; };
+  if (lane.spans.size() >= kMaxNesting || std::ranges::any_of(lane.spans, is_the_same) ||
+      (phases.sequence() && is_the_same(*phases.sequence()))) {
+    return;
+  }
+  const auto& sample = std::get<SampleEvent>(event.what);
+  phases.observe({.rss_bytes = sample.rss_bytes});
+  // Go's stacks move, so its calls are not followed by their frames.
+  phases.open_estimated_span(lane,
+                             {.row = {.id = next_id(last_id_),
+                                      .exec_id = process.exec.id,
+                                      .tid = event.tid,
+                                      .name = site.name,
+                                      .category = marker.category,
+                                      .start = event.time},
+                              .group = call.entry.group->probes->id,
+                              .site = site.id,
+                              .frame = site.is_go ? kUnknownFrame : call.frame,
+                              .return_address = StackMemory(sample).read(call.frame).value_or(0)},
+                             process.exec.category);
+}
+
+bool PhaseTracker::estimate(const Process& process, const Event& event,
+                            std::span<const Frame> frames, bool is_whole, SampleRow& row) {
+  const std::vector<MarkedCall> calls = find_unprobed_calls(coverage_, process, frames);
+  const auto found = programs_.find(process.key);
+  if (calls.empty() &&
+      (found == programs_.end() || found->second.phases.find_lane(event.tid) == nullptr)) {
+    return false;
+  }
+  const auto& sample = std::get<SampleEvent>(event.what);
+  ProcessPhases& phases = program_of(process).phases;
+  // A goroutine that is in a span has had its probes since that began.
+  const bool is_in_exact_span = sample.goroutine_stack_top != 0 &&
+                                phases.find_lane(sample.registers[kGoroutineRegister]) != nullptr;
+  Lane& lane = phases.lane(event.tid);
+  phases.advance(lane, sample.thread);
+  close_first(phases, lane, event.time, PhaseEnding::kReturned, [&](const OpenPhase& span) {
+    if (!span.row.has_estimated_bounds || !is_whole) {
+      return false;
+    }
+    const auto is_its_call = [&span](const MarkedCall& call) {
+      return call.entry.site->id == span.site;
+    };
+    return span.frame == kUnknownFrame
+               ? is_in_exact_span || std::ranges::none_of(calls, is_its_call)
+               : !has_call_at(frames, span.frame);
+  });
+  for (const MarkedCall& call : is_in_exact_span ? std::span<const MarkedCall>() : calls) {
+    open_estimated(process, event, call, lane);
+  }
+  // A goroutine's exact span, if it has one, is further in than anything of its thread's.
+  row.span_id = is_in_exact_span ? row.span_id : ProcessPhases::innermost(&lane);
+  phases.drop_lane_if_empty(event.tid);
+  return !calls.empty();
 }
 
 const PhaseRow* PhaseTracker::on_sample(const Process& process, const Event& event,
@@ -308,6 +389,7 @@ const PhaseRow* PhaseTracker::on_sample(const Process& process, const Event& eve
   }
   if (const std::optional<OpenPhase>& sequence = phases.sequence()) {
     row.sequence_id = sequence->row.id;
+    phases.count_sample();
   }
   return scope_around(phases, phases.find_lane(key));
 }

@@ -5,10 +5,16 @@
 
 #include "phases/coverage.h"
 #include "phases/process_phases.h"
+#include "phases/stack_markers.h"
 
 namespace phaseprof {
 
 // Makes phase instances of marker hits. Rows are added as phases end.
+//
+// A program that has not had its probes all along gets estimated spans from its samples. A span
+// opens at the first sample that has the marked function on its stack, and closes at the first that
+// does not. With samples at 10, 20 and 30 ms, of which the first two are in parse(), the span lasts
+// from 10 to 30 ms. Both ends are late by half a period on average, so the length is not biased.
 class PhaseTracker {
  public:
   static constexpr size_t kMaxNesting = 1024;
@@ -33,12 +39,20 @@ class PhaseTracker {
 
   void on_marker(const Process& process, const Event& event, const MarkerEvent& marker);
   void on_thread_end(const Process& process, const Event& event, const EndEvent& end);
-  void on_probes(const ProbeEvent& change, Nanos time);
+  // Returns the processes whose phases have ended because of it.
+  std::vector<ProcessKey> on_probes(const ProbeEvent& change, Nanos time);
+  // The process no longer has the probes of that file.
+  void on_detach(const Process& process, uint64_t inode, Nanos time);
 
   // Sets the phases of the sample's row. Returns the scope that it is in, if any, which stays valid
   // until the next call of any function here.
   const PhaseRow* on_sample(const Process& process, const Event& event, const SampleEvent& sample,
                             SampleRow& row);
+
+  // To be called after on_sample(), with the sample's user frames. It opens and closes estimated
+  // spans, and corrects the row. Returns whether the stack has a call that probes may have missed.
+  bool estimate(const Process& process, const Event& event, std::span<const Frame> frames,
+                bool is_whole, SampleRow& row);
 
   void on_progress(const Process& process, const Memory& memory);
   // Its open phases, as if they ended now.
@@ -59,6 +73,8 @@ class PhaseTracker {
   PhaseRow measured(const Process& process, PhaseRow row, const Usage& used,
                     const Memory& memory) const;
   OpenPhase new_phase(const Process& process, const Event& event, const Coverage::Hit& hit);
+  void open_estimated(const Process& process, const Event& event, const MarkedCall& call,
+                      Lane& lane);
   void enter(const Process& process, const Event& event, const Coverage::Hit& hit, Lane& lane);
   void mark(const Process& process, const Event& event, const Coverage::Hit& hit, const Lane& lane);
 

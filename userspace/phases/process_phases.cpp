@@ -82,11 +82,23 @@ void ProcessPhases::open_span(Lane& lane, OpenPhase span, const std::string& too
   lane.spans.push_back(std::move(span));
 }
 
+void ProcessPhases::open_estimated_span(Lane& lane, OpenPhase span,
+                                        const std::string& tool_category) {
+  const auto first_inside = std::ranges::find_if(
+      lane.spans, [&span](const OpenPhase& each) { return each.frame < span.frame; });
+  const std::vector<OpenPhase> inside(first_inside, lane.spans.end());
+  lane.spans.erase(first_inside, lane.spans.end());
+  open_span(lane, std::move(span), tool_category);
+  lane.spans.back().row.estimated = lane.spans.back().row.has_estimated_bounds = true;
+  lane.spans.insert(lane.spans.end(), inside.begin(), inside.end());
+}
+
 void ProcessPhases::open_sequence(OpenPhase phase, const Lane* lane,
                                   const std::string& tool_category) {
   begin(phase, innermost_with_row(lane), tool_category);
   sequence_ = std::move(phase);
   span_cpu_in_sequence_ = 0;
+  samples_in_sequence_ = 0;
 }
 
 void ProcessPhases::close(OpenPhase& phase, Nanos time, const Usage& usage, PhaseEnding ending) {
@@ -95,7 +107,10 @@ void ProcessPhases::close(OpenPhase& phase, Nanos time, const Usage& usage, Phas
   }
   const Usage used = usage_between(phase.usage_at_start, usage);
   phase.row.end = time;
-  phase.row.ending = ending;
+  // Samples show only that a call is over, and nearly all calls return.
+  phase.row.ending = phase.row.has_estimated_bounds && ending == PhaseEnding::kUnwound
+                         ? PhaseEnding::kReturned
+                         : ending;
   phase.row.end_rss_bytes = memory_.rss_bytes;
   phase.row.self_cpu_ns = std::clamp<int64_t>(phase.row.self_cpu_ns, 0, used.cpu_ns);
   finish_(std::move(phase.row), used, memory_);
@@ -110,16 +125,47 @@ void ProcessPhases::close_spans(Lane& lane, size_t index, Nanos time, PhaseEndin
   }
 }
 
-void ProcessPhases::close_all_spans(Nanos time, PhaseEnding ending, std::optional<GroupId> only) {
-  for (auto& [key, each] : lanes_) {
+bool ProcessPhases::close_spans_if(
+    Nanos time, PhaseEnding ending,
+    const std::function<bool(const Lane&, const OpenPhase&)>& is_chosen) {
+  size_t closed = 0;
+  for (auto& entry : lanes_) {
+    Lane& each = entry.second;
     for (OpenPhase& span : each.spans) {
-      if (!only || span.group == *only) {
+      if (is_chosen(each, span)) {
         close(span, time, each.usage, ending);
       }
     }
-    std::erase_if(each.spans, [&](const OpenPhase& span) { return !only || span.group == *only; });
+    closed +=
+        std::erase_if(each.spans, [&](const OpenPhase& span) { return is_chosen(each, span); });
   }
   absl::erase_if(lanes_, [](const auto& entry) { return entry.second.spans.empty(); });
+  return closed > 0;
+}
+
+bool ProcessPhases::close_all_spans(Nanos time, PhaseEnding ending, std::optional<GroupId> only) {
+  return close_spans_if(time, ending, [only](const Lane& /*lane*/, const OpenPhase& span) {
+    return !only || span.group == *only;
+  });
+}
+
+void ProcessPhases::lose_probes(Nanos time, Nanos period,
+                                const std::function<bool(GroupId)>& is_lost) {
+  close_spans_if(time, PhaseEnding::kDetached, [&](const Lane& each, const OpenPhase& span) {
+    return is_lost(span.group) && (span.is_scope || each.is_goroutine);
+  });
+  for (auto& [key, each] : lanes_) {
+    for (OpenPhase& span : each.spans) {
+      if (is_lost(span.group)) {
+        span.row.estimated = span.row.has_estimated_bounds = true;
+      }
+    }
+  }
+  if (sequence_ && is_lost(sequence_->group)) {
+    sequence_->row.estimated = true;
+    close_sequence(time, {sequence_->usage_at_start.cpu_ns + samples_in_sequence_ * period.count()},
+                   PhaseEnding::kDetached);
+  }
 }
 
 void ProcessPhases::close_sequence(Nanos time, const Usage& process_usage, PhaseEnding ending) {

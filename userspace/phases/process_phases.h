@@ -52,12 +52,20 @@ class ProcessPhases {
 
   // Both fill in what follows from where and when the phase begins.
   void open_span(Lane& lane, OpenPhase span, const std::string& tool_category);
+  // For a span that is found to be in progress. It goes around those that have deeper frames.
+  void open_estimated_span(Lane& lane, OpenPhase span, const std::string& tool_category);
   void open_sequence(OpenPhase phase, const Lane* lane, const std::string& tool_category);
 
   // Closes the span at `index`, and those inside it, whose frames are gone unless they share its.
   void close_spans(Lane& lane, size_t index, Nanos time, PhaseEnding ending);
-  void close_all_spans(Nanos time, PhaseEnding ending, std::optional<GroupId> only = std::nullopt);
+  // Returns whether there were any.
+  bool close_all_spans(Nanos time, PhaseEnding ending, std::optional<GroupId> only = std::nullopt);
   void close_sequence(Nanos time, const Usage& process_usage, PhaseEnding ending);
+
+  // The probes of these groups have gone. Samples will show where their open spans end, as far as
+  // that is possible, and the rest end now. `period` is the CPU time that a sample stands for.
+  void lose_probes(Nanos time, Nanos period, const std::function<bool(GroupId)>& is_lost);
+  void count_sample() { ++samples_in_sequence_; }
 
   // The innermost span that has a row.
   static std::optional<PhaseId> innermost(const Lane* lane);
@@ -66,10 +74,14 @@ class ProcessPhases {
   void begin(OpenPhase& phase, const OpenPhase* parent, const std::string& tool_category) const;
   void close(OpenPhase& phase, Nanos time, const Usage& usage, PhaseEnding ending);
 
+  bool close_spans_if(Nanos time, PhaseEnding ending,
+                      const std::function<bool(const Lane&, const OpenPhase&)>& is_chosen);
+
   Finish finish_;
   absl::flat_hash_map<uint64_t, Lane> lanes_;
   std::optional<OpenPhase> sequence_;
   int64_t span_cpu_in_sequence_ = 0;
+  int64_t samples_in_sequence_ = 0;
   Memory memory_;
 };
 

@@ -1,5 +1,6 @@
 #include "pipeline/pipeline.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
 #include <poll.h>
 
@@ -25,10 +26,8 @@ constexpr size_t kMaxUnstoredBytes = size_t{64} << 20;
 // A window is held in memory, so it ends early at this size.
 constexpr size_t kMaxWindowBytes = size_t{16} << 20;
 constexpr Nanos kProgressInterval = 2s;
-// Each holds a descriptor. One that finds no place is announced again if it stays in use.
-constexpr size_t kMaxUnprobedFiles = 1024;
-// Each sighting wakes two threads. This is less than the time for which a file that stays is kept.
-constexpr Nanos kMutedTime = 20s;
+constexpr Nanos kCensusInterval = 1min;
+constexpr Nanos kLongestWaitForPlan = 3s;
 
 bool has_calls(const PipelineOptions& options) {
   return std::ranges::count(options.probes.markers.markers, MarkerKind::kCalls, &Marker::kind) > 0;
@@ -55,9 +54,8 @@ ProgramOptions program_options(const PipelineOptions& options) {
           .event_ring_bytes = sizes.event_ring_bytes,
           .busy_ring_bytes = options.keeps_busy_intervals ? sizes.busy_ring_bytes : 0,
           .has_focus = has_focus(options),
-          .markers = probes.header_markers || !probes.markers.markers.empty(),
+          .markers = probes.header_markers || probes.allocations || !probes.markers.markers.empty(),
           .allocations = probes.allocations,
-          .use_multi_uprobes = probes.use_multi,
           .progress = options.window.has_value(),
           .variables = options.owners.variables};
 }
@@ -89,23 +87,22 @@ Pipeline::Pipeline(const PipelineOptions& options, Listeners listeners)
                  options.target_is_launcher ? options.target.pid : 0, options.keeps_commands,
                  options.scope, options.calls},
                 files_, read_maps),
-      prober_(
-          options.probes, programs_, files_.roots().own(),
-          [this](const ProbeEvent& change) {
-            probe_events_.push_quietly(
-                std::make_unique<Event>(Event{.time = now(), .what = change}));
-          },
+      probing_(
+          options.probes, programs_, files_,
+          [this](const ProbeEvent& change) { report_probes(change); },
           [this](const std::string& text) { warn(text); }) {
+  Prober& prober = probing_.prober();
   std::future<void> loaded = std::async(std::launch::async, [this] { programs_.load(); });
-  prober_.plan_known_files();
+  prober.plan_known_files();
   loaded.get();
+  prober.arm_planned();
   if (has_calls(options)) {
-    call_cost_ = prober_.call_cost();
+    call_cost_ = prober.call_cost();
     recorder_.calls().set_cost(call_cost_.value_or(Nanos()));
   }
   notes_.push_quietly(
       {.facts = {{fact::kKernel, kernel_release()}, {fact::kVersion, version()}},
-       .sampled_phases = window_ ? prober_.sampled_phases() : std::vector<SampledPhaseRow>()});
+       .sampled_phases = window_ ? prober.sampled_phases() : std::vector<SampledPhaseRow>()});
 }
 
 void Pipeline::start() {
@@ -118,7 +115,7 @@ void Pipeline::start() {
     record_thread_ = workers_.start("record", Urgency::kHigh, [this] { record(); });
     name_thread_ = workers_.start("name", Urgency::kNormal, [this] { name(); });
     store_thread_ = workers_.start("store", Urgency::kNormal, [this] { store(); });
-    prober_.attach_planned();
+    probing_.prober().attach_all_running();
     if (target_is_launcher_) {
       start_ = now();
     }
@@ -134,6 +131,29 @@ void Pipeline::warn(const std::string& text) {
   notes_.push_quietly({.warnings = {{text}}});
 }
 
+void Pipeline::report_probes(const ProbeEvent& change) {
+  (change.kind == ProbeEvent::Kind::kPlanned ? plans_ : probe_events_)
+      .push_quietly(std::make_unique<Event>(Event{.time = now(), .what = change}));
+}
+
+// The first run of a tool can have estimated phases only if its plan is known when its samples are
+// unwound. So the record thread waits for files that have been sighted, while the queue has room.
+void Pipeline::learn_plans() {
+  const Nanos deadline = now() + kLongestWaitForPlan;
+  const uint64_t queued = probing_.files_queued();
+  for (uint64_t planned = probing_.files_planned();
+       planned < queued && planned + 1 != overdue_plan_ && !is_queue_filling_;
+       planned = probing_.files_planned()) {
+    overdue_plan_ = now() < deadline ? overdue_plan_ : planned + 1;
+    std::this_thread::sleep_for(1ms);
+  }
+  Events plans;
+  plans_.take(plans, {});
+  for (const std::unique_ptr<Event>& plan : plans) {
+    recorder_.apply(*plan);
+  }
+}
+
 void Pipeline::drain() {
   Capture& capture = *capture_;
   const auto pass_on = [&](Events events) {
@@ -144,7 +164,6 @@ void Pipeline::drain() {
     }
   };
   int64_t room = queue_bytes_;
-  // A probe is announced before it can fire, so none that fired before this call is left unknown.
   const auto add_probe_events = [&] {
     Events changes;
     probe_events_.take(changes, {});
@@ -158,6 +177,7 @@ void Pipeline::drain() {
     const Nanos reading = now();
     add_probe_events();
     pass_on(capture.drain(reading, room, queue_bytes_ / 2));
+    is_queue_filling_ = room < queue_bytes_ / 2;
   }
   add_probe_events();
   pass_on(capture.finish());
@@ -198,6 +218,7 @@ void Pipeline::record() {
   };
   for (std::vector<Events> batches; events_.take(batches, pace_.batch);) {
     applied_until = batches.empty() ? std::max(applied_until, now() - pace_.batch) : applied_until;
+    learn_plans();
     for (Events& batch : batches) {
       for (std::unique_ptr<Event>& event : batch) {
         applied_until = event->time;
@@ -208,13 +229,22 @@ void Pipeline::record() {
         hand_on_if_due();
       }
     }
-    for (const GroupId function : recorder_.calls().take_throttled()) {
-      throttled_.push_quietly(function);
+    if (ProbeRequests requests = recorder_.take_probe_requests(); !requests.is_empty()) {
+      probing_.request(std::move(requests));
     }
     hand_on_if_due();
     while (unstored_bytes_ > kMaxUnstoredBytes && !workers_.has_failed()) {
       std::this_thread::sleep_for(pace_.drain);
     }
+  }
+  // The last runs can be judged only once the prober has looked at their files.
+  probing_.close();
+  probing_done_.wait();
+  learn_plans();
+  Events changes;
+  probe_events_.take(changes, {});
+  for (const std::unique_ptr<Event>& change : changes) {
+    recorder_.apply(*change);
   }
   recorder_.finish(now());
   hand_on(now(), true);
@@ -269,41 +299,50 @@ void Pipeline::open() {
       const std::optional<Sighting> sighting = decode_sighting(record);
       if (!sighting) {
         recorder_.response_files().read_ahead(*decode_bpf_record(record, false));
-      } else if (sighting->is_fork()) {
-        prober_.follow(sighting->tid);
-      } else if (Fd file = files_.sight(*sighting); file && unprobed_files_ < kMaxUnprobedFiles) {
-        ++unprobed_files_;
-        sighted_.push(
-            {std::move(file), files_.roots().find(sighting->root, sighting->tid), *sighting});
+      } else if (Fd file = files_.sight(*sighting)) {
+        probing_.sight(std::move(file), *sighting);
       }
       return !is_stopping_;
     });
   }
 }
 
+// Processes whose exits were lost would otherwise be kept for ever.
+void Pipeline::take_census() {
+  const Nanos since = now();
+  if (std::optional<std::vector<ProcessKey>> processes = programs_.processes()) {
+    // Once following has stopped the kernel's list empties, and the exits may not all be in yet.
+    if (!is_stopping_) {
+      probe_events_.push_quietly(std::make_unique<Event>(
+          Event{.time = now(), .what = CensusEvent{std::move(*processes), since}}));
+    }
+  }
+}
+
 void Pipeline::probe() {
+  absl::Cleanup when_done = [this] { probing_done_.count_down(); };
   Nanos next_progress = window_ ? now() : Nanos::max();
-  for (std::vector<Sighted> files; sighted_.take(files, pace_.probe);) {
-    for (Sighted& each : files) {
-      if (prober_.sight(std::move(each.file), each.root, each.sighting.uid) &&
-          files_.will_stay(each.sighting)) {
-        programs_.mute(each.sighting, now() + kMutedTime);
-      }
-      --unprobed_files_;
-    }
-    if (std::vector<GroupId> functions; throttled_.take(functions, {}) && !functions.empty()) {
-      prober_.retire({functions.begin(), functions.end()});
-    }
-    prober_.tend();
-    if (now() >= next_progress) {
+  Nanos next_census = now() + kCensusInterval;
+  uint64_t known_losses = 0;
+  probing_.run(pace_.probe, [&] {
+    if (now() >= next_progress && !is_stopping_) {
       next_progress = now() + std::min(kProgressInterval, *window_ / 4);
       programs_.report_progress();
     }
-  }
-  prober_.finish();
+    std::unique_lock lock(losses_mutex_);
+    const uint64_t losses = programs_.counters().events_lost + losses_.events_queue_full;
+    lock.unlock();
+    if (std::exchange(known_losses, losses) != losses || now() >= next_census) {
+      next_census = now() + kCensusInterval;
+      take_census();
+    }
+  });
   if (!window_) {
-    notes_.push_quietly({.sampled_phases = prober_.sampled_phases()});
+    notes_.push_quietly({.sampled_phases = probing_.prober().sampled_phases()});
   }
+  // The kernel takes a while over this, and the other threads can finish meanwhile.
+  std::move(when_done).Invoke();
+  probing_.prober().remove_probes();
 }
 
 void Pipeline::stop_following() {
@@ -319,13 +358,13 @@ void Pipeline::stop_following() {
 void Pipeline::stop() {
   stop_following();
   join(opener_);
-  sighted_.close();
-  join(probe_thread_);
-  Events changes;
-  probe_events_.take(changes, {});
-  events_.push(std::move(changes));
+  if (!probe_thread_.joinable() && !probing_done_.try_wait()) {
+    probing_done_.count_down();
+  }
   events_.close();
   join(record_thread_);
+  probing_.close();
+  join(probe_thread_);
   unnamed_.close();
   join(name_thread_);
   named_.close();
@@ -371,6 +410,7 @@ void Pipeline::add_totals(std::vector<CounterRow>& rows) {
   add(counter::kDegraded, "late_events", own.late_events);
   add(counter::kDegraded, "throttles", own.throttles);
   add(counter::kDegraded, "cpus_joined", own.cpus_joined);
+  add(counter::kDegraded, "gate_restarts", probing_.gate_restarts());
 }
 
 void Pipeline::finish() {

@@ -5,11 +5,12 @@
 //   name     asks the sandbox for names                                 -> the same, with names
 //   store    hands batches to the output
 //   open     opens a newly seen file before it can vanish               -> files to probe
-//   probe    plans, attaches and tends probes                           -> events
+//   probe    plans probes, and has the gate process place them           -> events
 #pragma once
 
 #include <atomic>
 #include <functional>
+#include <latch>
 #include <optional>
 
 #include "base/channel.h"
@@ -19,9 +20,9 @@
 #include "files/file_table.h"
 #include "naming/debuginfod.h"
 #include "pipeline/pace.h"
+#include "pipeline/probe_stage.h"
 #include "pipeline/recorder.h"
 #include "pipeline/workers.h"
-#include "probes/prober.h"
 
 namespace phaseprof {
 
@@ -64,13 +65,9 @@ class Pipeline {
 
   Nanos start_time() const { return start_; }
   pp_counters counters() const { return programs_.counters(); }
-  size_t probes() { return prober_.sites(); }
+  size_t probes() const { return probing_.sites(); }
   // Becomes readable if a thread fails. finish() then says why.
   int failure_descriptor() const { return workers_.failure_descriptor(); }
-
-  // A stopped process cannot answer for its leases, so probes must go before it stops.
-  void suspend() { prober_.suspend(); }
-  void resume() { prober_.resume(); }
 
   // Stops observing, which is quick. The listeners may still be called until finish() returns.
   void stop_following();
@@ -78,18 +75,15 @@ class Pipeline {
   void finish();
 
  private:
-  struct Sighted {
-    Fd file;
-    std::shared_ptr<const Root> root;
-    Sighting sighting;
-  };
-
   void drain();
   void record();
   void name();
   void store();
   void open();
   void probe();
+  void report_probes(const ProbeEvent& change);
+  void take_census();
+  void learn_plans();
   void stop();
   void warn(const std::string& text);
   void hand_on(Nanos time, bool is_last);
@@ -109,16 +103,17 @@ class Pipeline {
   std::atomic<Nanos> start_ = now();
   std::atomic<int64_t> freed_bytes_ = 0;
   std::atomic<size_t> unstored_bytes_ = 0;
-  std::atomic<size_t> unprobed_files_ = 0;
+  std::atomic<bool> is_queue_filling_ = false;
+  uint64_t overdue_plan_ = 0;  // The record thread has given up waiting for this file's plan.
   std::mutex losses_mutex_;
   CaptureLosses losses_;
   std::atomic<bool> is_stopping_ = false;
   Wakeup stopping_;
+  std::latch probing_done_{1};
 
   Channel<std::unique_ptr<Event>> probe_events_;
+  Channel<std::unique_ptr<Event>> plans_;  // These overtake the events that are queued.
   Channel<Events> events_;
-  Channel<Sighted> sighted_;
-  Channel<GroupId> throttled_;
   Channel<Rows> notes_;
   Channel<std::pair<Batch, NameRequests>> unnamed_;
   Channel<Batch> named_;
@@ -127,7 +122,7 @@ class Pipeline {
   Programs programs_;
   FileTable files_;
   Recorder recorder_;
-  Prober prober_;
+  ProbeStage probing_;
   std::optional<Capture> capture_;
 
   Workers workers_;

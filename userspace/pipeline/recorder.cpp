@@ -11,6 +11,7 @@ namespace {
 
 // How long the prober may take to look at a file that was first seen in an exec.
 constexpr Nanos kVerdictDelay = std::chrono::seconds(5);
+constexpr size_t kMaxNotedExecutables = 4096;
 
 }  // namespace
 
@@ -46,8 +47,39 @@ Process& Recorder::start_process(const Event& event, const StartEvent& start) {
   steps_.begin_process(process, event.time, start);
   if (start.kind == StartEvent::Kind::kAdopt) {
     observe(process, event.time, start.memory);
+    note_executable(process);
+    if (std::ranges::any_of(process.memory.mappings(), [this](const Mapping& mapping) {
+          return !phases_.coverage().groups_in(mapping.file->inode.number).empty();
+        })) {
+      ask_for_probes(process);
+    }
   }
   return process;
+}
+
+void Recorder::ask_for_probes(Process& process) {
+  if (!std::exchange(process.has_asked_for_probes, true)) {
+    probe_requests_.running.push_back(process.row.pid);
+  }
+}
+
+void Recorder::note_executable(const Process& process) {
+  const FileVersion& version = process.executable;
+  const MappedFile* file = process.memory.find_file(version.inode.number);
+  if (noted_executables_.size() >= kMaxNotedExecutables) {
+    noted_executables_.clear();
+  }
+  if (file != nullptr &&
+      noted_executables_.emplace(version.inode.device, version.inode.number, version.change_time)
+          .second) {
+    probe_requests_.executables.push_back(
+        {version, file->path, process.root, process.row.pid, process.uid});
+  }
+}
+
+ProbeRequests Recorder::take_probe_requests() {
+  probe_requests_.throttled = calls_.take_throttled();
+  return std::exchange(probe_requests_, {});
 }
 
 void Recorder::end_exec(Process& process, Nanos time, const EndEvent& end, bool has_usage) {
@@ -94,6 +126,7 @@ void Recorder::on_exec(Process& process, const Event& event, const StartEvent& s
     launch.used.peak_rss_bytes = 0;
     launcher_pid_ = -1;
   }
+  note_executable(process);
   phases_.begin_exec(process, {});
   steps_.begin_exec(process, event.time, std::exchange(process.command, {}));
 }
@@ -158,7 +191,46 @@ void Recorder::on(const Event& event, const MarkerEvent& marker) {
   calls_.on_marker(process, event, phases_.coverage().find(marker.site));
 }
 
-StackId Recorder::unwind(Process& process, const Event& event, const SampleEvent& sample) {
+// A phase's row must be in the same window as a row of its program, so those count as active.
+void Recorder::on(const Event& event, const ProbeEvent& change) {
+  for (const ProcessKey process : phases_.on_probes(change, event.time)) {
+    active_.insert(process);
+  }
+}
+
+void Recorder::on(const Event& event, const AttachEvent& change) {
+  const auto detach = [&](const Process& process, uint32_t inode) {
+    active_.insert(process.key);
+    phases_.on_detach(process, inode, event.time);
+  };
+  if (change.kind == AttachEvent::Kind::kAllDetached) {
+    for (Process* process : processes_.all()) {
+      for (const uint32_t inode : process->attached.detach_all()) {
+        detach(*process, inode);
+      }
+    }
+  } else if (Process* process = processes_.find(event.process)) {
+    process->attached.apply(change);
+    if (change.kind == AttachEvent::Kind::kDetached) {
+      detach(*process, change.inode);
+    }
+  }
+}
+
+// How such a process ended is unknown. What it had used when it was last heard of still stands.
+void Recorder::on(const Event& event, const CensusEvent& census) {
+  for (Process* process : processes_.all()) {
+    if (process->exec.start < census.since &&
+        !std::ranges::binary_search(census.processes, process->key)) {
+      end_process(*process, event.time,
+                  {.cause = EndEvent::Cause::kStillRunning, .usage = process->usage_so_far},
+                  reports_open_work_);
+    }
+  }
+}
+
+void Recorder::unwind(Process& process, const Event& event, SampleRow& row) {
+  const auto& sample = std::get<SampleEvent>(event.what);
   processes_.reread_if_suspect(process, event);
   StackOutcome outcome = StackOutcome::kExec;
   frames_.clear();
@@ -174,12 +246,15 @@ StackId Recorder::unwind(Process& process, const Event& event, const SampleEvent
   for (Frame& frame : frames_) {
     frame.file = frame.file != nullptr ? frame.file : &files_.unknown();
   }
+  if (phases_.estimate(process, event, frames_, outcome == StackOutcome::kWhole, row)) {
+    ask_for_probes(process);
+  }
   frames_.insert(frames_.begin(), sample.kernel_frames.size(), {&files_.kernel()});
   for (size_t at = 0; at < sample.kernel_frames.size(); ++at) {
     frames_[at].address = sample.kernel_frames[at] - (at == 0 ? 0 : 1);
   }
   ++outcomes_.at(raw(outcome));
-  return stacks_.intern(outcome, frames_, [&] { return files_.viewpoint(process); });
+  row.stack_id = stacks_.intern(outcome, frames_, [&] { return files_.viewpoint(process); });
 }
 
 void Recorder::on(const Event& event, const SampleEvent& sample) {
@@ -195,9 +270,11 @@ void Recorder::on(const Event& event, const SampleEvent& sample) {
     scopes_.drop_sample();
     return;
   }
-  row.stack_id = unwind(process, event, sample);
-  if (scope != nullptr) {
-    scopes_.add(row, *scope);
+  // Estimating may move the open phases, and the scope with them.
+  const std::optional<PhaseRow> instance = scope != nullptr ? std::optional(*scope) : std::nullopt;
+  unwind(process, event, row);
+  if (instance) {
+    scopes_.add(row, *instance);
   } else {
     rows_.samples.push_back(row);
   }

@@ -30,6 +30,24 @@ struct RecorderOptions {
   CallOptions calls;
 };
 
+// What the events have shown that the prober may not know.
+struct ProbeRequests {
+  // A program that is often gone before its file can be opened through its process.
+  struct Executable {
+    FileVersion version;
+    std::string path;
+    RootKey root{};
+    int pid = 0;
+    uint32_t uid = 0;
+  };
+
+  std::vector<Executable> executables;
+  std::vector<int> running;  // Processes that run a planned file without its probes.
+  std::vector<GroupId> throttled;
+
+  bool is_empty() const { return executables.empty() && running.empty() && throttled.empty(); }
+};
+
 // Turns events, in time order, into rows. It has no threads, and needs no privilege of its own.
 class Recorder {
  public:
@@ -45,6 +63,7 @@ class Recorder {
   // All up to `time`, with times that count from `start`.
   Batch take_batch(Nanos start, Nanos time, bool ends_window = false);
   NameRequests take_name_requests() { return stacks_.take_requests(); }
+  ProbeRequests take_probe_requests();
   CallTracker& calls() { return calls_; }
   // Another thread may read ahead.
   ResponseFiles& response_files() { return response_files_; }
@@ -59,7 +78,9 @@ class Recorder {
   void on(const Event& event, const EndEvent& end);
   void on(const Event& event, const SampleEvent& sample);
   void on(const Event& event, const MarkerEvent& marker);
-  void on(const Event& event, const ProbeEvent& change) { phases_.on_probes(change, event.time); }
+  void on(const Event& event, const ProbeEvent& change);
+  void on(const Event& event, const AttachEvent& change);
+  void on(const Event& event, const CensusEvent& census);
   void on(const Event& event, MapEvent& mapping) { processes_.map(event, std::move(mapping)); }
   void on(const Event& event, const UnmapAllEvent& /*unmap*/) { processes_.unmap_all(event); }
   void on(const Event& /*event*/, const MapsLostEvent& /*loss*/) { processes_.suspect_all(); }
@@ -74,7 +95,9 @@ class Recorder {
   Process& start_process(const Event& event, const StartEvent& start);
   void end_exec(Process& process, Nanos time, const EndEvent& end, bool has_usage);
   void end_process(Process& process, Nanos time, const EndEvent& end, bool has_usage);
-  StackId unwind(Process& process, const Event& event, const SampleEvent& sample);
+  void unwind(Process& process, const Event& event, SampleRow& row);
+  void ask_for_probes(Process& process);
+  void note_executable(const Process& process);
 
   void add_open_work(Nanos time, Rows& open);
   Process& process_of(const Event& event);
@@ -97,6 +120,8 @@ class Recorder {
   std::vector<Frame> frames_;
   std::vector<Interval> busy_;
   absl::flat_hash_set<ProcessKey> active_;
+  ProbeRequests probe_requests_;
+  absl::flat_hash_set<std::tuple<uint64_t, uint64_t, int64_t>> noted_executables_;
   decltype(Batch::samples_by_outcome) outcomes_{};
 };
 

@@ -1,16 +1,14 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 
-#include "probes/planner.h"
-#include "probes/probe_table.h"
+#include "capture/programs.h"
+#include "sandbox/parser.h"
 
 namespace phaseprof {
 
 // Probes a small function of our own as --calls would, and times calls to it. Empty if that fails.
-std::optional<Nanos> measure_call_cost(
-    Parser& parser, ProbeTable& table,
-    const std::function<GroupPtr(const ProbedFile&, FilePlan::Entry)>& make_group);
+std::optional<Nanos> measure_call_cost(Parser& parser, const Programs& programs,
+                                       uint64_t& last_cookie);
 
 }  // namespace phaseprof

@@ -180,6 +180,8 @@ void add_named(const File& file, Matches matches, FilePlan::Entry& entry, SiteMa
     Site& site = add_function(file, function, is_span, marker.follow_tail_calls, sites);
     site.role = is_span ? Site::Role::kEnter : mark;
     site.name = marker.name;
+    site.function_start = function.address;
+    site.function_bytes = function.size;
   }
 }
 

@@ -2,11 +2,10 @@
 
 #include <map>
 
-#include "files/root_table.h"
-#include "model/rows.h"
-#include "probes/hit_budget.h"
+#include "files/stall_guard.h"
+#include "probes/marker_catalog.h"
 #include "probes/planner.h"
-#include "probes/probe_table.h"
+#include "probes/probed_files.h"
 #include "probes/tool_search.h"
 
 namespace phaseprof {
@@ -15,104 +14,98 @@ struct ProbeOptions {
   MarkerSet markers;
   bool header_markers = true;
   bool allocations = false;
-  bool use_multi = false;
   uint64_t hits_per_second = HitBudget::kDefaultRate;
-  std::vector<std::string>
-      own_files;  // The target's executable first, then libraries it has mapped.
+  // The target's executable first, and then the libraries that it has mapped.
+  std::vector<std::string> own_files;
   SearchPlaces places;
   std::string focus;             // A glob for the only phases that are sampled, if not empty.
   bool keeps_searching = false;  // For tools that are installed later.
 };
 
-// Decides which files to probe, and when. A process is never held back for it: what can be found is
-// probed beforehand, and the rest on sight. One thread owns it.
+// Finds the files that markers are meant for, and plans their probes. Tools that can be found are
+// planned before the target starts, and any other when it is first seen to run. No process is ever
+// held up for a plan, so a first run has estimated phases.
+//
+// One thread at a time may use it.
 class Prober {
  public:
-  using Warn = std::function<void(const std::string&)>;
+  using Warn = ProbedFiles::Warn;
 
-  static constexpr size_t kMaxFiles = 256;
-  static constexpr size_t kMaxSites =
-      PP_MAX_SITES / 2;  // A batch is attached twice while it changes.
-
-  // Of those, what the files that one user is first to run may take.
-  static constexpr size_t kSharesPerUser = 4;
+  // A file that the target has been seen to run may make way for another after this long.
+  static constexpr Nanos kIdleTime = std::chrono::seconds(25);
 
   Prober(ProbeOptions options, const Programs& programs, std::shared_ptr<const Root> own_root,
-         ProbeTable::Report report, Warn warn);
+         ProbedFiles::Report report, Warn warn);
 
-  // Plans all that can be found. Throws if a marker that is not optional cannot be had.
+  // Plans all that can be found. Throws if a marker that is not optional cannot be had. The BPF
+  // programs may still be loading.
   void plan_known_files();
-  void attach_planned();
-  // Of a call that --calls probes. Empty if it cannot be measured.
-  std::optional<Nanos> call_cost();
-  void retire(const std::set<GroupId>& groups) { table_.retire(groups); }
+  // Hands what has been planned to the gate. Returns whether there was anything.
+  bool arm_planned();
+  // Probes a process that is already running a file, or else every such process of the target.
+  void attach_running(int pid);
+  void attach_all_running();
 
-  // Returns whether all that it probes there will stay so for a while without another sighting.
-  bool sight(Fd file, const std::shared_ptr<const Root>& root, uint32_t uid);
+  // The target runs this file. A null `root` means our own.
+  void sight(Fd file, const std::shared_ptr<const Root>& root, uint32_t uid);
+  // The target ran a file that was gone before it could be opened.
+  void sight_lost(const std::string& path, uint64_t inode);
+  void retire(const std::set<GroupId>& groups) { files_.retire(groups); }
 
-  // To be called a few times a second.
+  // To be called after sightings, and a few times a second.
   void tend();
-
-  // Detaches everything.
+  // Reports the last lost hits, and the markers that were never found.
   void finish();
-  // These need no probes.
-  std::vector<SampledPhaseRow> sampled_phases() const;
+  void remove_probes() { gate_.stop(); }
 
-  // Any thread may call these.
-  size_t sites() { return table_.sites(); }
-  void follow(int pid) { table_.follow(pid); }
-  void suspend() { table_.suspend(); }
-  void resume() { table_.resume(); }
+  // What --calls adds to the time of a call. Empty if it cannot be measured.
+  std::optional<Nanos> call_cost();
+  std::vector<SampledPhaseRow> sampled_phases() const { return catalog_.sampled_phases(); }
+  size_t sites() const { return files_.sites(); }
+  int64_t gate_restarts() const { return gate_restarts_; }
 
  private:
-  using FilePtr = ProbeTable::FilePtr;
-
-  struct Known {
-    FilePtr file;
-    Nanos next_try{};
-    Nanos retry_interval{};
+  // A file that is being looked at.
+  struct Candidate {
+    Fd contents;
+    FileIdentity identity;
+    std::string path;
+    std::optional<uint32_t> user;
   };
 
   struct Look {
-    Description description;
+    Description description;  // With only those libraries that are worth a look.
     bool has_nothing_to_probe = false;
   };
 
-  void pin_binaries();
-  const Description& look_at(const FilePtr& file, bool with_all_libraries);
-  void search_for_tools();
-  bool consider(Fd contents, const Root& root, bool with_all_libraries,
-                std::optional<uint32_t> user);
-  bool has_room(const ProbedFile& file, size_t sites);
-  Nanos idle_limit(const ProbedFile& file, const struct stat& status);
+  void search();
   void consider_path(const std::string& path, bool with_all_libraries);
-  std::vector<const Marker*> markers_for(const std::string& path,
-                                         const Description& description) const;
-  bool plan(const FilePtr& file, const Description& first_look);
-  GroupPtr make_group(const ProbedFile& file, FilePlan::Entry entry);
+  void consider(Fd contents, const Root& root, bool with_all_libraries,
+                std::optional<uint32_t> user);
+  const Description& look_at(Candidate candidate, bool with_all_libraries);
+  bool refresh(Candidate& candidate);
+  bool plan(Candidate candidate, const Description& description);
+  std::vector<GroupPtr> make_groups(const Candidate& candidate, FilePlan plan);
+  void claim_room(ProbedFile& file, bool is_news);
   void complain(const Marker& marker, const std::string& problem);
-  void enforce_budgets();
-  void release_idle();
-  void retry_leases();
+  void warn_once(const std::string& text);
+  void hear_news();
 
   ProbeOptions options_;
   const Programs& programs_;
   std::shared_ptr<const Root> own_root_;
+  ProbedFiles::Report report_;
   Warn warn_;
+  MarkerCatalog catalog_;
   Parser parser_;
-  ProbeTable table_;
+  GateClient gate_;
+  ProbedFiles files_;
+  std::map<std::tuple<dev_t, ino_t, int64_t>, Look> looks_;  // By change time too.
+  std::map<FileKey, Fd> unarmed_;
+  std::set<std::string> warned_;
   bool is_starting_ = true;
-  std::map<std::pair<dev_t, ino_t>, Known> known_;
-  std::map<std::tuple<dev_t, ino_t, int64_t>, Look> looked_at_;  // By change time too.
-  std::vector<ProbeTable::Planned> planned_;
-  std::map<const Marker*, std::set<std::string>> found_;  // The names of each marker's functions.
-  std::map<GroupId, HitBudget> budgets_;
-  std::set<std::pair<std::string, std::string>> too_hot_;  // By origin and path.
-  pp_counters last_counters_{};
-  Nanos last_tended_ = now();
-  Nanos last_audit_ = now();
+  int64_t gate_restarts_ = 0;
   Nanos last_search_ = now();
-  Nanos last_idle_check_ = now();
   GroupId last_group_{};
   SiteId last_site_{};
 };

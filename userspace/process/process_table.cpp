@@ -32,6 +32,7 @@ Process& ProcessTable::start(const Event& event, const StartEvent& start) {
   const bool inherits = parent != nullptr && start.kind == StartEvent::Kind::kFork;
   if (inherits) {
     process.memory = parent->memory;
+    process.attached = parent->attached;
     process.memory_is_suspect = parent->memory_is_suspect;
   }
   begin_exec(process, event, start);
@@ -48,6 +49,8 @@ void ProcessTable::begin_exec(Process& process, const Event& event, const StartE
     // Without the record that the old mappings went, there is no telling which are new.
     process.memory_is_suspect = process.memory_is_suspect || !process.replaced_memory;
     process.replaced_memory.reset();
+    process.attached.begin_exec();
+    process.has_asked_for_probes = false;
   }
   process.exec = {.id = next_id(last_exec_), .process_id = process.row.id, .start = event.time};
   process.usage_at_exec = start.usage;

@@ -9,6 +9,7 @@
 #include "model/events.h"
 #include "model/rows.h"
 #include "process/address_space.h"
+#include "process/attached_files.h"
 
 namespace phaseprof {
 
@@ -27,6 +28,8 @@ struct Process {
   uint32_t uid = 0;
   uint32_t gid = 0;
   bool was_adopted = false;  // Its program started before it came into view.
+  AttachedFiles attached;
+  bool has_asked_for_probes = false;  // For the program that it runs now.
 
   AddressSpace memory;
   std::optional<AddressSpace> replaced_memory;  // The old program's, while an exec is under way.

@@ -11,7 +11,7 @@
 namespace phaseprof {
 namespace {
 
-constexpr size_t kMaxFiles = 3;
+constexpr size_t kMaxFiles = 12;
 constexpr size_t kMaxBodyBytes = size_t{64} << 20;
 
 struct Header {

@@ -26,6 +26,7 @@ enum class Question : uint32_t {
   kDisassemble,
   kDemangle,
   kFetchDebugFile,  // For the debuginfod helper, which speaks the same way.
+  kGate,            // And for the gate, whose messages say what they are themselves.
 };
 
 struct NameQuestion {

@@ -14,7 +14,6 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "capture/cpu_timer.h"
-#include "capture/multi_uprobes.h"
 #include "capture/requirements.h"
 #include "exporters/prometheus/metrics.h"
 #include "model/keys.h"
@@ -39,7 +38,6 @@ PipelineOptions pipeline_options(const Config& config) {
   return {.target = config.cgroup.empty() ? Target() : cgroup_target(config.cgroup),
           .period = sampling_period(config.frequency),
           .probes = {.markers = config.markers,
-                     .use_multi = has_multi_uprobes(),
                      .hits_per_second = config.marker_budget,
                      .places = places,
                      .keeps_searching = true},
@@ -80,9 +78,7 @@ class Service {
       if (signal == SIGHUP) {
         reload();
       } else {
-        pipeline_->suspend();
         let_signal_act(signal);
-        pipeline_->resume();
       }
     }
     sd_notify(0, "STOPPING=1");

@@ -87,6 +87,7 @@ class Walk {
         return doubt.value_or(StackOutcome::kNoMapping);
       }
       frames_.push_back(place.frame);
+      frames_.back().stack_pointer = cursor.sp();
       const UnwindRule* rule = place.module != nullptr ? &rule_at(place) : nullptr;
       // A new thread starts in the middle of the function that made it.
       const bool is_newborn =
@@ -129,7 +130,7 @@ class Walk {
     }
     const FileOffset offset = mapping_->offset_of(address);
     if (module_ != nullptr) {
-      return {{file_, raw(module_->address_of(offset))}, module_};
+      return {{file_, raw(module_->address_of(offset)), mapping_->file->inode.number}, module_};
     }
     return {{file_, (*file_)->kind == CodeFile::Kind::kGenerated ? address : raw(offset)}};
   }

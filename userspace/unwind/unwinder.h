@@ -16,6 +16,8 @@ struct Frame {
   // The ELF address; in a missing file, the offset; in generated code, the address in memory.
   // For a caller it lies within the call instruction.
   uint64_t address = 0;
+  uint64_t inode = 0;  // Of the mapping.
+  uint64_t stack_pointer = 0;
 };
 
 // Turns a sample's registers and stack bytes into frames. One thread owns it.

@@ -1,0 +1,128 @@
+#include "gate/armed_files.h"
+
+#include <fcntl.h>
+
+#include <thread>
+
+#include "process/address_space.h"
+
+namespace phaseprof {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Somebody may be about to unmount any file system but the root.
+constexpr Nanos kShortIdleTime = 2s;
+constexpr Nanos kLongIdleTime = 10min;
+
+}  // namespace
+
+ArmedFiles::ArmedFiles(const KernelSide& kernel, Attachments& attachments)
+    : kernel_(kernel),
+      attachments_(attachments),
+      root_device_(status_of(open_file("/", O_PATH)).st_dev) {}
+
+ArmedFiles::~ArmedFiles() {
+  // Each waits for the kernel's grace periods, and those that wait at the same time share them.
+  std::vector<std::jthread> closers;
+  for (auto& [key, file] : files_) {
+    if (file.probes) {
+      closers.emplace_back([&uprobes = file.probes->uprobes] { uprobes.unregister(); });
+    }
+  }
+}
+
+ArmedFiles::File* ArmedFiles::find(const FileKey& key) {
+  const auto found = files_.find(key);
+  return found == files_.end() ? nullptr : &found->second;
+}
+
+ArmedFiles::File& ArmedFiles::arm(GatePlan plan) {
+  File& file = files_[plan.stamp.key()];
+  if (file.plan.batches != plan.batches) {
+    unregister(file, MissReason::kFileChanged);
+    file = {};
+  }
+  file.plan = std::move(plan);
+  return file;
+}
+
+void ArmedFiles::replace_probes(GatePlan plan) {
+  File* file = find(plan.stamp.key());
+  if (file == nullptr) {
+    return;
+  }
+  file->plan.batches = std::move(plan.batches);
+  try {
+    if (file->probes) {
+      Attachments::ProbesPtr successor = register_probes(file->plan, file->contents);
+      attachments_.replace(file->probes, successor);
+      file->probes = std::move(successor);
+    }
+  } catch (const Error&) {
+    unregister(*file, MissReason::kRefused);
+  }
+}
+
+void ArmedFiles::forget(const FileKey& key) {
+  if (File* file = find(key)) {
+    // A file that has changed is withdrawn already, so any process that is left is making way.
+    unregister(*file, MissReason::kProbeLimit);
+    files_.erase(key);
+  }
+}
+
+Attachments::ProbesPtr ArmedFiles::register_probes(const GatePlan& plan, const Fd& contents) {
+  // The kernel copies each probed instruction once, for all probes at that place. A changed file
+  // may still be registered through another overlay, and must not lend its old instructions.
+  for (auto& [key, other] : files_) {
+    if (other.probes && key != plan.stamp.key() && is_same_inode(key.second, plan.stamp.inode) &&
+        other.has_changed(FileStamp::of(status_of(other.contents)))) {
+      withdraw(other);
+    }
+  }
+  return std::make_shared<Attachments::Probes>(Attachments::Probes{
+      plan.stamp, Uprobes(tracefs_, contents.get(), plan.batches, kernel_.handlers())});
+}
+
+const Attachments::ProbesPtr& ArmedFiles::probes_of(File& file, const Fd& contents) {
+  if (!file.probes) {
+    file.probes = register_probes(file.plan, contents);
+    file.contents = open_file(path_of(contents.get()), O_PATH);
+  }
+  file.last_used = now();
+  return file.probes;
+}
+
+void ArmedFiles::unregister(File& file, MissReason reason) {
+  if (file.probes) {
+    attachments_.detach_all(file.probes, reason);
+    file.probes.reset();
+    file.contents.reset();
+  }
+}
+
+void ArmedFiles::withdraw(File& file) {
+  unregister(file, MissReason::kFileChanged);
+  file.is_stale = true;
+}
+
+Nanos ArmedFiles::idle_limit(const File& file) const {
+  const bool is_harmless =
+      file.plan.stamp.device == root_device_ && status_of(file.contents).st_nlink > 0;
+  return is_harmless ? kLongIdleTime : kShortIdleTime;
+}
+
+bool ArmedFiles::release_one_idle() {
+  for (auto& [key, file] : files_) {
+    if (file.probes && attachments_.is_in_use(file.probes)) {
+      file.last_used = now();
+    } else if (file.probes && now() - file.last_used > idle_limit(file)) {
+      unregister(file, {});
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <list>
+#include <memory>
+
+#include "gate/kernel_side.h"
+
+namespace phaseprof {
+
+// Which processes have the probes of which files. Every change is reported to the recording.
+//
+// Perf events are opened on one process, and the kernel gives them to all of its future
+// descendants, so a forked child has its probes from its first instruction. A descendant that runs
+// another program still has the events, but no breakpoints, as it does not map the file. This class
+// follows those forks and exits, so that it knows whom each event covers and when it can be closed.
+class Attachments {
+ public:
+  // A file that has its uprobes registered.
+  struct Probes {
+    FileStamp file;
+    Uprobes uprobes;
+  };
+  using ProbesPtr = std::shared_ptr<Probes>;
+
+  // `kernel` must outlive this.
+  explicit Attachments(KernelSide& kernel) : kernel_(kernel) {}
+
+  // Catches up with forks and exits. Call it before asking who has probes.
+  void update();
+  // Closes the events of processes that have ended. That can wait until nobody is being held.
+  void close_finished();
+  // Closes all of them, and reports nothing.
+  void close_all() { families_.clear(); }
+  // To be called now and then.
+  void forget_vanished();
+
+  // Whether a mapping of that file that the process made now would get breakpoints.
+  bool covers(ProcessKey process, const FileStamp& file) const;
+  // The same, unless that is only because it lends its memory to a child.
+  bool has_member(ProcessKey process, const FileStamp& file) const;
+  bool is_in_use(const ProbesPtr& probes) const;
+
+  // Gives a process the probes, through those of its threads. Throws if the kernel refuses.
+  void attach(const ProbesPtr& probes, const pp_inspection& process,
+              const std::vector<int>& threads, Uprobes::Timing timing);
+  // Takes that file's breakpoints out of one process. Its relatives keep theirs.
+  void detach_process(ProcessKey process, const FileStamp& file, MissReason reason);
+  // Takes them out of every process; with null, those of every file.
+  void detach_all(const ProbesPtr& probes, MissReason reason);
+  // Moves every process from one set of a file's probes to another, with no hit lost in between.
+  void replace(const ProbesPtr& from, const ProbesPtr& to);
+
+ private:
+  struct Member {
+    int pid = 0;
+    std::vector<Fd> anchors;
+  };
+
+  // The events that were opened on one process, and the living processes that have them.
+  struct Family {
+    ProbesPtr probes;
+    std::vector<Fd> events;
+    absl::flat_hash_map<ProcessKey, Member> members;
+    // The kernel goes by address spaces. Until the first member has finished its exec, the events
+    // also cover a parent that started it with vfork().
+    ProcessKey vfork_parent{};
+
+    bool covers(ProcessKey process, const FileStamp& file) const;
+  };
+  using Families = std::list<Family>;
+
+  bool open_family(const ProbesPtr& probes, ProcessKey process, int pid,
+                   const std::vector<int>& threads, Uprobes::Timing timing);
+  void break_up(Families::iterator family, const ProbesPtr& successor, ProcessKey left_out,
+                MissReason reason);
+  static void on_fork(Family& family, const pp_lineage& fork);
+
+  KernelSide& kernel_;
+  Families families_;
+};
+
+}  // namespace phaseprof

@@ -1,0 +1,32 @@
+// The gate is a small process that puts breakpoints into the processes that run a probed file, and
+// into no others.
+//
+// The problem. A uprobe is a breakpoint at an offset in a file. Unless it is tied to one process,
+// the kernel writes it into every private mapping of that file on the host, so `git hash-object
+// cc1` would hash the breakpoints. But a probe that is tied to a process must be in place before
+// that process runs, and a compiler may be done in five milliseconds.
+//
+// The method. fanotify holds up each open of a probed file until the gate has looked at it:
+//
+//   make: execve("cc1")      It is an exec, by the target, of the version that was planned. The
+//   gate
+//                            opens perf events on that process, and the exec maps cc1 with
+//                            breakpoints.
+//   ld:   open("libbfd.so")  The dynamic loader is opening it, so the same happens.
+//   git:  open("cc1")        git has no probes, so there is nothing to do.
+//   ld:   open("libbfd.so")  This time it is ld's own code, which may map the library as data. The
+//                            gate takes the library's breakpoints out of this process first.
+//   cp:   open("cc1", write) The gate takes them out of every process, and asks for a new plan.
+//
+// A held open must never depend on phaseprof. So the gate never waits for the main process, and it
+// keeps winding up a timer whose signal is SIGKILL. If it is stopped, frozen or stuck, the timer
+// kills it within a second; the kernel then removes the breakpoints and lets every open go on. The
+// main process starts a new gate.
+#pragma once
+
+namespace phaseprof {
+
+// Runs the gate, with the socket to the main process as its standard input, until that closes.
+void run_gate();
+
+}  // namespace phaseprof

@@ -1,0 +1,55 @@
+#include "phases/stack_markers.h"
+
+#include <algorithm>
+
+namespace phaseprof {
+namespace {
+
+uint64_t return_slot_below(const Frame& caller) {
+  return caller.stack_pointer - kWordBytes;
+}
+
+bool can_estimate(const Coverage::Group& group, const Process& process, const CodeFile& file) {
+  const ProbeGroup& probes = *group.probes;
+  const Marker& marker = probes.marker;
+  // A marker that went over its budget has unknown totals, and estimates would not change that.
+  return !group.retired_at && group.blocked() != MissReason::kOverBudget &&
+         probes.contents.size == file.stamp.size &&
+         probes.contents.head_hash == file.stamp.head_hash && marker.kind != MarkerKind::kEndMark &&
+         !marker.name_argument && marker.skip.bits == 0 && marker.applies_to(process.exec.tool);
+}
+
+}  // namespace
+
+std::vector<MarkedCall> find_unprobed_calls(const Coverage& coverage, const Process& process,
+                                            std::span<const Frame> frames) {
+  std::vector<MarkedCall> calls;
+  std::vector<Coverage::Group*> groups;
+  // The outermost frame has no caller that would tell where its return address is.
+  for (size_t caller = frames.size(); caller-- > 1;) {
+    const Frame& frame = frames[caller - 1];
+    if (caller + 1 == frames.size() || frame.file != frames[caller].file) {
+      groups.clear();
+      if (frame.inode != 0 && process.attached.gap(frame.inode)) {
+        std::ranges::copy_if(coverage.groups_in(frame.inode), std::back_inserter(groups),
+                             [&](const Coverage::Group* group) {
+                               return can_estimate(*group, process, **frame.file);
+                             });
+      }
+    }
+    for (Coverage::Group* group : groups) {
+      for (const Site& site : group->probes->sites) {
+        if (frame.address - raw(site.function_start) < site.function_bytes) {
+          calls.push_back({{group, &site}, return_slot_below(frames[caller])});
+        }
+      }
+    }
+  }
+  return calls;
+}
+
+bool has_call_at(std::span<const Frame> frames, uint64_t frame) {
+  return frames.size() > 1 && std::ranges::count(frames.subspan(1), frame, return_slot_below) != 0;
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "binary/answers.h"
+#include "model/rows.h"
+#include "probes/marker_set.h"
+
+namespace phaseprof {
+
+// All the markers that were asked for, which files each is meant for, and which have been found.
+class MarkerCatalog {
+ public:
+  struct Extras {
+    bool header_markers = false;
+    bool allocations = false;
+  };
+
+  // `own_executable` is the target's, for markers that name no binary; it may be empty. Throws if a
+  // marker that is not optional names no file.
+  MarkerCatalog(MarkerSet set, Extras extras, const std::string& own_executable);
+
+  const std::vector<Marker>& markers() const { return set_.markers; }
+  const std::vector<Preset>& presets() const { return set_.presets; }
+
+  // Those that are meant for the file at this canonical path.
+  std::vector<const Marker*> markers_for(const std::string& path,
+                                         const Description& description) const;
+  // Those that would need probes in it, as far as its name alone can tell.
+  std::vector<const Marker*> markers_named_for(const std::string& path) const;
+  bool is_library_marked(const std::string& name) const;
+
+  void note_found(const Marker& marker, const std::vector<FunctionSymbol>& functions);
+  bool was_found(const Marker& marker) const { return found_.contains(&marker); }
+
+  // The phases that are matched by name in the samples, and need no probes.
+  std::vector<SampledPhaseRow> sampled_phases() const;
+
+ private:
+  MarkerSet set_;
+  std::map<const Marker*, std::set<std::string>> found_;  // The names of each marker's functions.
+};
+
+}  // namespace phaseprof
