@@ -1,18 +1,41 @@
 #include "base/helper_process.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <system_error>
+#include <thread>
 
 #include "base/error.h"
 
 namespace phaseprof {
+namespace {
+
+constexpr int kDyingTimeMs = 250;
+
+// A new child starts with a copy of its thread's descriptors and closes them, and the thread waits
+// for that. Closing a guarded one may block, so `spawn` runs on a thread whose own table ends
+// with the one that is `needed`.
+void without_guarded_descriptors(int needed, const std::function<void()>& spawn) {
+  std::thread([&] {
+    close_range(needed + 1, ~0U, CLOSE_RANGE_UNSHARE);
+    spawn();
+  }).join();
+}
+
+void reap(pid_t pid) {
+  TEMP_FAILURE_RETRY(waitpid(pid, nullptr, 0));
+}
+
+}  // namespace
 
 std::vector<char*> to_argv(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -55,8 +78,13 @@ HelperProcess::HelperProcess(const std::string& program, std::vector<std::string
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
 
   arguments.insert(arguments.begin(), "phaseprof");
-  const int failure = posix_spawn(&pid_, program.c_str(), &actions, &attributes,
-                                  to_argv(arguments).data(), to_argv(environment).data());
+  const std::vector<char*> words = to_argv(arguments);
+  const std::vector<char*> variables = to_argv(environment);
+  int failure = 0;
+  without_guarded_descriptors(theirs.get(), [&] {
+    failure =
+        posix_spawn(&pid_, program.c_str(), &actions, &attributes, words.data(), variables.data());
+  });
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) {
@@ -66,7 +94,18 @@ HelperProcess::HelperProcess(const std::string& program, std::vector<std::string
 
 HelperProcess::~HelperProcess() {
   kill(pid_, SIGKILL);
-  TEMP_FAILURE_RETRY(waitpid(pid_, nullptr, 0));
+  const Fd process(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+  pollfd ended{process.get(), POLLIN, 0};
+  if (TEMP_FAILURE_RETRY(poll(&ended, 1, kDyingTimeMs)) == 1) {
+    reap(pid_);
+    return;
+  }
+  try {
+    std::thread(reap, pid_).detach();
+  } catch (const std::system_error&) {
+    // Without a thread to wait for it, the child stays a zombie until we exit.
+    return;
+  }
 }
 
 }  // namespace phaseprof

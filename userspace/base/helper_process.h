@@ -17,7 +17,7 @@ class HelperProcess {
                 std::vector<std::string> environment);
   HelperProcess(const HelperProcess&) = delete;
   HelperProcess& operator=(const HelperProcess&) = delete;
-  // Kills the child and waits for it.
+  // Kills the child. If a hung file system keeps it from dying, it is reaped in the background.
   ~HelperProcess();
 
   int socket() const { return socket_.get(); }

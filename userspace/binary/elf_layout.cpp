@@ -1,7 +1,6 @@
 #include "binary/elf_layout.h"
 
 #include <elf.h>
-#include <sys/stat.h>
 
 #include <string_view>
 
@@ -14,8 +13,8 @@ constexpr size_t kMaxSegments = 256;
 constexpr size_t kMaxSectionNameBytes = size_t{1} << 20;
 
 template <typename Entry>
-std::vector<Entry> read_table(int descriptor, uint64_t offset, size_t count) {
-  const std::vector<uint8_t> bytes = read_bytes(descriptor, offset, count * sizeof(Entry));
+std::vector<Entry> read_table(const ByteSource& file, uint64_t offset, size_t count) {
+  const std::vector<uint8_t> bytes = file.read(offset, count * sizeof(Entry));
   ByteReader reader(bytes);
   std::vector<Entry> entries(bytes.size() / sizeof(Entry));
   for (Entry& entry : entries) {
@@ -32,9 +31,9 @@ Extent within_file(const ElfLayout& layout, Extent extent) {
 }
 
 template <typename Header, typename Segment>
-void read_segments(int descriptor, const Header& header, ElfLayout& layout) {
+void read_segments(const ByteSource& file, const Header& header, ElfLayout& layout) {
   const size_t count = std::min<size_t>(header.e_phnum, kMaxSegments);
-  for (const Segment& segment : read_table<Segment>(descriptor, header.e_phoff, count)) {
+  for (const Segment& segment : read_table<Segment>(file, header.e_phoff, count)) {
     const Extent extent =
         within_file(layout, {segment.p_offset, segment.p_vaddr, segment.p_filesz});
     if (segment.p_type == PT_LOAD) {
@@ -62,14 +61,14 @@ Extent* extent_for_section(ElfLayout& layout, std::string_view name) {
   return name == ".text" ? &layout.text : nullptr;
 }
 
-void read_sections(int descriptor, const Elf64_Ehdr& header, ElfLayout& layout) {
-  const auto sections = read_table<Elf64_Shdr>(descriptor, header.e_shoff, header.e_shnum);
+void read_sections(const ByteSource& file, const Elf64_Ehdr& header, ElfLayout& layout) {
+  const auto sections = read_table<Elf64_Shdr>(file, header.e_shoff, header.e_shnum);
   if (header.e_shstrndx >= sections.size()) {
     return;
   }
   const Elf64_Shdr& strings = sections[header.e_shstrndx];
-  std::vector<uint8_t> names = read_bytes(descriptor, strings.sh_offset,
-                                          std::min<size_t>(strings.sh_size, kMaxSectionNameBytes));
+  std::vector<uint8_t> names =
+      file.read(strings.sh_offset, std::min<size_t>(strings.sh_size, kMaxSectionNameBytes));
   names.push_back(0);
   for (const Elf64_Shdr& section : sections) {
     if (section.sh_name >= names.size() || section.sh_type == SHT_NOBITS ||
@@ -85,22 +84,21 @@ void read_sections(int descriptor, const Elf64_Ehdr& header, ElfLayout& layout) 
 
 }  // namespace
 
-std::optional<ElfLayout> read_elf_layout(int descriptor) {
-  const std::vector<uint8_t> bytes = read_bytes(descriptor, 0, sizeof(Elf64_Ehdr));
+std::optional<ElfLayout> read_elf_layout(const ByteSource& file) {
+  const std::vector<uint8_t> bytes = file.read(0, sizeof(Elf64_Ehdr));
   const auto header = ByteReader(bytes).read<Elf64_Ehdr>();
-  struct stat status {};
-  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || fstat(descriptor, &status) != 0 ||
+  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
       (header.e_machine != EM_X86_64 && header.e_machine != EM_386)) {
     return std::nullopt;
   }
   ElfLayout layout;
-  layout.file_size = status.st_size;
+  layout.file_size = file.size();
   layout.is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
   if (layout.is_64_bit) {
-    read_segments<Elf64_Ehdr, Elf64_Phdr>(descriptor, header, layout);
-    read_sections(descriptor, header, layout);
+    read_segments<Elf64_Ehdr, Elf64_Phdr>(file, header, layout);
+    read_sections(file, header, layout);
   } else {
-    read_segments<Elf32_Ehdr, Elf32_Phdr>(descriptor, ByteReader(bytes).read<Elf32_Ehdr>(), layout);
+    read_segments<Elf32_Ehdr, Elf32_Phdr>(file, ByteReader(bytes).read<Elf32_Ehdr>(), layout);
   }
   return layout;
 }
@@ -123,10 +121,10 @@ std::optional<FileOffset> to_offset(const ElfLayout& layout, ElfAddress address)
   return std::nullopt;
 }
 
-std::vector<uint8_t> read_program(int descriptor, const ElfLayout& layout, ElfAddress address,
-                                  size_t count) {
+std::vector<uint8_t> read_program(const ByteSource& file, const ElfLayout& layout,
+                                  ElfAddress address, size_t count) {
   const std::optional<FileOffset> offset = to_offset(layout, address);
-  return offset ? read_bytes(descriptor, raw(*offset), count) : std::vector<uint8_t>();
+  return offset ? file.read(raw(*offset), count) : std::vector<uint8_t>();
 }
 
 }  // namespace phaseprof

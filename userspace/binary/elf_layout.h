@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "binary/byte_source.h"
 #include "model/ids.h"
 
 namespace phaseprof {
@@ -29,14 +30,14 @@ struct ElfLayout {
 };
 
 // Safe on any bytes, so it may run outside the sandbox. Empty unless the file is x86 ELF.
-std::optional<ElfLayout> read_elf_layout(int descriptor);
+std::optional<ElfLayout> read_elf_layout(const ByteSource& file);
 
 // Subtracting a load base is not enough: lld and mold shift each segment by a different amount.
 std::optional<ElfAddress> to_address(const ElfLayout& layout, FileOffset offset);
 std::optional<FileOffset> to_offset(const ElfLayout& layout, ElfAddress address);
 
 // Up to `count` bytes of the program at `address`.
-std::vector<uint8_t> read_program(int descriptor, const ElfLayout& layout, ElfAddress address,
-                                  size_t count);
+std::vector<uint8_t> read_program(const ByteSource& file, const ElfLayout& layout,
+                                  ElfAddress address, size_t count);
 
 }  // namespace phaseprof

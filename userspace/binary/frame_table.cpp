@@ -91,8 +91,8 @@ std::optional<CommonFrameInfo> parse_common(std::span<const uint8_t> record, uin
 
 }  // namespace
 
-FrameTable::FrameTable(int descriptor, ElfLayout layout)
-    : descriptor_(descriptor),
+FrameTable::FrameTable(const ByteSource& file, ElfLayout layout)
+    : file_(file),
       layout_(std::move(layout)),
       eh_frame_{layout_.eh_frame},
       debug_frame_{layout_.debug_frame, true} {}
@@ -123,7 +123,7 @@ std::optional<FunctionFrameInfo> FrameTable::find_in(Section& section, uint64_t 
 // Uses the sorted table that the linker made, if there is one.
 bool FrameTable::load_index(Section& section) {
   const Extent& header = layout_.eh_frame_header;
-  const std::vector<uint8_t> head = read_bytes(descriptor_, header.offset, 20);
+  const std::vector<uint8_t> head = file_.read(header.offset, 20);
   ByteReader reader(head);
   const auto [version, frame_encoding, count_encoding, table_encoding] =
       reader.read<std::array<uint8_t, 4>>();
@@ -139,15 +139,15 @@ bool FrameTable::load_index(Section& section) {
   section.start_base = header.address;
   section.record_base = header.address - frames;
   section.index.resize(count);
-  read_at(descriptor_, header.offset + reader.position(),
-          {reinterpret_cast<uint8_t*>(section.index.data()), count * sizeof(IndexEntry)});
+  file_.read_into(header.offset + reader.position(),
+                  {reinterpret_cast<uint8_t*>(section.index.data()), count * sizeof(IndexEntry)});
   return true;
 }
 
 // Static executables may have no table, and .debug_frame never has one.
 void FrameTable::build_index(Section& section) {
-  const std::vector<uint8_t> bytes = read_bytes(descriptor_, section.extent.offset,
-                                                std::min(section.extent.size, kMaxScannedBytes));
+  const std::vector<uint8_t> bytes =
+      file_.read(section.extent.offset, std::min(section.extent.size, kMaxScannedBytes));
   scanned_bytes_ += bytes.size();
   section.start_base = layout_.text.address;
   ByteReader reader(bytes);
@@ -169,13 +169,13 @@ void FrameTable::build_index(Section& section) {
 
 std::vector<uint8_t> FrameTable::read_record(const Section& section, uint64_t position) const {
   const uint64_t offset = section.extent.offset + position;
-  std::vector<uint8_t> bytes = read_bytes(descriptor_, offset, kUsualRecordBytes);
+  std::vector<uint8_t> bytes = file_.read(offset, kUsualRecordBytes);
   const size_t size = kLengthBytes + ByteReader(bytes).read<uint32_t>();
   if (size > kMaxRecordBytes) {
     return {};
   }
   if (size > bytes.size()) {
-    return read_bytes(descriptor_, offset, size);
+    return file_.read(offset, size);
   }
   bytes.resize(size);
   return bytes;

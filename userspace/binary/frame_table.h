@@ -23,10 +23,10 @@ struct FunctionFrameInfo {
 };
 
 // Finds call frame information in .eh_frame or .debug_frame, reading only what is asked about.
-// Safe on any bytes, so it may run outside the sandbox. It does not own the descriptor.
+// Safe on any bytes, so it may run outside the sandbox. It does not own the file.
 class FrameTable {
  public:
-  FrameTable(int descriptor, ElfLayout layout);
+  FrameTable(const ByteSource& file, ElfLayout layout);
 
   std::optional<FunctionFrameInfo> find(ElfAddress address);
 
@@ -60,7 +60,7 @@ class FrameTable {
                                                   std::span<const uint8_t> record);
   const CommonFrameInfo* common_at(const Section& section, uint64_t position);
 
-  int descriptor_;
+  ByteSource file_;
   ElfLayout layout_;
   Section eh_frame_;
   Section debug_frame_;

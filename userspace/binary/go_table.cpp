@@ -33,11 +33,11 @@ struct Header {
 
 // From Go 1.26 the header leaves this to the module data. An external linker puts C code first,
 // so the start of .text is only the last resort.
-uint64_t text_start(int descriptor, const ElfLayout& layout, const Header& header) {
+uint64_t text_start(const ByteSource& file, const ElfLayout& layout, const Header& header) {
   constexpr uint64_t kModuleTextField = 176;
   uint64_t text = header.text;
   if (text == 0 && layout.go_module.size > kModuleTextField) {
-    const auto field = read_bytes(descriptor, layout.go_module.offset + kModuleTextField, 8);
+    const auto field = file.read(layout.go_module.offset + kModuleTextField, 8);
     text = ByteReader(field).read<uint64_t>();
   }
   return text != 0 ? text : layout.text.address;
@@ -45,11 +45,11 @@ uint64_t text_start(int descriptor, const ElfLayout& layout, const Header& heade
 
 }  // namespace
 
-std::optional<GoTable> GoTable::open(int descriptor, const ElfLayout& layout) {
+std::optional<GoTable> GoTable::open(const ByteSource& file, const ElfLayout& layout) {
   if (layout.go_table.size < sizeof(Header)) {
     return std::nullopt;
   }
-  const auto head = read_bytes(descriptor, layout.go_table.offset, sizeof(Header));
+  const auto head = file.read(layout.go_table.offset, sizeof(Header));
   const auto header = ByteReader(head).read<Header>();
   if ((header.magic != kMagicGo118 && header.magic != kMagicGo120) ||
       header.pointer_bytes != kWordBytes ||
@@ -57,16 +57,16 @@ std::optional<GoTable> GoTable::open(int descriptor, const ElfLayout& layout) {
     return std::nullopt;
   }
   GoTable table;
-  table.descriptor_ = descriptor;
+  table.file_ = file;
   table.table_ = layout.go_table;
-  table.text_ = text_start(descriptor, layout, header);
+  table.text_ = text_start(file, layout, header);
   table.names_ = header.names;
   table.value_tables_ = header.value_tables;
   table.records_ = header.records;
   table.flags_position_ = header.magic == kMagicGo118 ? 37 : 41;
   table.index_.resize(header.function_count + 1);
-  read_at(
-      descriptor, table.table_.offset + header.records,
+  file.read_into(
+      table.table_.offset + header.records,
       {reinterpret_cast<uint8_t*>(table.index_.data()), table.index_.size() * sizeof(IndexEntry)});
   return table;
 }
@@ -95,7 +95,7 @@ std::optional<GoTable::Function> GoTable::find(ElfAddress address) const {
     return std::nullopt;
   }
   return function_at(after - index_.begin() - 1, [this](uint64_t position, size_t count) {
-    return read_bytes(descriptor_, table_.offset + position, count);
+    return file_.read(table_.offset + position, count);
   });
 }
 
@@ -103,7 +103,7 @@ std::vector<GoTable::Function> GoTable::functions() const {
   // Names come first in the table and records last; the large middle is not needed.
   const auto read_part = [this](uint64_t from, uint64_t to) {
     from = std::min(from, table_.size);
-    return read_bytes(descriptor_, table_.offset + from, std::clamp(to, from, table_.size) - from);
+    return file_.read(table_.offset + from, std::clamp(to, from, table_.size) - from);
   };
   const std::vector<uint8_t> front = read_part(0, value_tables_);
   const std::vector<uint8_t> back = read_part(records_, table_.size);
@@ -133,8 +133,8 @@ UnwindRule GoTable::rule_at(const Function& function, ElfAddress address) const 
   if ((function.flags & kWritesStackPointer) != 0 || function.frame_size_table == 0) {
     return rule;
   }
-  const auto bytes = read_bytes(
-      descriptor_, table_.offset + value_tables_ + function.frame_size_table, kMaxValueTableBytes);
+  const auto bytes =
+      file_.read(table_.offset + value_tables_ + function.frame_size_table, kMaxValueTableBytes);
   ByteReader reader(bytes);
   uint64_t frame_bytes = -1;
   for (uint64_t end = function.start; end <= raw(address);) {

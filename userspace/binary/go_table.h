@@ -10,7 +10,7 @@
 namespace phaseprof {
 
 // Reads .gopclntab, which even a stripped Go program keeps, in the layouts of Go 1.18 and later.
-// Safe on any bytes, so it may run outside the sandbox. It does not own the descriptor.
+// Safe on any bytes, so it may run outside the sandbox. It does not own the file.
 class GoTable {
  public:
   struct Function {
@@ -22,7 +22,7 @@ class GoTable {
   };
 
   // Empty unless the file has a table that is understood.
-  static std::optional<GoTable> open(int descriptor, const ElfLayout& layout);
+  static std::optional<GoTable> open(const ByteSource& file, const ElfLayout& layout);
 
   std::optional<Function> find(ElfAddress address) const;
   std::vector<Function> functions() const;
@@ -38,7 +38,7 @@ class GoTable {
   template <typename Read>
   Function function_at(size_t index, const Read& read) const;
 
-  int descriptor_ = -1;
+  ByteSource file_;
   Extent table_;
   uint64_t text_ = 0;
   uint64_t names_ = 0;

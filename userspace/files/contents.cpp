@@ -141,7 +141,10 @@ std::optional<std::string> try_read_proc(StallGuard& guard, int pid, const std::
 }
 
 std::optional<ContentStamp> try_stamp_of(const Fd& file) {
-  return with_deadline(file, stamp_of);
+  const std::optional<ContentStamp> stamp = with_deadline(file, stamp_of);
+  // This is what a failed fstat() leaves, as when a FUSE daemon has died.
+  const bool has_failed = stamp && file.guard() && stamp->size == 0 && stamp->modify_time == 0;
+  return has_failed ? std::nullopt : stamp;
 }
 
 ContentStamp stamp_of(int file) {

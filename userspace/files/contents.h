@@ -37,7 +37,7 @@ Fd open_as_target(const Viewpoint& viewpoint, const std::string& path);
 std::optional<std::string> try_read_proc(StallGuard& guard, int pid, const std::string& name,
                                          size_t limit = size_t{64} << 20);
 
-// The first has no deadline. The second returns no value if the file did not answer in time.
+// The first has no deadline. The second returns no value if the file did not answer.
 ContentStamp stamp_of(int file);
 std::optional<ContentStamp> try_stamp_of(const Fd& file);
 

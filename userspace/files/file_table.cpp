@@ -260,6 +260,10 @@ const CodeFilePtr& FileTable::open(const Process& process, const Mapping& mappin
   }
   // A 32-bit process has another vDSO, below 4 GiB.
   if (mapped.path == vdso_->path && mapping.start > UINT32_MAX) {
+    if (vdso_->is_stale()) {
+      replaced_.push_back(vdso_);
+      vdso_ = make_file(CodeFile::Kind::kElf, vdso_->path, vdso_->contents);
+    }
     return mapped.opened = vdso_;
   }
   const Found held = mapped.inode.number != 0 ? open_mapped(process, mapping) : nullptr;

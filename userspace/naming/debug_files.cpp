@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <optional>
 
 #include "base/text.h"
 #include "files/contents.h"
+#include "naming/guarded_questions.h"
 
 namespace phaseprof {
 namespace {
@@ -29,24 +31,36 @@ struct Search {
   const std::vector<Viewpoint>& viewpoints;
   const DebugFetcher& fetch;
   ContentStamp binary;
+  bool has_stalled = false;
 
-  std::optional<Found> check(Fd file, const std::string& path, const Wanted& wanted) const {
-    // A debug link often has the name of the binary itself.
-    if (!file || stamp_of(file.get()) == binary) {
+  template <typename Question>
+  auto ask(const Fd& file, const Question& question) {
+    return ask_about(parser, std::array{&file}, has_stalled, question);
+  }
+
+  std::optional<Found> check(Fd file, const std::string& path, const Wanted& wanted) {
+    if (!file) {
       return std::nullopt;
     }
-    std::optional<Description> description = parser.describe(file.get());
+    const std::optional<ContentStamp> stamp = try_stamp_of(file);
+    has_stalled = has_stalled || !stamp;
+    // A debug link often has the name of the binary itself.
+    if (!stamp || *stamp == binary) {
+      return std::nullopt;
+    }
+    std::optional<Description> description = ask(file, [&] { return parser.describe(file.get()); });
     if (!description || !description->is_elf) {
       return std::nullopt;
     }
+    const auto checksum = [&] { return parser.checksum(file.get()); };
     const bool is_right = wanted.build_id.empty()
-                              ? wanted.checksum && parser.checksum(file.get()) == wanted.checksum
+                              ? wanted.checksum && ask(file, checksum) == wanted.checksum
                               : description->build_id == wanted.build_id;
     return is_right ? std::optional(Found{std::move(file), path, std::move(*description)})
                     : std::nullopt;
   }
 
-  std::optional<Found> find(const Wanted& wanted) const {
+  std::optional<Found> find(const Wanted& wanted) {
     std::vector<std::string> paths = wanted.other_paths;
     const std::string& id = wanted.build_id;
     if (id.size() > 2) {
@@ -55,7 +69,9 @@ struct Search {
     }
     for (const Viewpoint& viewpoint : viewpoints) {
       for (const std::string& path : paths) {
-        if (auto found = check(open_as_target(viewpoint, path), path, wanted)) {
+        std::optional<Fd> file = try_open_as_target(viewpoint, path);
+        has_stalled = has_stalled || !file;
+        if (auto found = check(std::move(file).value_or(Fd()), path, wanted)) {
           return found;
         }
       }
@@ -83,17 +99,15 @@ Wanted shared_dwarf_of(const std::string& path, const Description& description) 
 
 }  // namespace
 
-std::vector<Fd> find_debug_files(Parser& parser, const CodeFile& file,
-                                 const Description& description,
-                                 const std::vector<Viewpoint>& viewpoints,
-                                 const DebugFetcher& fetch) {
-  const Search search{parser, viewpoints, fetch, file.stamp};
+DebugFiles find_debug_files(Parser& parser, const CodeFile& file, const Description& description,
+                            const std::vector<Viewpoint>& viewpoints, const DebugFetcher& fetch) {
+  Search search{parser, viewpoints, fetch, file.stamp};
   std::vector<Fd> files;
   std::optional<Found> with_dwarf = description.has_dwarf
                                         ? Found{{}, file.path, description}
                                         : search.find(debug_file_of(file.path, description));
   if (!with_dwarf) {
-    return files;
+    return {{}, search.has_stalled};
   }
   if (with_dwarf->contents) {
     files.push_back(std::move(with_dwarf->contents));
@@ -103,7 +117,7 @@ std::vector<Fd> find_debug_files(Parser& parser, const CodeFile& file,
       files.push_back(std::move(shared->contents));
     }
   }
-  return files;
+  return {std::move(files), search.has_stalled};
 }
 
 }  // namespace phaseprof

@@ -2,14 +2,27 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "base/text.h"
 #include "files/contents.h"
+#include "naming/guarded_questions.h"
 
 namespace phaseprof {
 namespace {
 
 // Past this the table starts afresh, and a name that comes again merely gets a second id.
 constexpr size_t kMaxInternedNames = 200'000;
+// Each retry reads the file's tables again.
+constexpr Nanos kRetryInterval = std::chrono::seconds(5);
+
+std::vector<int> descriptors_of(std::span<const Fd* const> files) {
+  std::vector<int> descriptors;
+  for (const Fd* file : files) {
+    descriptors.push_back(file->get());
+  }
+  return descriptors;
+}
 
 std::string bracketed_name(const CodeFile& file) {
   return file.path.starts_with('[') ? file.path : fmt::format("[{}]", base_name(file.path));
@@ -46,6 +59,18 @@ void Namer::set_aside(const CodeFile& file, Known& known, std::string_view reaso
       {fmt::format("{} {}, so its functions have no names", printable(file.path), reason)});
 }
 
+// The file itself does not answer. The guard has warned of that, and FileTable will start it
+// afresh.
+void Namer::give_up_for_now(const CodeFile& file, Known& known) {
+  known.is_set_aside = true;
+  file.mark_stale();
+}
+
+// Only a debug file or a perf map does not answer, so the file stays in use meanwhile.
+void Namer::retry_later(const CodeFilePtr& file) {
+  retries_.try_emplace(file->id, Retry{now() + kRetryInterval, file});
+}
+
 Namer::Known& Namer::get_to_know(const NameRequests::Request& request) {
   const CodeFile& file = *request.file;
   const auto [entry, is_new] = known_.try_emplace(file.id);
@@ -54,26 +79,37 @@ Namer::Known& Namer::get_to_know(const NameRequests::Request& request) {
     return known;
   }
   known.row = {file.id, printable(file.path)};
-  if (file.kind == CodeFile::Kind::kElf) {
-    if (const std::optional<Description> description = parser_.describe(file.contents->get())) {
-      std::vector<Viewpoint> viewpoints = {request.viewpoint};
-      if (request.viewpoint.root != sources_.own_root) {
-        viewpoints.push_back({sources_.own_root, request.viewpoint.uid, request.viewpoint.gid});
-      }
-      known.row.build_id = printable(description->build_id);
-      known.debug_files =
-          find_debug_files(parser_, file, *description, viewpoints, sources_.fetch_debug_file);
-    } else {
-      set_aside(file, known, "could not be read");
+  if (file.kind != CodeFile::Kind::kElf) {
+    return known;
+  }
+  bool has_stalled = false;
+  const std::optional<Description> description =
+      ask_about(parser_, std::array{file.contents.get()}, has_stalled,
+                [&] { return parser_.describe(file.contents->get()); });
+  if (has_stalled) {
+    give_up_for_now(file, known);
+  } else if (!description) {
+    set_aside(file, known, "could not be read");
+  } else {
+    std::vector<Viewpoint> viewpoints = {request.viewpoint};
+    if (request.viewpoint.root != sources_.own_root) {
+      viewpoints.push_back({sources_.own_root, request.viewpoint.uid, request.viewpoint.gid});
     }
+    known.row.build_id = printable(description->build_id);
+    DebugFiles found =
+        find_debug_files(parser_, file, *description, viewpoints, sources_.fetch_debug_file);
+    if (found.has_stalled) {
+      retry_later(request.file);
+    }
+    known.debug_files = std::move(found.files);
   }
   return known;
 }
 
-std::vector<int> Namer::descriptors_of(const CodeFile& file, const Known& known) {
-  std::vector<int> files = {file.contents->get()};
+std::vector<const Fd*> Namer::files_of(const CodeFile& file, const Known& known) {
+  std::vector<const Fd*> files = {file.contents.get()};
   for (const Fd& debug_file : known.debug_files) {
-    files.push_back(debug_file.get());
+    files.push_back(&debug_file);
   }
   return files;
 }
@@ -85,8 +121,15 @@ void Namer::keep_code(const NameRequests::Request& request) {
   if (hot.empty() || known.is_set_aside || code_bytes_ >= kMaxCodeBytes) {
     return;
   }
-  auto functions = parser_.read_code(file.id, descriptors_of(file, known), hot);
-  if (!functions || stamp_of(file.contents->get()) != file.stamp) {
+  const std::vector<const Fd*> files = files_of(file, known);
+  bool has_stalled = false;
+  auto functions = ask_about(parser_, files, has_stalled, [&] {
+    return parser_.read_code(file.id, descriptors_of(files), hot);
+  });
+  if (has_stalled) {
+    retry_later(request.file);
+  }
+  if (!functions || try_stamp_of(*file.contents) != file.stamp) {
     return;
   }
   for (auto& [code, signature, lines] : *functions) {
@@ -107,18 +150,31 @@ void Namer::keep_code(const NameRequests::Request& request) {
 // Empty if the file gives no names.
 std::vector<AddressName> Namer::name_in_elf(const NameRequests::Request& request, Known& known) {
   const CodeFile& file = *request.file;
-  const std::vector<int> files = descriptors_of(file, known);
   std::vector<ElfAddress> addresses;
   addresses.reserve(request.frames.size());
   for (const FrameRow& frame : request.frames) {
     addresses.push_back(ElfAddress{frame.address});
   }
-  auto names = parser_.name(file.id, files, addresses);
+  bool has_stalled = false;
+  const auto ask = [&] {
+    const std::vector<const Fd*> files = files_of(file, known);
+    return ask_about(parser_, files, has_stalled,
+                     [&] { return parser_.name(file.id, descriptors_of(files), addresses); });
+  };
+  auto names = ask();
   if (!names && !known.debug_files.empty()) {
+    if (std::exchange(has_stalled, false)) {
+      retry_later(request.file);
+    }
+    parser_.forget(file.id);
     known.debug_files.clear();
-    names = parser_.name(file.id, std::span(files).first(1), addresses);
+    names = ask();
   }
-  if (stamp_of(file.contents->get()) != file.stamp) {
+  const std::optional<ContentStamp> stamp =
+      has_stalled ? std::nullopt : try_stamp_of(*file.contents);
+  if (!stamp) {
+    give_up_for_now(file, known);
+  } else if (*stamp != file.stamp) {
     set_aside(file, known, "was overwritten before it was read");
   } else if (!names) {
     set_aside(file, known, "could not be read");
@@ -135,8 +191,9 @@ void Namer::name_frames(NameRequests::Request& request) {
   std::vector<AddressName> names;
   if (file.kind == CodeFile::Kind::kElf && !known.is_set_aside) {
     names = name_in_elf(request, known);
-  } else if (file.kind == CodeFile::Kind::kGenerated) {
-    known.perf_map.refresh(request.viewpoint);
+  } else if (file.kind == CodeFile::Kind::kGenerated &&
+             !known.perf_map.refresh(request.viewpoint)) {
+    retry_later(request.file);
   }
   for (size_t at = 0; at < request.frames.size(); ++at) {
     FrameRow& frame = request.frames[at];
@@ -186,6 +243,18 @@ Rows Namer::name(NameRequests requests) {
   for (const FileId id : requests.released) {
     if (known_.erase(id) != 0) {
       parser_.forget(id);
+    }
+  }
+  std::erase_if(retries_, [time = now()](const auto& entry) {
+    const Retry& retry = entry.second;
+    if (const CodeFilePtr file = retry.time <= time ? retry.file.lock() : nullptr) {
+      file->mark_stale();
+    }
+    return retry.time <= time;
+  });
+  if (sources_.own_root && sources_.own_root->guard) {
+    for (std::string& text : sources_.own_root->guard->take_warnings()) {
+      rows_.warnings.push_back({std::move(text)});
     }
   }
   return std::exchange(rows_, {});

@@ -32,6 +32,9 @@ struct NameRequests {
 };
 
 // Gives every frame a name, if only that of its file. One thread owns it.
+//
+// A frame is named once. If a hung file system leaves frames with poorer names than they deserve,
+// their file is marked stale, so that later samples get new frames, which are named afresh.
 class Namer {
  public:
   static constexpr size_t kMaxNameCharacters = 2000;
@@ -48,7 +51,7 @@ class Namer {
   explicit Namer(Sources sources) : sources_(std::move(sources)) {}
 
   // Returns the rows of the files, frames, symbols, names and hot code, and a warning for each bad
-  // file.
+  // file and for each stall that the guard of our own root has seen on any thread.
   Rows name(NameRequests requests);
   // Files and names that come again after this get their rows again.
   void start_afresh();
@@ -62,11 +65,18 @@ class Namer {
     bool is_set_aside = false;
   };
 
+  struct Retry {
+    Nanos time{};
+    std::weak_ptr<const CodeFile> file;
+  };
+
   Known& get_to_know(const NameRequests::Request& request);
   void set_aside(const CodeFile& file, Known& known, std::string_view reason);
   std::vector<AddressName> name_in_elf(const NameRequests::Request& request, Known& known);
   void name_frames(NameRequests::Request& request);
-  static std::vector<int> descriptors_of(const CodeFile& file, const Known& known);
+  static std::vector<const Fd*> files_of(const CodeFile& file, const Known& known);
+  static void give_up_for_now(const CodeFile& file, Known& known);
+  void retry_later(const CodeFilePtr& file);
   void keep_code(const NameRequests::Request& request);
   void add_symbol(FrameId frame, int depth, const SourceFunction& function);
   NameId intern(std::string_view text);
@@ -74,6 +84,7 @@ class Namer {
   Sources sources_;
   Parser parser_;
   std::map<FileId, Known> known_;
+  std::map<FileId, Retry> retries_;
   absl::flat_hash_map<std::string, NameId> names_;
   NameId last_name_{};
   HotFunctions hot_;

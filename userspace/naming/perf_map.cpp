@@ -1,8 +1,8 @@
 #include "naming/perf_map.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
+#include "base/deadline.h"
 #include "base/text.h"
 #include "files/contents.h"
 
@@ -22,20 +22,29 @@ std::optional<uint64_t> take_hexadecimal(std::string_view& line) {
 
 }  // namespace
 
-void PerfMap::refresh(const Viewpoint& viewpoint) {
-  const Fd file = open_as_target(viewpoint, fmt::format("/tmp/perf-{}.map", viewpoint.own_pid));
-  // Anybody can leave a file of that name in /tmp.
-  const uid_t owner = status_of(file).st_uid;
-  if (!file || (owner != viewpoint.uid && owner != 0)) {
-    return;
+bool PerfMap::refresh(const Viewpoint& viewpoint) {
+  const std::optional<Fd> file =
+      try_open_as_target(viewpoint, fmt::format("/tmp/perf-{}.map", viewpoint.own_pid));
+  const std::optional<FileIdentity> identity = file ? try_identify(*file) : std::nullopt;
+  if (!file || !identity) {
+    return false;
   }
-  lseek(file.get(), static_cast<off_t>(bytes_read_), SEEK_SET);
-  std::string text = read_rest(file.get(), kMaxBytes - bytes_read_);
+  // Anybody can leave a file of that name in /tmp.
+  const uid_t owner = identity->status.st_uid;
+  if (!*file || (owner != viewpoint.uid && owner != 0)) {
+    return true;
+  }
+  const auto bytes = try_read(*file, bytes_read_, kMaxBytes - bytes_read_);
+  if (!bytes) {
+    return false;
+  }
+  std::string text(bytes->begin(), bytes->end());
   text.resize(text.rfind('\n') + 1);
   bytes_read_ += text.size();
   for (const std::string_view line : split(text, '\n')) {
     add_line(line);
   }
+  return true;
 }
 
 void PerfMap::add_line(std::string_view line) {

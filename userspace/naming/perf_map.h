@@ -14,8 +14,9 @@ class PerfMap {
  public:
   static constexpr uint64_t kMaxBytes = uint64_t{64} << 20;
 
-  // Reads what has been appended since the last time.
-  void refresh(const Viewpoint& viewpoint);
+  // Reads what has been appended since the last time. Returns false if the file system did not
+  // answer.
+  bool refresh(const Viewpoint& viewpoint);
   // Later code replaces whatever it overlaps. A line that makes no sense is skipped.
   void add_line(std::string_view line);
   // Null if no entry holds the address.

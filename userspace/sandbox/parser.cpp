@@ -1,24 +1,67 @@
 #include "sandbox/parser.h"
 
+#include <fmt/format.h>
+#include <poll.h>
 #include <sys/socket.h>
+
+#include <algorithm>
+#include <ctime>
 
 #include "sandbox/server.h"
 #include "sandbox/wire.h"
 
 namespace phaseprof {
+namespace {
+
+constexpr int kCheckIntervalMs = 250;
+constexpr int kChecksUntilBlocked = 4;
+
+Nanos cpu_time_of(pid_t pid) {
+  clockid_t clock{};
+  return clock_getcpuclockid(pid, &clock) == 0 ? now(clock) : Nanos();
+}
+
+bool is_runnable(pid_t pid) {
+  const std::string status = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+  const size_t name_end = status.rfind(')');
+  return name_end != std::string::npos && status.compare(name_end, 3, ") R") == 0;
+}
+
+}  // namespace
+
+// Waits for an answer to begin. A child that parses a large file, or reads it from a slow server,
+// keeps using CPU time, and one that a busy machine starves is runnable. A blocked one is neither.
+bool Parser::blocks_before(Nanos deadline) const {
+  pollfd answer{child_->socket(), POLLIN, 0};
+  Nanos used{};
+  int idle_checks = 0;
+  while (idle_checks < kChecksUntilBlocked && now() < deadline &&
+         TEMP_FAILURE_RETRY(poll(&answer, 1, kCheckIntervalMs)) == 0) {
+    const Nanos before = std::exchange(used, cpu_time_of(child_->pid()));
+    idle_checks = used == before && !is_runnable(child_->pid()) ? idle_checks + 1 : 0;
+  }
+  return idle_checks == kChecksUntilBlocked;
+}
 
 std::optional<std::string> Parser::exchange(Question question, std::string_view body,
                                             std::span<const int> files) {
-  // A child that has answered before may have died of an earlier file, or been killed since.
-  for (int tries = child_ ? 2 : 1; tries > 0; --tries) {
+  const bool has_guarded_files =
+      std::ranges::any_of(files, [](int file) { return file >= first_guarded_descriptor(); });
+  // A child that has answered before may have died of an earlier file, be blocked on one, or have
+  // been killed since. A new child has nothing to forget.
+  for (int tries = child_ && question != Question::kForget ? 2 : 1; tries > 0; --tries) {
     if (!child_) {
       child_ = std::make_unique<HelperProcess>(program_, std::vector<std::string>{kSandboxCommand},
                                                std::vector<std::string>());
       const timeval limit{std::chrono::ceil<std::chrono::seconds>(time_limit_).count(), 0};
       setsockopt(child_->socket(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
+      child_may_block_ = false;
     }
+    child_may_block_ = child_may_block_ || has_guarded_files;
     const Nanos deadline = now() + time_limit_;
-    if (send_message(child_->socket(), question, body, files)) {
+    const bool is_sent = send_message(child_->socket(), question, body, files);
+    was_blocked_ = is_sent && child_may_block_ && blocks_before(deadline);
+    if (is_sent && !was_blocked_) {
       if (std::optional<Message> answer = receive_message(child_->socket(), deadline)) {
         return std::move(answer->body);
       }

@@ -18,6 +18,9 @@ inline constexpr const char* kOwnProgram = "/proc/self/exe";
 
 // Asks a confined child about untrusted files. If a file kills the child or takes too long, the
 // answer is empty and the next question starts a new child. One thread at a time may use it.
+//
+// A child that has been given a guarded descriptor may block on a hung file system. It is abandoned
+// once it has slept for a second without answering.
 class Parser {
  public:
   static constexpr Nanos kTimeLimit = std::chrono::seconds(30);
@@ -43,10 +46,14 @@ class Parser {
   std::vector<std::string> nearest_functions(int file, std::string name);
   std::optional<std::vector<ProbePlan>> plan_probes(int file, std::vector<PlanRequest> requests);
 
+  // Whether the last question went unanswered because the child blocked on one of its files.
+  bool was_blocked() const { return was_blocked_; }
+
   // Of the child, or 0 while there is none.
   pid_t pid() const { return child_ ? child_->pid() : 0; }
 
  private:
+  bool blocks_before(Nanos deadline) const;
   std::optional<std::string> exchange(Question question, std::string_view body,
                                       std::span<const int> files);
   template <typename Answer>
@@ -58,6 +65,8 @@ class Parser {
   std::string program_;
   Nanos time_limit_;
   std::unique_ptr<HelperProcess> child_;
+  bool child_may_block_ = false;
+  bool was_blocked_ = false;
 };
 
 }  // namespace phaseprof

@@ -92,7 +92,9 @@ void serve_questions() {
   Server server;
   while (std::optional<Message> message = receive_message(STDIN_FILENO, std::nullopt)) {
     const Question question = message->question;
-    if (!send_message(STDIN_FILENO, question, server.answer(std::move(*message)), {})) {
+    // The files are closed before the answer goes out, as closing one may block.
+    const std::string answer = server.answer(std::move(*message));
+    if (!send_message(STDIN_FILENO, question, answer, {})) {
       return;
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/deadline.h"
 #include "files/contents.h"
 #include "steps/words.h"
 
@@ -25,9 +26,10 @@ ResponseFiles::Held ResponseFiles::read(const Event& event, const CommandEvent& 
       const Viewpoint viewpoint{roots_.find(command.root, event.pid), command.uid, command.gid};
       const std::string path = (argument[1] == '/' ? "" : command.directory + "/") + &argument[1];
       std::optional<std::string>& text = held.texts.emplace_back();
-      if (const Fd file = open_as_target(viewpoint, path)) {
-        text = read_rest(file.get(), kMaxBytes - held.bytes);
-        held.bytes += text->size();
+      const Fd file = open_as_target(viewpoint, path);
+      if (const auto bytes = file ? try_read(file, 0, kMaxBytes - held.bytes) : std::nullopt) {
+        text.emplace(bytes->begin(), bytes->end());
+        held.bytes += bytes->size();
       }
     }
   }

@@ -18,7 +18,7 @@ class ResponseFiles {
   explicit ResponseFiles(RootTable& roots) : roots_(roots) {}
 
   void read_ahead(const Event& event);
-  // A file that cannot be read stays a word.
+  // A file that cannot be read, or whose file system does not answer, stays a word.
   void expand(const Event& event, CommandEvent& command);
 
  private:

@@ -19,11 +19,13 @@ size_t bytes_of(const UnwindRule& rule) {
 
 }  // namespace
 
-Module::Module(std::shared_ptr<const Fd> contents)
+Module::Module(std::shared_ptr<const Fd> contents, std::shared_ptr<std::atomic<bool>> has_failed)
     : contents_(std::move(contents)),
-      layout_(read_elf_layout(contents_->get()).value_or(ElfLayout())),
-      frames_(contents_->get(), layout_),
-      go_(GoTable::open(contents_->get(), layout_)) {}
+      has_failed_(std::move(has_failed)),
+      file_(*contents_, *has_failed_),
+      layout_(read_elf_layout(file_).value_or(ElfLayout())),
+      frames_(file_, layout_),
+      go_(GoTable::open(file_, layout_)) {}
 
 // Samples keep finding new addresses long after they have found every function.
 const FunctionFrameInfo* Module::function_at(ElfAddress address) {
@@ -60,12 +62,11 @@ size_t Module::cached_bytes() const {
 }
 
 bool Module::is_stub(ElfAddress address) const {
-  return stub_slot_distance(read_program(contents_->get(), layout_, address, kStubBytes))
-      .has_value();
+  return stub_slot_distance(read_program(file_, layout_, address, kStubBytes)).has_value();
 }
 
 bool Module::has_breakpoint(ElfAddress address) const {
-  return read_program(contents_->get(), layout_, address, 1) == std::vector{kBreakpoint};
+  return read_program(file_, layout_, address, 1) == std::vector{kBreakpoint};
 }
 
 Module::Caller Module::caller_at(ElfAddress return_address) {
@@ -75,7 +76,7 @@ Module::Caller Module::caller_at(ElfAddress return_address) {
     return known->second;
   }
   std::array<uint8_t, kLongestCallBytes> before{};
-  read_at(contents_->get(), raw(*last) + 1 - before.size(), before);
+  file_.read_into(raw(*last) + 1 - before.size(), before);
   if (const std::optional<CallSite> call = call_ending_at(before)) {
     const ElfAddress target{raw(return_address) + call->distance.value_or(0)};
     if (!call->distance) {

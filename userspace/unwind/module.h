@@ -25,7 +25,11 @@ class Module {
     kToCodeWithRules
   };
 
-  explicit Module(std::shared_ptr<const Fd> contents);
+  // A read of a guarded file that fails or times out sets `has_failed`. From then on the answers
+  // are wrong, and the module must be replaced.
+  explicit Module(
+      std::shared_ptr<const Fd> contents,
+      std::shared_ptr<std::atomic<bool>> has_failed = std::make_shared<std::atomic<bool>>());
 
   // A damaged file may have no segment for an offset. The offset then stands in for the address.
   ElfAddress address_of(FileOffset offset) const {
@@ -41,6 +45,7 @@ class Module {
   bool is_stub(ElfAddress address) const;
   bool has_breakpoint(ElfAddress address) const;
 
+  bool has_failed() const { return *has_failed_; }
   size_t cached_bytes() const;
   // What reading the file has cost since the last call, in about the time of a CFI instruction.
   size_t take_work() { return std::exchange(work_, 0); }
@@ -51,6 +56,8 @@ class Module {
   size_t index_bytes() const { return frames_.index_bytes() + (go_ ? go_->index_bytes() : 0); }
 
   std::shared_ptr<const Fd> contents_;
+  std::shared_ptr<std::atomic<bool>> has_failed_;
+  ByteSource file_;
   ElfLayout layout_;
   FrameTable frames_;
   std::optional<GoTable> go_;
