@@ -1,5 +1,6 @@
 #include "base/toml_section.h"
 
+#include <absl/strings/ascii.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 
@@ -89,6 +90,21 @@ std::vector<std::string> Section::texts(std::string_view key) const {
   std::vector<std::string> values;
   for (const toml::node& element : *array) {
     values.push_back(element.value_or(std::string()));
+  }
+  return values;
+}
+
+std::string Section::name(std::string_view key) const {
+  return text(key).empty() ? "" : names(key).front();
+}
+
+std::vector<std::string> Section::names(std::string_view key) const {
+  std::vector<std::string> values = texts(key);
+  for (std::string& value : values) {
+    value = std::string(absl::StripAsciiWhitespace(value));
+  }
+  if (std::erase(values, "") != 0 && values.empty()) {
+    throw bad_value(key, "give it some text other than spaces");
   }
   return values;
 }

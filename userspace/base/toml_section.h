@@ -31,6 +31,10 @@ class Section {
   // Each of these is empty if the key is absent.
   std::string text(std::string_view key) const;
   std::vector<std::string> texts(std::string_view key) const;
+  // The same two for names and globs. Spaces around each are dropped, and so are blank entries
+  // of a list. A value that has nothing but blanks is refused.
+  std::string name(std::string_view key) const;
+  std::vector<std::string> names(std::string_view key) const;
   const toml::array& tables(std::string_view key) const;
   Section section(std::string_view key, std::initializer_list<std::string_view> keys) const;
 

@@ -6,6 +6,7 @@
 #include "base/toml_section.h"
 #include "model/registers.h"
 #include "model/rows.h"
+#include "probes/name_globs.h"
 
 namespace phaseprof {
 namespace {
@@ -28,7 +29,12 @@ NameArgument parse_name_argument(const toml::node& node, const std::string& path
   return {type, static_cast<int>(number - 1)};
 }
 
-Marker parse_marker(const toml::node& node, const std::string& path) {
+std::vector<std::string> tools_in(const Section& section, std::string_view key,
+                                  const MarkerWarning& warn) {
+  return checked_tool_globs(section.names(key), section.place(key), warn);
+}
+
+Marker parse_marker(const toml::node& node, const std::string& path, const MarkerWarning& warn) {
   const Section section(node, path,
                         {"kind", "binary", "symbol", "match", "name", "name_from", "category",
                          "tools", "follow_tail_calls", "optional", "only_go", "skip_if"});
@@ -37,14 +43,15 @@ Marker parse_marker(const toml::node& node, const std::string& path) {
                 "name one function with symbol, or several with the globs of match");
   }
   Marker marker{.kind = static_cast<MarkerKind>(section.choice("kind", kKinds)),
-                .binary = section.text("binary"),
-                .symbols = section.has("match") ? section.texts("match")
-                                                : std::vector{section.text("symbol")},
+                .binary = checked_binary(section.name("binary"), directory_name(path),
+                                         section.place("binary"), warn),
+                .symbols = section.has("match") ? section.names("match")
+                                                : std::vector{section.name("symbol")},
                 .symbols_are_globs = section.has("match"),
-                .name = printable(section.text("name")),
+                .name = printable(section.name("name")),
                 .is_for_go_only = section.flag("only_go", false),
                 .category = category_in(section),
-                .tools = section.texts("tools"),
+                .tools = tools_in(section, "tools", warn),
                 .follow_tail_calls = section.flag("follow_tail_calls", true),
                 .is_optional = section.flag("optional", false),
                 .origin = section.place()};
@@ -53,9 +60,6 @@ Marker parse_marker(const toml::node& node, const std::string& path) {
   }
   if (marker.name.empty()) {
     marker.name = printable(marker.symbols.front());
-  }
-  if (marker.binary.find('/') != std::string::npos && !marker.binary.starts_with('/')) {
-    marker.binary = directory_name(path) + "/" + marker.binary;
   }
   if (const toml::node* source = section.get("name_from")) {
     if (marker.kind != MarkerKind::kSpan && marker.kind != MarkerKind::kMark) {
@@ -74,53 +78,59 @@ Marker parse_marker(const toml::node& node, const std::string& path) {
   return marker;
 }
 
-ToolRule parse_tool(const toml::node& node, const std::string& path) {
+ToolRule parse_tool(const toml::node& node, const std::string& path, const MarkerWarning& warn) {
   const Section section(node, path, {"names", "category", "phase"});
   for (const std::string_view key : {"names", "category"}) {
     if (!section.has(key)) {
       throw section.bad_value(key, "a tool needs its names and a category");
     }
   }
-  return {section.texts("names"), category_in(section), printable(section.text("phase"))};
+  if (section.names("names").empty()) {
+    throw section.bad_value("names", "give it at least one name");
+  }
+  return {tools_in(section, "names", warn), category_in(section), printable(section.name("phase"))};
 }
 
 // A preset describes tools that may be absent or of any version, so all its markers are optional.
-void apply_preset(const toml::node& node, const std::string& path, MarkerSet& set) {
+void apply_preset(const toml::node& node, const std::string& path, const MarkerWarning& warn,
+                  MarkerSet& set) {
   const Section section(node, path, {"name", "default", "programs", "paths", "tools"});
   if (!section.has("name")) {
     throw section.bad_value("name", "a preset needs a name");
   }
-  set.presets.push_back({printable(section.text("name")), section.flag("default", true),
-                         section.texts("programs"), section.texts("paths")});
+  set.presets.push_back({printable(section.name("name")), section.flag("default", true),
+                         section.names("programs"), section.names("paths")});
+  const std::vector<std::string> tools = tools_in(section, "tools", warn);
   for (Marker& marker : set.markers) {
     marker.preset = set.presets.back().name;
     marker.is_optional = true;
     if (marker.tools.empty()) {
-      marker.tools = section.texts("tools");
+      marker.tools = tools;
     }
   }
 }
 
 }  // namespace
 
-MarkerSet parse_marker_file(std::string_view text, const std::string& path) {
+MarkerSet parse_marker_file(std::string_view text, const std::string& path,
+                            const MarkerWarning& warn) {
   const toml::table document = parse_toml(text, path);
   const Section top(document, path, {"marker", "tool", "preset"});
   MarkerSet set;
   for (const toml::node& node : top.tables("marker")) {
-    set.markers.push_back(parse_marker(node, path));
+    set.markers.push_back(parse_marker(node, path, warn));
   }
   for (const toml::node& node : top.tables("tool")) {
-    set.tools.push_back(parse_tool(node, path));
+    set.tools.push_back(parse_tool(node, path, warn));
   }
   if (const toml::node* preset = top.get("preset")) {
-    apply_preset(*preset, path, set);
+    apply_preset(*preset, path, warn, set);
   }
   return set;
 }
 
-MarkerSet read_marker_file(const std::string& path) {
-  return parse_marker_file(read_toml_text(path), path);
+MarkerSet read_marker_file(const std::string& path, const MarkerWarning& warn) {
+  return parse_marker_file(read_toml_text(path), path, warn);
 }
 
 }  // namespace phaseprof
