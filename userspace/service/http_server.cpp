@@ -1,126 +1,160 @@
 #include "service/http_server.h"
 
-#include <arpa/inet.h>
-#include <civetweb.h>
-#include <fmt/format.h>
+#include <pthread.h>
+#include <sys/socket.h>
 
-#include <array>
-
-#include "base/error.h"
-#include "base/text.h"
-#include "exporters/gzip.h"
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+#include <vector>
 
 namespace phaseprof {
 namespace {
 
-constexpr size_t kLeastBytesToCompress = 4096;
+using namespace std::chrono_literals;
+using Stage = HttpConnection::Stage;
 
-std::string text_or_empty(const char* text) {
-  return text != nullptr ? text : "";
-}
-
-HttpResponse answer(mg_connection* connection, const mg_request_info& request) {
-  const std::string_view method = request.request_method;
-  if (method != "GET" && method != "HEAD") {
-    return {405, "only GET and HEAD are served\n"};
-  }
-  try {
-    const auto& handler = *static_cast<const HttpServer::Handler*>(request.user_data);
-    return handler({text_or_empty(request.local_uri), text_or_empty(request.query_string),
-                    text_or_empty(mg_get_header(connection, "Authorization")),
-                    text_or_empty(mg_get_header(connection, "Host")),
-                    text_or_empty(mg_get_header(connection, "Cookie"))});
-  } catch (const std::exception& error) {
-    return {500, std::string(error.what()) + "\n"};
-  }
-}
-
-int serve_request(mg_connection* connection) {
-  const mg_request_info& request = *mg_get_request_info(connection);
-  HttpResponse response = answer(connection, request);
-  const bool is_packed =
-      response.type.starts_with("text/plain") && response.body.size() >= kLeastBytesToCompress &&
-      text_or_empty(mg_get_header(connection, "Accept-Encoding")).find("gzip") != std::string::npos;
-  if (is_packed) {
-    response.body = gzip(response.body);
-  }
-  const std::string head = fmt::format(
-      "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\n{}{}{}{}"
-      "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\nX-Frame-Options: DENY\r\n"
-      "Referrer-Policy: no-referrer\r\nConnection: close\r\n\r\n",
-      response.status, mg_get_response_code_text(connection, response.status), response.type,
-      response.body.size(), response.headers, is_packed ? "Content-Encoding: gzip\r\n" : "",
-      response.status == 401 ? "WWW-Authenticate: Basic realm=\"phaseprof\"\r\n" : "",
-      response.status == 405 ? "Allow: GET, HEAD\r\n" : "");
-  mg_write(connection, head.data(), head.size());
-  if (std::string_view(request.request_method) != "HEAD") {
-    mg_write(connection, response.body.data(), response.body.size());
-  }
-  return response.status;
-}
-
-// The library says why it could not listen only in its log, and on the thread that starts it.
-std::string& first_log_line() {
-  thread_local std::string line;
-  return line;
-}
+// So few that a new client's request is read long before newer clients can push it out.
+constexpr int kAcceptsPerTurn = 8;
+// How long to wait when descriptors or memory have run out.
+constexpr Nanos kRetryDelay = 50ms;
 
 }  // namespace
 
-std::string checked_address(const std::string& text) {
-  const size_t colon = text.rfind(':');
-  std::string host = colon == std::string::npos ? "127.0.0.1" : text.substr(0, colon);
-  host = host == "localhost" ? "127.0.0.1" : host.empty() ? "0.0.0.0" : host;
-  const std::optional<uint64_t> port = parse_number(text.substr(colon + 1));
-  const bool is_bracketed = host.starts_with('[') && host.ends_with(']');
-  in6_addr bytes{};
-  if (!port || *port > UINT16_MAX ||
-      inet_pton(is_bracketed ? AF_INET6 : AF_INET,
-                (is_bracketed ? host.substr(1, host.size() - 2) : host).c_str(), &bytes) != 1) {
-    throw Error(fmt::format("'{}' is not an address to listen on", printable(text)),
-                "write it like 127.0.0.1:19464, [::1]:19464, or :19464 for every IPv4 address");
+HttpServer::HttpServer(const std::string& address, Handler handler, const HttpLimits& limits)
+    : handler_(std::move(handler)), limits_(limits), listener_(listen_on(address)) {
+  poller_ = std::jthread([this] {
+    pthread_setname_np(pthread_self(), "http");
+    while (!is_stopping_) {
+      poll_once();
+    }
+  });
+}
+
+HttpServer::~HttpServer() {
+  is_stopping_ = true;
+  wakeup_.signal();
+  poller_.join();
+  for (Client& client : clients_) {
+    if (client.handler.joinable()) {
+      client.handler.join();
+      client.connection.answer(std::move(client.answer));
+    }
   }
-  return fmt::format("{}:{}", host, *port);
 }
 
-std::string HttpRequest::cookie(const char* name) const {
-  std::string value(cookies.size() + 1, '\0');
-  const int size = mg_get_cookie(cookies.c_str(), name, value.data(), value.size());
-  return value.substr(0, std::max(size, 0));
+void HttpServer::poll_once() {
+  const bool is_accepting = now() >= accept_again_at_;
+  Nanos deadline = is_accepting ? now() + 1h : accept_again_at_;
+  std::vector<pollfd> sources = {{is_accepting ? listener_.socket.get() : -1, POLLIN, 0},
+                                 {wakeup_.descriptor(), POLLIN, 0}};
+  for (const Client& client : clients_) {
+    sources.push_back(client.connection.poll_request());
+    deadline = std::min(deadline, client.connection.deadline());
+  }
+  if (poll(sources.data(), sources.size(), milliseconds_until(deadline)) < 0) {
+    std::this_thread::sleep_for(kRetryDelay);
+  }
+  if (sources[1].revents != 0) {
+    wakeup_.clear();
+  }
+  auto source = sources.begin() + 2;
+  for (Client& client : clients_) {
+    if ((source++)->revents != 0) {
+      if (const std::optional<HttpRequest> request = client.connection.advance()) {
+        start_handler(client, *request);
+      }
+    }
+    if (client.is_answered.exchange(false)) {
+      client.handler.join();
+      client.connection.answer(std::move(client.answer));
+    }
+    if (now() >= client.connection.deadline()) {
+      client.connection.disconnect();
+    }
+  }
+  limit_answer_bytes();
+  clients_.remove_if([](const Client& each) { return each.connection.stage() == Stage::kClosed; });
+  if (sources[0].revents != 0) {
+    accept_clients();
+  }
 }
 
-std::optional<std::string> HttpRequest::parameter(const char* name) const {
-  std::string value(query.size() + 1, '\0');
-  const int size = mg_get_var(query.data(), query.size(), name, value.data(), value.size());
-  return size < 0 ? std::nullopt : std::optional(value.substr(0, size));
+void HttpServer::accept_clients() {
+  for (int count = 0; count < kAcceptsPerTurn; ++count) {
+    // The next turn removes whoever is disconnected here, and sees if more clients are waiting.
+    const bool is_full = clients_.size() >= limits_.connections;
+    if (is_full && count > 0) {
+      return;
+    }
+    if (is_full && !disconnect_quietest(false)) {
+      accept_again_at_ = now() + kRetryDelay;
+      return;
+    }
+    Fd socket(accept4(listener_.socket.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+    if (!socket) {
+      accept_again_at_ = errno == EAGAIN || errno == ECONNABORTED ? Nanos() : now() + kRetryDelay;
+      return;
+    }
+    clients_.emplace_back(std::move(socket), limits_);
+  }
 }
 
-HttpServer::HttpServer(const std::string& address, Handler handler)
-    : handler_(std::move(handler)), context_(nullptr, mg_stop) {
-  const std::array<std::array<const char*, 2>, 7> options = {{{"listening_ports", address.c_str()},
-                                                              {"num_threads", "32"},
-                                                              {"connection_queue", "32"},
-                                                              {"max_request_size", "8192"},
-                                                              {"request_timeout_ms", "5000"},
-                                                              {"enable_keep_alive", "no"},
-                                                              {nullptr, nullptr}}};
-  mg_callbacks callbacks{};
-  callbacks.begin_request = serve_request;
-  callbacks.log_message = [](const mg_connection*, const char* line) {
-    first_log_line() = first_log_line().empty() ? line : first_log_line();
-    return 1;
+void HttpServer::start_handler(Client& client, const HttpRequest& request) {
+  try {
+    client.handler = std::jthread([this, &client, request] {
+      client.answer = respond(request);
+      client.is_answered = true;
+      wakeup_.signal();
+    });
+  } catch (const std::system_error&) {
+    client.connection.answer(
+        format_response(request, {503, "no thread can be started; try again later\n"}));
+  }
+}
+
+std::string HttpServer::respond(const HttpRequest& request) const {
+  if (request.method != "GET" && request.method != "HEAD") {
+    return format_response(request, {405, "only GET and HEAD are served\n"});
+  }
+  try {
+    return format_response(request, handler_(request));
+  } catch (const std::exception& error) {
+    return format_response(request, {500, std::string(error.what()) + "\n"});
+  }
+}
+
+// The largest answer is left out of the sum, so that a page of any size can be sent.
+void HttpServer::limit_answer_bytes() {
+  const auto is_over_limit = [this] {
+    size_t sum = 0;
+    size_t largest = 0;
+    for (const Client& client : clients_) {
+      sum += client.connection.answer_bytes();
+      largest = std::max(largest, client.connection.answer_bytes());
+    }
+    return sum - largest > limits_.answer_bytes;
   };
-  mg_init_library(0);
-  context_.reset(mg_start(&callbacks, &handler_, const_cast<const char**>(options[0].data())));
-  mg_server_port port{};
-  if (!context_ || mg_get_server_ports(context_.get(), 1, &port) != 1) {
-    const std::string& line = first_log_line();
-    const size_t reason = line.rfind('(') + 1;
-    throw Error(fmt::format("cannot listen on {}: {}", address,
-                            line.substr(reason, line.find(')', reason) - reason)),
-                "stop whatever has that port, or set another address with listen or --listen");
+  while (is_over_limit()) {
+    disconnect_quietest(true);
   }
-  address_ = fmt::format("{}:{}", address.substr(0, address.rfind(':')), port.port);
+}
+
+// A client whose handler is running is waiting for us, and is never chosen.
+bool HttpServer::disconnect_quietest(bool only_with_answer) {
+  HttpConnection* quietest = nullptr;
+  for (Client& client : clients_) {
+    HttpConnection& each = client.connection;
+    const bool may_go =
+        only_with_answer ? each.stage() == Stage::kWriting : each.stage() != Stage::kHandling;
+    if (may_go && (quietest == nullptr || each.last_activity() < quietest->last_activity())) {
+      quietest = &each;
+    }
+  }
+  if (quietest != nullptr) {
+    quietest->disconnect();
+  }
+  return quietest != nullptr;
 }
 
 }  // namespace phaseprof

@@ -48,7 +48,7 @@ HttpResponse Viewer::answer(const HttpRequest& request) {
   // Cookies are shared among a host's ports.
   const std::string& address = server_->address();
   const std::string name = "phaseprof_" + address.substr(address.rfind(':') + 1);
-  if (is_token(request.cookie(name.c_str()), session_)) {
+  if (is_token(request.cookie(name), session_)) {
     return {200, page_, kHtmlType};
   }
   if (!is_token(request.parameter("token").value_or(""), token_)) {
