@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <filesystem>
 
 #include "base/duration.h"
@@ -13,7 +14,7 @@
 #include "probes/marker_file.h"
 #include "probes/presets.h"
 #include "probes/survey.h"
-#include "service/http_server.h"
+#include "service/listening_socket.h"
 
 namespace phaseprof {
 namespace {
@@ -34,7 +35,7 @@ Nanos checked_window(Nanos window) {
 // Leaves `value` alone if the key is absent, and gives a fault of `parse` its file and line.
 template <typename Value, typename Parse>
 void take(const Section& section, std::string_view key, Value& value, const Parse& parse) {
-  const std::string text = section.text(key);
+  const std::string text = section.name(key);
   try {
     value = text.empty() ? value : parse(text);
   } catch (const Error& error) {
@@ -46,10 +47,30 @@ std::string beside(const std::string& config_path, const std::string& path) {
   return std::filesystem::absolute(config_path).parent_path() / path;
 }
 
-MarkerSet read_markers(const Section& section, const std::string& path) {
+// A bare number has always been read as seconds, but somebody who writes "7" or "168" means days or
+// hours, and reading that as seconds would delete every window. So a small bare number deletes
+// nothing, a large one is still seconds, and both are warned of.
+Nanos read_keep_for(const Section& top, Nanos age, std::vector<std::string>& warnings) {
+  constexpr Nanos kLeastPlausibleSeconds = 1h;
+  take(top, "keep_for", age, parse_duration);
+  const std::string text = top.name("keep_for");
+  if (text.empty() || !lacks_unit(text)) {
+    return age;
+  }
+  const bool is_seconds = age >= kLeastPlausibleSeconds;
+  warnings.push_back(fmt::format(
+      R"({0}: keep_for has no unit, so {1}; write "{2}s" for seconds, "{2}h" for hours or "{2}d" for days)",
+      top.place("keep_for"),
+      is_seconds ? "it is read as seconds" : "no window is deleted for its age", text));
+  return is_seconds ? age : Nanos::max();
+}
+
+MarkerSet read_markers(const Section& section, const std::string& path,
+                       std::vector<std::string>& warnings) {
+  const auto warn = [&warnings](const std::string& text) { warnings.push_back(text); };
   MarkerSet set;
-  for (const std::string& file : section.texts("files")) {
-    set.append(read_marker_file(beside(path, file)));
+  for (const std::string& file : section.names("files")) {
+    set.append(read_marker_file(beside(path, file), warn));
   }
   for (Marker& marker : set.markers) {
     if (marker.binary.empty() && marker.kind != MarkerKind::kSampled) {
@@ -57,11 +78,18 @@ MarkerSet read_markers(const Section& section, const std::string& path) {
                   "the service follows no one program, so name the file");
     }
     check_marker(marker);
+    if (!marker.is_optional && marker.binary.find('/') != std::string::npos &&
+        access(marker.binary.c_str(), F_OK) != 0 && errno == ENOENT) {
+      warn(
+          fmt::format("{}: there is no file {}; check the path, or set optional = true if the "
+                      "file comes later",
+                      marker.origin, printable(marker.binary)));
+    }
     // Its tool may be installed or changed at any time, and the service must go on.
     marker.is_optional = true;
   }
   const bool with_defaults = section.flag("default_presets", true);
-  const std::vector<std::string> presets = section.texts("presets");
+  const std::vector<std::string> presets = section.names("presets");
   try {
     set.append(select_presets(with_defaults, presets));
   } catch (const Error& error) {
@@ -81,7 +109,7 @@ OwnerRules read_owners(const Section& section) {
   OwnerRules rules{section.flag("unit", true), section.flag("container", false)};
   const Section variables = section.section("variables", {});
   for (const std::string& label : variables.keys()) {
-    const std::string variable = variables.text(label);
+    const std::string variable = variables.name(label);
     if (!is_label_name(label) || std::ranges::count(kTakenLabels, label) != 0) {
       throw Error(
           fmt::format("{}: '{}' cannot be a label", variables.place(label), printable(label)),
@@ -112,15 +140,15 @@ Config parse_config(std::string_view text, const std::string& path) {
        [&](const std::string& each) { return beside(path, each); });
   take(top, "window", config.window,
        [](const std::string& each) { return checked_window(parse_duration(each)); });
-  take(top, "keep_for", config.retention.age, parse_duration);
-  config.cgroup = top.text("cgroup");
+  config.retention.age = read_keep_for(top, config.retention.age, config.warnings);
+  config.cgroup = top.name("cgroup");
   config.frequency = static_cast<int>(top.number("frequency", 1, kMaxFrequency, config.frequency));
   config.retention.bytes = top.number("keep_megabytes", 1, kMany, config.retention.bytes >> 20)
                            << 20;
   config.keeps_commands = top.flag("command_lines", false);
   config.keeps_busy_intervals = top.flag("busy_intervals", false);
   const Section markers = top.section("markers", {"files", "presets", "default_presets", "budget"});
-  config.markers = read_markers(markers, path);
+  config.markers = read_markers(markers, path, config.warnings);
   config.marker_budget = markers.number("budget", 1, kMany, config.marker_budget);
   config.owners = read_owners(top.section("owner", {"unit", "container", "variables"}));
   const Section metrics = top.section("metrics", {"max_series", "token"});

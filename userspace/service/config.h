@@ -40,6 +40,8 @@ struct Config {
   OwnerRules owners;
   size_t max_series = 20'000;
   bool metrics_need_token = false;
+  // What is allowed but is probably a mistake. Whoever reads the config shows these.
+  std::vector<std::string> warnings;
 };
 
 // Throws at the first fault, in the file or in a marker file that it names.
