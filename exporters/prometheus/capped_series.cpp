@@ -5,6 +5,17 @@ namespace {
 
 // Kept for the series that take the overflow.
 constexpr size_t kReservedSeries = 150;
+// Owners and phase names are unbounded too. Past these shares of the room, a build tool's new
+// series give up first the one and then the other, so that the tool's own name is the last to go.
+constexpr double kShareWithOwners = 0.85;
+constexpr double kShareWithPhases = 0.95;
+// The series that a tool with no phases comes to have. Its first series is charged for them all, so
+// that a tool never has its CPU under its own name and its runs under `other`.
+constexpr size_t kSeriesOfOneTool = 40;
+
+size_t cost_of(size_t series) {
+  return series == 0 ? 0 : std::max(series, kSeriesOfOneTool);
+}
 
 // Categories and outcomes are few, and ours.
 prometheus::Labels overflow_labels(const prometheus::Labels& labels) {
@@ -30,20 +41,80 @@ void CappedSeries::configure(size_t cap, const std::vector<std::string>& owner_l
   }
 }
 
+CappedSeries::Labels CappedSeries::with_other_owner(Labels labels) const {
+  for (const auto& [name, value] : other_owner_) {
+    labels[name] = value;
+  }
+  return labels;
+}
+
+CappedSeries::Labels CappedSeries::account_of(Labels labels) const {
+  std::erase_if(labels, [this](const auto& label) {
+    return label.first != "tool" && !other_owner_.contains(label.first);
+  });
+  return labels;
+}
+
+size_t CappedSeries::series_of(const Labels& account) const {
+  const auto found = accounts_.find(account);
+  return found == accounts_.end() ? 0 : found->second;
+}
+
+void CappedSeries::set_series_of(const Labels& account, size_t series) {
+  rationed_size_ -= cost_of(std::exchange(accounts_[account], series));
+  rationed_size_ += cost_of(series);
+  if (series == 0) {
+    accounts_.erase(account);
+  }
+}
+
+std::optional<CappedSeries::Labels> CappedSeries::fit(Key& key, size_t series) {
+  const auto is_within = [this](size_t size, double share) {
+    return static_cast<double>(size) <=
+           static_cast<double>(cap_ - std::min(cap_, kReservedSeries)) * share;
+  };
+  const auto fits = [&](double share) {
+    return entries_.contains(key) || is_within(size_ + series, share);
+  };
+  Labels& labels = key.second;
+  if (const std::optional<double> ration = ranking_.share_for(labels.at("tool"))) {
+    Labels account = account_of(labels);
+    const size_t held = series_of(account);
+    const size_t cost = cost_of(held + series) - cost_of(held);
+    if (cost == 0 ? fits(1) : fits(kShareWithOwners) && is_within(rationed_size_ + cost, *ration)) {
+      return account;
+    }
+    ++overflows_;
+  } else {
+    if (fits(kShareWithOwners)) {
+      return std::nullopt;
+    }
+    ++overflows_;
+    labels = with_other_owner(std::move(labels));
+    if (!fits(kShareWithPhases) && labels.contains("phase")) {
+      labels["phase"] = "other";
+    }
+    if (fits(1)) {
+      return std::nullopt;
+    }
+  }
+  labels = with_other_owner(overflow_labels(labels));
+  return std::nullopt;
+}
+
 template <typename Metric, typename... Arguments>
 Metric& CappedSeries::find(Family<Metric>& family, Labels labels, size_t series,
                            const Arguments&... arguments) {
-  std::pair<const void*, Labels> key = {&family, std::move(labels)};
-  if (size_ + series + kReservedSeries > cap_ && !entries_.contains(key)) {
-    key.second = overflow_labels(key.second);
-    key.second.insert(other_owner_.begin(), other_owner_.end());
-    ++overflows_;
-  }
+  Key key = {&family, std::move(labels)};
+  const std::optional<Labels> account = entries_.contains(key) ? std::nullopt : fit(key, series);
   Entry& entry = entries_[key];
   if (entry.metric == nullptr) {
     Metric* metric = &family.Add(key.second, arguments...);
-    entry = {metric, series, {}, [&family, metric] { family.Remove(metric); }};
+    entry = {metric, series, account, {}, [&family, metric] { family.Remove(metric); }};
     size_ += series;
+    if (account) {
+      set_series_of(*account, series_of(*account) + series);
+    }
   }
   entry.last_used = now(CLOCK_MONOTONIC_COARSE);
   return *static_cast<Metric*>(entry.metric);
@@ -67,6 +138,9 @@ void CappedSeries::remove_unused_since(Nanos time) {
     if (entry.last_used < time) {
       entry.remove();
       size_ -= entry.series;
+      if (entry.account) {
+        set_series_of(*entry.account, series_of(*entry.account) - entry.series);
+      }
     }
     return entry.last_used < time;
   });

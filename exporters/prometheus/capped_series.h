@@ -6,20 +6,24 @@
 #include <prometheus/registry.h>
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "base/clock.h"
+#include "exporters/prometheus/tool_ranking.h"
 
 namespace phaseprof {
 
-// The series whose labels come from profiled programs, and so have no natural bound. Past the cap,
-// what would have been a new one goes to one whose labels are `other`, so totals stay right.
-// One thread owns it.
+// The series whose labels come from profiled programs, and so have no natural bound. When there is
+// no room for a new one, its update goes to a series with `other` in its labels, so totals stay
+// right. The ranking says how much room each tool has. One thread at a time may use it.
 class CappedSeries {
  public:
   using Labels = prometheus::Labels;
   template <typename Metric>
   using Family = prometheus::Family<Metric>;
+
+  explicit CappedSeries(const ToolRanking& ranking) : ranking_(ranking) {}
 
   void configure(size_t cap, const std::vector<std::string>& owner_labels);
   size_t cap() const { return cap_; }
@@ -37,17 +41,30 @@ class CappedSeries {
   struct Entry {
     void* metric = nullptr;
     size_t series = 0;
+    std::optional<Labels> account;  // Set if it counts against a ration.
     Nanos last_used{};
     std::function<void()> remove;
   };
+  using Key = std::pair<const void*, Labels>;  // A family, and the labels within it.
+
+  // Replaces as few of the key's labels by `other` as it must, for the series to exist or to fit.
+  // If the series counts against a ration, this returns its account: its tool and owner labels.
+  std::optional<Labels> fit(Key& key, size_t series);
+  Labels account_of(Labels labels) const;
+  size_t series_of(const Labels& account) const;
+  void set_series_of(const Labels& account, size_t series);
+  Labels with_other_owner(Labels labels) const;
 
   template <typename Metric, typename... Arguments>
   Metric& find(Family<Metric>& family, Labels labels, size_t series, const Arguments&... arguments);
 
-  absl::flat_hash_map<std::pair<const void*, Labels>, Entry> entries_;
+  const ToolRanking& ranking_;
+  absl::flat_hash_map<Key, Entry> entries_;
   Labels other_owner_;
   size_t cap_ = 0;
   size_t size_ = 0;
+  absl::flat_hash_map<Labels, size_t> accounts_;  // How many series each has.
+  size_t rationed_size_ = 0;                      // What they cost together.
   uint64_t overflows_ = 0;
 };
 

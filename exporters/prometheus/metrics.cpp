@@ -18,6 +18,9 @@ using prometheus::Labels;
 
 constexpr Nanos kSeriesLifetime = 6h;
 constexpr Nanos kExpiryInterval = 10min;
+// In the order of their enums.
+constexpr std::array<const char*, 3> kWindowOutcomeNames = {"written", "failed", "lost"};
+constexpr std::array<const char*, 2> kRestartReasonNames = {"failure", "renewal"};
 
 const std::vector<double>& duration_buckets() {
   static const std::vector<double> seconds = {0.001, 0.01, 0.03, 0.1, 0.3, 1,
@@ -78,8 +81,10 @@ prometheus::Gauge& Metrics::gauge(const std::string& name, const std::string& he
       .Add(labels);
 }
 
-Metrics::Metrics(const std::string& version, const std::string& kernel)
-    : phase_duration_(histograms("phase_duration_seconds", "Wall time of phases that ended.")),
+Metrics::Metrics(const std::string& version, const std::string& kernel,
+                 ToolRanking::IsBuildTool is_build_tool)
+    : ranking_(std::move(is_build_tool)),
+      phase_duration_(histograms("phase_duration_seconds", "Wall time of phases that ended.")),
       phase_peak_(histograms("phase_peak_rss_bytes", "Peak memory of phases that ended.")),
       tool_duration_(histograms("tool_duration_seconds", "Wall time of runs that ended.")),
       tool_peak_(histograms("tool_peak_rss_bytes", "Peak memory of runs that ended.")),
@@ -102,6 +107,11 @@ Metrics::Metrics(const std::string& version, const std::string& kernel)
       degraded_(counters("degraded_total", "Times that detail was given up.")),
       windows_(counters("windows_total", "Windows that ended.")),
       reloads_(counters("reloads_total", "Times that the config was read again.")),
+      restarts_(counters("pipeline_restarts_total",
+                         "Times that recording began afresh without a reload.")),
+      evicted_windows_(counters("windows_evicted_total",
+                                "Old windows that were deleted early, because the disk was full.")
+                           .Add({})),
       marker_hits_(counters("marker_hits_total", "Traps of markers, in any process.").Add({})),
       overflows_(
           counters("series_overflows_total", "Updates that went to 'other' for want of a series.")
@@ -112,14 +122,20 @@ Metrics::Metrics(const std::string& version, const std::string& kernel)
       series_limit_(gauge("series_limit", "The configured limit of series.")),
       probes_(gauge("probes_attached", "Probed instructions.")),
       memory_(gauge("memory_bytes", "Resident memory of the service and its helpers.")),
-      state_(gauge("state_bytes", "Size of the windows that are kept.")) {
+      state_(gauge("state_bytes", "Size of the windows that are kept.")),
+      target_present_(
+          gauge("target_present",
+                "1 if the followed cgroup exists or the whole host is followed, else 0.")) {
   gauge("build_info", "Always 1.", {{"version", version}, {"kernel", kernel}}).Set(1);
   // A counter that first appears at 1 shows no increase.
   for (const std::string_view reason : kMissReasonNames) {
     phases_missed_.Add({{"reason", std::string(reason)}});
   }
-  for (const char* outcome : {"written", "failed"}) {
+  for (const char* outcome : kWindowOutcomeNames) {
     windows_.Add({{"outcome", outcome}});
+  }
+  for (const char* reason : kRestartReasonNames) {
+    restarts_.Add({{"reason", reason}});
   }
   for (const char* outcome : {"applied", "refused"}) {
     reloads_.Add({{"outcome", outcome}});
@@ -241,6 +257,7 @@ void Metrics::observe_coverage(const Batch& batch) {
 }
 
 void Metrics::observe(const Batch& batch) {
+  ranking_.observe(batch, now());
   ledger_.post(batch, [this](const ExecRow& exec, const PhaseRow* phase, const auto& amounts) {
     charge(exec, phase, amounts);
   });
@@ -256,8 +273,16 @@ void Metrics::observe(const Batch& batch) {
   raise_to(overflows_, static_cast<double>(series_.overflows()));
 }
 
-void Metrics::count_window(bool is_written) {
-  windows_.Add({{"outcome", is_written ? "written" : "failed"}}).Increment();
+void Metrics::count_window(WindowOutcome outcome) {
+  windows_.Add({{"outcome", kWindowOutcomeNames.at(raw(outcome))}}).Increment();
+}
+
+void Metrics::count_evicted_windows(size_t count) {
+  evicted_windows_.Increment(static_cast<double>(count));
+}
+
+void Metrics::count_restart(RestartReason reason) {
+  restarts_.Add({{"reason", kRestartReasonNames.at(raw(reason))}}).Increment();
 }
 
 void Metrics::count_reload(bool is_applied) {
@@ -271,6 +296,7 @@ std::string Metrics::scrape(const Health& health) {
   memory_.Set(static_cast<double>(health.memory_bytes));
   state_.Set(static_cast<double>(health.state_bytes));
   probes_.Set(static_cast<double>(health.probes));
+  target_present_.Set(health.is_target_present ? 1 : 0);
   const prometheus::TextSerializer serializer;
   return serializer.Serialize(registry_.Collect());
 }

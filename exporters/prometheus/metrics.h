@@ -17,18 +17,31 @@ struct Health {
   size_t memory_bytes = 0;
   size_t state_bytes = 0;
   size_t probes = 0;
+  bool is_target_present = true;
 };
+
+enum class WindowOutcome : uint8_t {
+  kWritten,
+  kFailed,  // It could not be written, or did not pass its check.
+  kLost,    // It never ended, because the service was killed or a pipeline failed.
+};
+
+// Why the service replaced its pipeline, when no reload asked for it.
+enum class RestartReason : uint8_t { kFailure, kRenewal };
 
 // The service's metrics. One thread at a time may call begin_run() and observe(); any, the rest.
 class Metrics {
  public:
-  Metrics(const std::string& version, const std::string& kernel);
+  Metrics(const std::string& version, const std::string& kernel,
+          ToolRanking::IsBuildTool is_build_tool = {});
 
   // Before the first batch of each pipeline.
   void begin_run(size_t max_series, const std::vector<std::string>& owner_labels);
   void observe(const Batch& batch);
 
-  void count_window(bool is_written);
+  void count_window(WindowOutcome outcome);
+  void count_evicted_windows(size_t count);
+  void count_restart(RestartReason reason);
   void count_reload(bool is_applied);
   // In Prometheus's text format.
   std::string scrape(const Health& health);
@@ -49,7 +62,8 @@ class Metrics {
   void observe_coverage(const Batch& batch);
 
   prometheus::Registry registry_;
-  CappedSeries series_;
+  ToolRanking ranking_;
+  CappedSeries series_{ranking_};
   Ledger ledger_;
   std::map<std::string, int64_t> totals_;
   Nanos next_expiry_{};
@@ -74,6 +88,8 @@ class Metrics {
   Counters& degraded_;
   Counters& windows_;
   Counters& reloads_;
+  Counters& restarts_;
+  prometheus::Counter& evicted_windows_;
   prometheus::Counter& marker_hits_;
   prometheus::Counter& overflows_;
   prometheus::Counter& own_cpu_;
@@ -82,6 +98,7 @@ class Metrics {
   prometheus::Gauge& probes_;
   prometheus::Gauge& memory_;
   prometheus::Gauge& state_;
+  prometheus::Gauge& target_present_;
 };
 
 }  // namespace phaseprof

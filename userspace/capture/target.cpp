@@ -1,6 +1,5 @@
 #include "capture/target.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/magic.h>
 #include <mntent.h>
@@ -8,6 +7,7 @@
 #include <sys/vfs.h>
 
 #include <array>
+#include <filesystem>
 #include <memory>
 
 #include "base/error.h"
@@ -41,23 +41,43 @@ std::string cgroup_mount_point() {
   return {};
 }
 
-Target cgroup_target(const std::string& path) {
+std::string cgroup_directory(const std::string& path) {
   const std::string mount_point = cgroup_mount_point();
   if (mount_point.empty()) {
     throw Error("no cgroup v2 hierarchy is mounted", "mount one, or use -p or a command");
   }
+  std::error_code failure;
   const std::string within = mount_point + "/" + path;
-  for (const std::string& candidate : {path, within}) {
-    const Fd directory = open_file(candidate, O_PATH | O_DIRECTORY);
-    struct statfs system {};
-    struct stat status {};
-    if (!path.empty() && directory && fstatfs(directory.get(), &system) == 0 &&
-        system.f_type == CGROUP2_SUPER_MAGIC && fstat(directory.get(), &status) == 0) {
-      return {Target::Kind::kCgroup, 0, status.st_ino, candidate};
-    }
+  const std::string direct =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path, failure), failure);
+  std::string existing = direct;
+  while (existing.size() > 1 && !std::filesystem::exists(existing, failure)) {
+    existing = directory_name(existing);
   }
-  throw Error(fmt::format("there is no v2 cgroup '{}'", printable(path)),
-              fmt::format("name a directory under {}", printable(mount_point)));
+  const bool is_direct = cgroup_id_at(direct) || (!cgroup_id_at(within) && cgroup_id_at(existing));
+  const std::filesystem::path directory =
+      std::filesystem::path(is_direct ? direct : within).lexically_normal();
+  return directory.has_filename() ? directory : directory.parent_path();
+}
+
+std::optional<uint64_t> cgroup_id_at(const std::string& directory) {
+  struct statfs system {};
+  struct stat status {};
+  if (statfs(directory.c_str(), &system) == 0 && system.f_type == CGROUP2_SUPER_MAGIC &&
+      stat(directory.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
+    return status.st_ino;
+  }
+  return std::nullopt;
+}
+
+Target cgroup_target(const std::string& path) {
+  const std::string directory = cgroup_directory(path);
+  const std::optional<uint64_t> id = cgroup_id_at(directory);
+  if (path.empty() || !id) {
+    throw Error(fmt::format("there is no v2 cgroup '{}'", printable(path)),
+                fmt::format("name a directory under {}", printable(cgroup_mount_point())));
+  }
+  return {Target::Kind::kCgroup, 0, *id, directory};
 }
 
 }  // namespace phaseprof

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace phaseprof {
@@ -19,6 +20,14 @@ Target tree_target(int pid);
 
 // `path` is a directory of the v2 hierarchy, or a path within it as /proc/PID/cgroup shows them.
 Target cgroup_target(const std::string& path);
+
+// The directory that such a path stands for, whether or not the cgroup exists now. Throws if no v2
+// hierarchy is mounted.
+std::string cgroup_directory(const std::string& path);
+
+// The id of the cgroup at that directory, if there is one. A cgroup that is removed and made again
+// gets a new id.
+std::optional<uint64_t> cgroup_id_at(const std::string& directory);
 
 // Where the v2 hierarchy is mounted, or empty.
 std::string cgroup_mount_point();

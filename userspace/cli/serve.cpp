@@ -1,13 +1,22 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "service/service.h"
+#include "service/target_watch.h"
 
 namespace phaseprof {
 
 int run(const ServeArguments& arguments) {
   if (arguments.check) {
-    read_config(arguments.source);
-    say("the config is good");
+    const Config config = read_config(arguments.source);
+    std::vector<std::string> warnings = config.warnings;
+    // This is no error, since the service waits for its cgroup.
+    if (const TargetWatch target(config.cgroup); !target.is_present()) {
+      warnings.push_back(target.absence_text());
+    }
+    for (const std::string& warning : warnings) {
+      say("warning: " + warning);
+    }
+    say(warnings.empty() ? "the config is good" : "the config can be used, but see the warnings");
   } else {
     serve(arguments.source, say);
   }

@@ -45,7 +45,8 @@ HttpResponse profile(const HttpRequest& request, LiveProfiles& profiles) {
 
 HttpResponse Routes::operator()(const HttpRequest& request) const {
   if (request.path == "/healthz") {
-    return is_healthy() ? HttpResponse{200, "ok\n"} : HttpResponse{503, "not recording\n"};
+    const std::string problem = health_problem();
+    return problem.empty() ? HttpResponse{200, "ok\n"} : HttpResponse{503, problem + "\n"};
   }
   const bool is_metrics = request.path == "/metrics";
   if ((!is_metrics || metrics_need_token()) && !has_token(request, token)) {

@@ -13,7 +13,7 @@ namespace phaseprof {
 struct Routes {
   std::string token;
   std::function<bool()> metrics_need_token;
-  std::function<bool()> is_healthy;
+  std::function<std::string()> health_problem;  // Empty while all is well.
   std::function<std::string()> scrape;
   LiveProfiles* profiles = nullptr;
   WindowPages* pages = nullptr;

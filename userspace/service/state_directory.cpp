@@ -7,11 +7,13 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <map>
 
 #include "analysis/window_folder.h"
 #include "base/output_file.h"
 #include "base/text.h"
 #include "exporters/folded.h"
+#include "model/row_edits.h"
 #include "service/tokens.h"
 #include "store/writer.h"
 
@@ -20,6 +22,52 @@ namespace {
 
 constexpr size_t kShortestToken = 16;
 constexpr size_t kLongestToken = 256;
+constexpr const char* kRecordingMark = ".recording";
+// OutputFile gives a file such a name for a moment, just before its real one.
+constexpr std::string_view kStagedPrefix = ".phaseprof-";
+// A little more than the size of a window with no rows.
+constexpr size_t kEmptyWindowBytes = size_t{512} << 10;
+constexpr Nanos kAllowanceInterval = std::chrono::hours(1);
+
+struct StoredWindow {
+  std::vector<std::string> paths;
+  uint64_t bytes = 0;
+
+  bool remove() const {
+    const auto is_removed = [](const std::string& path) { return unlink(path.c_str()) == 0; };
+    return std::ranges::count_if(paths, is_removed) > 0;
+  }
+};
+
+// By their start.
+std::map<Nanos, StoredWindow> stored_windows(const std::string& directory) {
+  std::map<Nanos, StoredWindow> windows;
+  for (WindowFile& file : list_windows(directory)) {
+    struct stat status {};
+    StoredWindow& window = windows[file.start];
+    window.bytes += stat(file.path.c_str(), &status) == 0 ? status.st_size : 0;
+    window.paths.push_back(std::move(file.path));
+  }
+  return windows;
+}
+
+// An Error carries only text, and a failed write's text ends with the reason and then the remedy.
+bool is_for_lack_of_space(const Error& error) {
+  const std::string_view text = error.what();
+  return std::ranges::any_of(std::array{ENOSPC, EDQUOT}, [text](int code) {
+    return text.ends_with(system_error("", code).what());
+  });
+}
+
+Recording read_back(const OutputFile& file) {
+  try {
+    return load_recording(file.descriptor(), file.path());
+  } catch (const Error& error) {
+    const std::string_view text = error.what();
+    throw Error(fmt::format("a window failed its check: {}", text.substr(0, text.rfind("; "))),
+                "this is a fault in phaseprof, so please report it");
+  }
+}
 
 void make_token(const std::string& path) {
   OutputFile file(path, std::nullopt);
@@ -57,48 +105,98 @@ StateDirectory::StateDirectory(std::string path) : path_(std::move(path)) {
     make_token(token_path);
   }
   token_ = read_token(token_path);
+  for (const auto& entry : std::filesystem::directory_iterator(path_, failure)) {
+    if (entry.path().filename().string().starts_with(kStagedPrefix)) {
+      unlink(entry.path().c_str());
+    }
+  }
 }
 
-void StateDirectory::write_window(Nanos start, Rows rows) {
+void StateDirectory::publish_window(Nanos start, Rows& rows) const {
   const std::string stem = path_ + "/" + window_name(start);
   OutputFile recording(stem + ".db", std::nullopt);
   RecordingWriter writer(recording.descriptor(), recording.path());
   writer.write(rows);
   writer.finish();
-  recording.publish_or_discard();
 
-  SampleGrouper samples;
-  for (const SampleRow& sample : std::exchange(rows.samples, {})) {
-    samples.add(sample);
-  }
   OutputFile folded(stem + ".folded", std::nullopt);
   Sink out(folded.descriptor(), folded.path());
-  write_folded(label_stacks(Selection(Recording(std::move(rows), samples.take()))), out);
+  write_folded(label_stacks(Selection(read_back(recording))), out);
   out.flush();
+  recording.publish_or_discard();
   folded.publish_or_discard();
 }
 
-void StateDirectory::prune(const Retention& retention, Nanos unix_time) {
-  std::map<Nanos, std::vector<std::string>, std::greater<>> newest_first;
-  for (WindowFile& file : list_windows(path_)) {
-    newest_first[file.start].push_back(std::move(file.path));
+void StateDirectory::write_window(Nanos start, Rows rows) {
+  // Each try costs a whole write, so twice as many windows are deleted before each next one.
+  for (size_t count = 1;; count *= 2) {
+    try {
+      publish_window(start, rows);
+      allowance_.reset();
+      return;
+    } catch (const Error& error) {
+      if (!is_for_lack_of_space(error) ||
+          !evict_oldest(start, bytes_of(rows) + kEmptyWindowBytes, count)) {
+        throw;
+      }
+    }
   }
+}
+
+// Until a window is written again, it deletes about twice that window's size once an hour, and
+// never more than half of the windows that there were. Returns whether it deleted any.
+bool StateDirectory::evict_oldest(Nanos start, size_t window_bytes, size_t count) {
+  std::map<Nanos, StoredWindow> windows = stored_windows(path_);
+  if (!allowance_ || start - allowance_->granted >= kAllowanceInterval) {
+    const size_t to_keep = allowance_ ? allowance_->windows_to_keep : (windows.size() + 1) / 2;
+    allowance_ = {start, static_cast<int64_t>(2 * window_bytes), to_keep};
+  }
+  size_t evicted = 0;
+  while (evicted < count && allowance_->bytes > 0 && windows.size() > allowance_->windows_to_keep) {
+    const StoredWindow oldest = windows.extract(windows.begin()).mapped();
+    if (oldest.remove()) {
+      allowance_->bytes -= static_cast<int64_t>(oldest.bytes);
+      bytes_ -= std::min<size_t>(oldest.bytes, bytes_);
+      ++evicted;
+    }
+  }
+  evictions_ += evicted;
+  return evicted > 0;
+}
+
+void StateDirectory::prune(const Retention& retention, Nanos unix_time) {
+  const std::map<Nanos, StoredWindow> windows = stored_windows(path_);
   uint64_t total = 0;
   uint64_t kept = 0;
-  for (const auto& [start, paths] : newest_first) {
-    for (const std::string& path : paths) {
-      struct stat status {};
-      total += stat(path.c_str(), &status) == 0 ? status.st_size : 0;
-    }
+  for (auto each = windows.rbegin(); each != windows.rend(); ++each) {
+    const auto& [start, window] = *each;
+    total += window.bytes;
     if (kept == 0 || (total <= retention.bytes && unix_time - start <= retention.age)) {
       kept = total;
-      continue;
-    }
-    for (const std::string& path : paths) {
-      unlink(path.c_str());
+    } else {
+      window.remove();
     }
   }
   bytes_ = kept;
+}
+
+std::optional<Nanos> StateDirectory::unfinished_window() const {
+  struct stat status {};
+  return fstatat(lock_.get(), kRecordingMark, &status, 0) == 0
+             ? std::optional(to_nanos(status.st_mtim))
+             : std::nullopt;
+}
+
+// The file is empty and only its time changes, so this works on a full disk too.
+void StateDirectory::mark_recording() const {
+  if (utimensat(lock_.get(), kRecordingMark, nullptr, 0) != 0) {
+    const Fd mark(openat(lock_.get(), kRecordingMark, O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+    fsync(lock_.get());
+  }
+}
+
+void StateDirectory::mark_stopped() const {
+  unlinkat(lock_.get(), kRecordingMark, 0);
 }
 
 }  // namespace phaseprof
