@@ -100,6 +100,43 @@ groups:
         annotations:
           summary: "phaseprof on {{ $labels.instance }} could not write to its state directory"
 
+      - alert: PhaseprofDiskFull
+        expr: increase(phaseprof_windows_evicted_total[30m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "phaseprof on {{ $labels.instance }} is deleting old windows, as its disk is full"
+
+      # After two kills in a row the counter is 1 both before and after, so increase() sees nothing.
+      # The second half finds the restart by another counter.
+      - alert: PhaseprofWindowLost
+        expr: |
+          increase(phaseprof_windows_total{outcome="lost"}[30m]) > 0
+          or (
+            phaseprof_windows_total{outcome="lost"} > 0
+            and on (job, instance) resets(phaseprof_overhead_cpu_seconds_total[30m]) > 0
+          )
+        labels:
+          severity: warning
+        annotations:
+          summary: "phaseprof on {{ $labels.instance }} was killed or failed, and lost a window"
+
+      - alert: PhaseprofRecordingFailed
+        expr: increase(phaseprof_pipeline_restarts_total{reason="failure"}[30m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "phaseprof on {{ $labels.instance }} had to start recording afresh"
+
+      # A restart of the followed unit removes its cgroup for a moment, which is no fault.
+      - alert: PhaseprofTargetMissing
+        expr: phaseprof_target_present == 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "phaseprof on {{ $labels.instance }} records nothing, as its cgroup does not exist"
+
       - alert: PhaseprofDown
         expr: up{job="phaseprof"} == 0
         for: 5m

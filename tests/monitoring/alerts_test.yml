@@ -150,3 +150,51 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, job: phaseprof, instance: a}
             exp_annotations: {summary: phaseprof on a cannot be scraped}
+
+  - name: after 40 minutes host a loses its cgroup, disk and pipeline, and host b only renews itself
+    interval: 1m
+    input_series:
+      - {series: 'phaseprof_target_present{instance="a"}', values: 1x40 0x19}
+      - {series: 'phaseprof_target_present{instance="b"}', values: 1x45 0x3 1x7 0x2}
+      - {series: 'phaseprof_windows_evicted_total{instance="a"}', values: 0x40 1+1x19}
+      - {series: 'phaseprof_windows_evicted_total{instance="b"}', values: 5x60}
+      - {series: 'phaseprof_pipeline_restarts_total{instance="a", reason="failure"}', values: 0x40 1x19}
+      - {series: 'phaseprof_pipeline_restarts_total{instance="b", reason="renewal"}', values: 0x40 1x19}
+    alert_rule_test:
+      - {alertname: PhaseprofTargetMissing, eval_time: 47m, exp_alerts: []}
+      - alertname: PhaseprofTargetMissing
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: "phaseprof on a records nothing, as its cgroup does not exist"}
+      - {alertname: PhaseprofDiskFull, eval_time: 40m, exp_alerts: []}
+      - alertname: PhaseprofDiskFull
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: "phaseprof on a is deleting old windows, as its disk is full"}
+      - {alertname: PhaseprofRecordingFailed, eval_time: 40m, exp_alerts: []}
+      - alertname: PhaseprofRecordingFailed
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, reason: failure}
+            exp_annotations: {summary: phaseprof on a had to start recording afresh}
+
+  - name: after 40 minutes host a is killed, host b is killed again, and host c is restarted cleanly
+    interval: 1m
+    input_series:
+      - {series: 'phaseprof_windows_total{instance="a", outcome="lost"}', values: 0x40 1x19}
+      - {series: 'phaseprof_windows_total{instance="b", outcome="lost"}', values: 1x60}
+      - {series: 'phaseprof_windows_total{instance="c", outcome="lost"}', values: 1x40 0x19}
+      - {series: 'phaseprof_overhead_cpu_seconds_total{instance="a"}', values: 0+1x40 0+1x19}
+      - {series: 'phaseprof_overhead_cpu_seconds_total{instance="b"}', values: 0+1x40 0+1x19}
+      - {series: 'phaseprof_overhead_cpu_seconds_total{instance="c"}', values: 0+1x40 0+1x19}
+    alert_rule_test:
+      - {alertname: PhaseprofWindowLost, eval_time: 40m, exp_alerts: []}
+      - alertname: PhaseprofWindowLost
+        eval_time: 60m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, outcome: lost}
+            exp_annotations: {summary: "phaseprof on a was killed or failed, and lost a window"}
+          - exp_labels: {severity: warning, instance: b, outcome: lost}
+            exp_annotations: {summary: "phaseprof on b was killed or failed, and lost a window"}
