@@ -1,7 +1,6 @@
 #include "pipeline/owners.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 
 #include <cstring>
 #include <filesystem>
@@ -9,6 +8,7 @@
 #include "base/text.h"
 #include "capture/programs.h"
 #include "capture/target.h"
+#include "files/contents.h"
 
 namespace phaseprof {
 namespace {
@@ -81,12 +81,10 @@ Owner Owners::find(uint64_t cgroup_id, const std::vector<std::string>& values) {
   return owner;
 }
 
-std::vector<std::string> Owners::read_variables(int pid) const {
+std::vector<std::string> Owners::read_variables(int pid, StallGuard& guard) const {
   std::vector<std::string> values(rules_.variables.size());
   const std::string text =
-      values.empty()
-          ? ""
-          : read_file(fmt::format("/proc/{}/environ", pid), kMaxEnvironmentBytes).value_or("");
+      values.empty() ? "" : try_read_proc(guard, pid, "environ", kMaxEnvironmentBytes).value_or("");
   for (const std::string_view entry : split(text, '\0')) {
     for (size_t at = 0; at < values.size(); ++at) {
       if (const std::string prefix = rules_.variables[at] + "="; entry.starts_with(prefix)) {

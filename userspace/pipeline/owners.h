@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/fd.h"
+#include "files/stall_guard.h"
 #include "model/rows.h"
 
 namespace phaseprof {
@@ -27,7 +28,7 @@ class Owners {
 
   Owner find(uint64_t cgroup_id, const std::vector<std::string>& values);
   // For a process whose exec was not seen.
-  std::vector<std::string> read_variables(int pid) const;
+  std::vector<std::string> read_variables(int pid, StallGuard& guard) const;
 
  private:
   const Owner& of_cgroup(uint64_t id);

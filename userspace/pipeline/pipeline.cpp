@@ -11,6 +11,7 @@
 #include "capture/decode.h"
 #include "capture/requirements.h"
 #include "capture/ring.h"
+#include "files/contents.h"
 #include "model/keys.h"
 #include "model/row_edits.h"
 #include "pipeline/sizes.h"
@@ -25,6 +26,8 @@ constexpr Nanos kNoTimeout = 1h;
 constexpr size_t kMaxUnstoredBytes = size_t{64} << 20;
 // A window is held in memory, so it ends early at this size.
 constexpr size_t kMaxWindowBytes = size_t{16} << 20;
+// An open file keeps its file system from being unmounted, so idle ones are looked for this often.
+constexpr Nanos kTendInterval = 500ms;
 constexpr Nanos kProgressInterval = 2s;
 constexpr Nanos kCensusInterval = 1min;
 constexpr Nanos kLongestWaitForPlan = 3s;
@@ -60,10 +63,6 @@ ProgramOptions program_options(const PipelineOptions& options) {
           .variables = options.owners.variables};
 }
 
-std::string read_maps(int tid) {
-  return read_file(fmt::format("/proc/{}/maps", tid)).value_or("");
-}
-
 void join(std::jthread& thread) {
   if (thread.joinable()) {
     thread.join();
@@ -86,7 +85,7 @@ Pipeline::Pipeline(const PipelineOptions& options, Listeners listeners)
       recorder_({period_, options.probes.markers.tools, options.owners, window_.has_value(),
                  options.target_is_launcher ? options.target.pid : 0, options.keeps_commands,
                  options.scope, options.calls},
-                files_, read_maps),
+                files_, [this](int tid) { return try_read_proc(files_.guard(), tid, "maps"); }),
       probing_(
           options.probes, programs_, files_,
           [this](const ProbeEvent& change) { report_probes(change); },
@@ -209,15 +208,21 @@ void Pipeline::hand_on(Nanos time, bool is_last) {
 void Pipeline::record() {
   Nanos next_batch = now() + pace_.batch;
   Nanos applied_until = now();
+  Nanos next_tending = now() + kTendInterval;
   const auto hand_on_if_due = [&] {
-    if (now() >= next_batch) {
-      next_batch = now() + pace_.batch;
-      recorder_.tend(applied_until);
+    if (now() < next_tending) {
+      return;
+    }
+    next_tending = now() + kTendInterval;
+    if (recorder_.tend(applied_until) || now() >= next_batch) {
+      next_batch = now() + pace_.batch - kTendInterval / 2;
       hand_on(applied_until, false);
     }
   };
-  for (std::vector<Events> batches; events_.take(batches, pace_.batch);) {
-    applied_until = batches.empty() ? std::max(applied_until, now() - pace_.batch) : applied_until;
+  const Nanos longest_delay = std::max(kTendInterval, pace_.drain * 2);
+  for (std::vector<Events> batches; events_.take(batches, next_tending - now());) {
+    applied_until =
+        batches.empty() ? std::max(applied_until, now() - longest_delay) : applied_until;
     learn_plans();
     for (Events& batch : batches) {
       for (std::unique_ptr<Event>& event : batch) {

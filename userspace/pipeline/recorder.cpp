@@ -137,7 +137,8 @@ void Recorder::on(const Event& event, const StartEvent& start) {
     const Process* parent =
         start.kind == StartEvent::Kind::kFork ? processes_.find(start.parent) : nullptr;
     known = &start_process(event, start);
-    known->variables = parent != nullptr ? parent->variables : owners_.read_variables(event.pid);
+    known->variables =
+        parent != nullptr ? parent->variables : owners_.read_variables(event.pid, files_.guard());
     phases_.begin_exec(*known, start.memory);
   } else if (start.kind == StartEvent::Kind::kExec) {
     active_.insert(event.process);
@@ -280,14 +281,16 @@ void Recorder::on(const Event& event, const SampleEvent& sample) {
   }
 }
 
-void Recorder::tend(Nanos time) {
+bool Recorder::tend(Nanos time) {
   phases_.coverage().judge_execs_ended_before(time - kVerdictDelay);
-  for (const FileId file : files_.release_idle(time)) {
+  const std::vector<FileId> released = files_.release_idle(time);
+  for (const FileId file : released) {
     unwinder_.forget(file);
     stacks_.forget(file);
   }
   unwinder_.trim();
   steps_.tend(time);
+  return !released.empty();
 }
 
 void Recorder::finish(Nanos time) {

@@ -55,8 +55,9 @@ class Recorder {
   Recorder(RecorderOptions options, FileTable& files, ProcessTable::MapsReader read_maps);
 
   void apply(Event& event);
-  // To be called now and then, with a time up to which all events have been applied.
-  void tend(Nanos time);
+  // To be called now and then, with a time up to which all events have been applied. Returns
+  // whether it let go of files, which the sandbox holds until the next batch reaches it.
+  bool tend(Nanos time);
   // Ends whatever has not been seen to end.
   void finish(Nanos time);
 

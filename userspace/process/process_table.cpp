@@ -85,7 +85,9 @@ void ProcessTable::reread_if_suspect(Process& process, const Event& event) {
     return;
   }
   process.memory = {};
-  for (MapEvent& mapping : parse_maps(read_maps_(event.tid))) {
+  const std::optional<std::string> maps = read_maps_(event.tid);
+  process.memory_is_suspect = !maps;
+  for (MapEvent& mapping : parse_maps(maps ? *maps : std::string_view())) {
     process.memory.map(std::move(mapping), event.time);
   }
   // /proc shows the present. By now the process may run another program, or the pid be another's.

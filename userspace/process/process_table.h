@@ -42,8 +42,8 @@ struct Process {
 class ProcessTable {
  public:
   // Gives the text of /proc/TID/maps. It is asked only about processes that are older than the
-  // recording, and after mapping records were lost.
-  using MapsReader = std::function<std::string(int tid)>;
+  // recording, and after mapping records were lost. If it gives no value, it is asked again later.
+  using MapsReader = std::function<std::optional<std::string>(int tid)>;
 
   ProcessTable(MapsReader read_maps, Rows& rows) : read_maps_(std::move(read_maps)), rows_(rows) {}
 

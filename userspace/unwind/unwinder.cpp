@@ -21,6 +21,7 @@ constexpr size_t kMaxCachedBytes = size_t{64} << 20;
 constexpr size_t kMaxWork = size_t{1} << 20;
 constexpr size_t kWorkPerFrame = 8;
 constexpr size_t kWorkPerExpression = 64;
+constexpr int kMaxWalks = 3;
 constexpr uint64_t kScannedWords = 12;
 // Start-up code aligns the stack pointer and pushes an argument or two before its first call.
 constexpr uint64_t kEntrySlackBytes = 32;
@@ -66,6 +67,9 @@ class Walk {
   }
 
   bool is_exhausted() const { return work_ + stack_.links_passed() > kMaxWork; }
+  bool has_failed_read() const {
+    return has_failed_read_ || (module_ != nullptr && module_->has_failed());
+  }
 
  private:
   const UnwindRule& rule_at(const Place& place) {
@@ -122,10 +126,12 @@ class Walk {
       if (mapping_ == nullptr) {
         return {};
       }
-      file_ = mapping_->file->opened ? &mapping_->file->opened : &open_(*mapping_);
+      has_failed_read_ = has_failed_read();
+      const CodeFilePtr& opened = mapping_->file->opened;
+      file_ = opened && !opened->is_stale() ? &opened : &open_(*mapping_);
       const CodeFile& file = **file_;
       module_ = file.kind == CodeFile::Kind::kElf
-                    ? &modules_.try_emplace(file.id, file.contents).first->second
+                    ? &modules_.try_emplace(file.id, file.contents, file.stale).first->second
                     : nullptr;
     }
     const FileOffset offset = mapping_->offset_of(address);
@@ -295,6 +301,7 @@ class Walk {
   absl::node_hash_map<FileId, Module>& modules_;
   std::vector<Frame>& frames_;
   bool is_scanning_ = false;
+  bool has_failed_read_ = false;
   size_t work_ = 0;
   // Most frames lie in the mapping of the one before.
   const Mapping* mapping_ = nullptr;
@@ -317,10 +324,19 @@ StackOutcome Unwinder::unwind(const SampleEvent& sample, const AddressSpace& mem
     case SampleContext::kProgram:
       break;
   }
-  Walk walk(sample, memory, open, modules_, frames);
-  const StackOutcome outcome = walk.run();
-  if (walk.is_exhausted()) {
-    trim();
+  // A walk that met a failed read is wrong. The next finds that file reopened, or else missing.
+  StackOutcome outcome{};
+  for (int walks = 0; walks < kMaxWalks; ++walks) {
+    frames.clear();
+    Walk walk(sample, memory, open, modules_, frames);
+    outcome = walk.run();
+    const bool is_sound = !walk.has_failed_read();
+    if (walk.is_exhausted()) {
+      trim();
+    }
+    if (is_sound) {
+      break;
+    }
   }
   return sample.stack_dropped && outcome == StackOutcome::kNoUnwindInfo ? StackOutcome::kTruncated
                                                                         : outcome;
