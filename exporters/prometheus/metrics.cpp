@@ -175,7 +175,9 @@ void Metrics::observe_phases(const Batch& batch) {
   }
   for (const PhaseRow& phase : batch.rows.phases) {
     const ExecRow* exec = execs[phase.exec_id];
-    if (exec != nullptr && phase.ending < PhaseEnding::kStillRunning) {
+    // An estimated instance may be several calls in a row, so its length says little.
+    if (exec != nullptr && phase.ending < PhaseEnding::kStillRunning &&
+        !phase.has_estimated_bounds) {
       const Labels labels = labels_of(*exec, {{"phase", phase.name}});
       series_.histogram(phase_duration_, labels, duration_buckets())
           .Observe(to_seconds(phase.end - phase.start));

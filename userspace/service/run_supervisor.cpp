@@ -55,12 +55,6 @@ void RunSupervisor::start(const RunOptions& options) {
 void RunSupervisor::hand_over(const RunOptions& options, TargetWatch& watch) {
   auto next = std::make_unique<PipelineRun>(options, watch.target(), outputs_);
   wait_for_retired();
-  // Without uprobe_multi, probes are events in tracefs that are named after the process. Two
-  // pipelines would use the same names, so there the old one must be gone first.
-  if (!options.pipeline.probes.use_multi) {
-    retire(nullptr);
-    wait_for_retired();
-  }
   if (run_) {
     run_->pipeline().stop_following();
   }
@@ -108,11 +102,6 @@ void RunSupervisor::wait_for_retired() {
   if (retiring_.joinable()) {
     retiring_.join();
   }
-}
-
-Pipeline* RunSupervisor::only_pipeline() {
-  wait_for_retired();
-  return run_ ? &run_->pipeline() : nullptr;
 }
 
 void RunSupervisor::finish() {

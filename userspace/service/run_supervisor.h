@@ -8,8 +8,7 @@
 //   2. Stop the old pipeline from following the target.
 //   3. Start the new one, which adopts whatever is running.
 //   4. On a thread of its own, let the old one write its last window, and then release the new
-//   one's
-//      batches to the metrics and the windows.
+//      one's batches to the metrics and the windows.
 #pragma once
 
 #include <atomic>
@@ -34,9 +33,6 @@ class RunSupervisor {
   void wait_and_tend(const Fd& other, Nanos timeout);
   // Stops recording, and writes the last window.
   void finish();
-
-  // Waits until no replaced pipeline is left. Returns null if there is no current one either.
-  Pipeline* only_pipeline();
 
   // Any thread may ask these. The heartbeat is the last time at which events were being handled.
   Nanos heartbeat() const { return heartbeat_; }

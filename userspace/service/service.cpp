@@ -76,13 +76,8 @@ class Service {
     log_(fmt::format("recording {}; listening on {}", target_text(first_config_.cgroup),
                      server_.address()));
     sd_notify(0, "READY=1");
-    for (int signal = next_signal(signals); signal == SIGHUP || signal == SIGTSTP;
-         signal = next_signal(signals)) {
-      if (signal == SIGHUP) {
-        reload();
-      } else {
-        let_signal_act(signal);
-      }
+    while (next_signal(signals) == SIGHUP) {
+      reload();
     }
     sd_notify(0, "STOPPING=1");
     runs_.finish();
@@ -119,7 +114,7 @@ class Service {
     signalfd_siginfo received{};
     do {
       runs_.wait_and_tend(signals, kHeartbeatInterval);
-      // The watchdog is fed only while events are being handled and leases can be answered for.
+      // The watchdog is fed only while events are being handled.
       if (now() - runs_.heartbeat() < kLongestFedSilence) {
         sd_notify(0, "WATCHDOG=1");
       }
@@ -164,8 +159,7 @@ class Service {
 }  // namespace
 
 void serve(const ConfigSource& source, const Log& log) {
-  const Fd signals =
-      take_over_signals({SIGHUP, SIGINT, SIGTERM, SIGTSTP}, {SIGIO, SIGPIPE, SIGXFSZ});
+  const Fd signals = take_over_signals({SIGHUP, SIGINT, SIGTERM}, {SIGPIPE, SIGXFSZ});
   require_privilege();
   prepare_own_process();
   Service(source, log).run(signals);
