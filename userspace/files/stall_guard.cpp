@@ -23,8 +23,10 @@ constexpr Nanos kHelperIdleTime = 30s;
 // The threads that wait for a helper have this priority, so it must not queue behind the build.
 constexpr int kHelperNiceness = -15;
 // A device that always answers just in time, or just too late, would keep its callers waiting
-// nearly all the time. Each wait of a step or more therefore adds this multiple of itself to a debt
-// that passing time pays off, and a subject that is too deep in debt is refused.
+// nearly all the time. Each slow operation therefore adds a multiple of its wait to a debt that
+// passing time pays off. A subject that gets too deep in debt is refused until all of it is paid,
+// so that it then has enough credit to finish reading a file.
+constexpr Nanos kSlowWait = 500ms;
 constexpr int kDebtPerWait = 4;
 constexpr Nanos kMaxDebt = 12s;
 constexpr size_t kMaxUnclosed = 4096;
@@ -114,7 +116,7 @@ bool StallGuard::refuses(Subject subject) const {
     return true;
   }
   const auto debt = debts_.find(account_of(subject));
-  return debt != debts_.end() && debt->second - now() > kMaxDebt;
+  return debt != debts_.end() && debt->second.is_excessive && now() < debt->second.paid_at;
 }
 
 bool StallGuard::run_task(Subject subject, const std::string& name, std::function<void()> task) {
@@ -141,7 +143,7 @@ bool StallGuard::run_task(Subject subject, const std::string& name, std::functio
          !call->ended.wait_for(lock, kStep, [&] { return call->has_ended; })) {
     waited += kStep;
   }
-  if (waited > Nanos()) {
+  if (waited >= kSlowWait) {
     charge(subject, waited);
   }
   if (!call->has_ended) {
@@ -153,8 +155,10 @@ bool StallGuard::run_task(Subject subject, const std::string& name, std::functio
 }
 
 void StallGuard::charge(Subject subject, Nanos waited) {
-  std::erase_if(debts_, [time = now()](const auto& debt) { return debt.second < time; });
-  debts_.try_emplace(account_of(subject), now()).first->second += waited * kDebtPerWait;
+  std::erase_if(debts_, [time = now()](const auto& debt) { return debt.second.paid_at < time; });
+  Debt& debt = debts_.try_emplace(account_of(subject), Debt{now()}).first->second;
+  debt.paid_at += waited * kDebtPerWait;
+  debt.is_excessive = debt.is_excessive || debt.paid_at - now() > kMaxDebt;
 }
 
 void StallGuard::warn(Subject subject, const std::string& name) {

@@ -96,6 +96,12 @@ class StallGuard : public std::enable_shared_from_this<StallGuard> {
     bool is_closing = false;
   };
 
+  // The time that a subject must rest to make up for its slow operations.
+  struct Debt {
+    Nanos paid_at{};
+    bool is_excessive = false;
+  };
+
   struct Call {
     std::condition_variable ended;
     bool has_ended = false;
@@ -123,7 +129,7 @@ class StallGuard : public std::enable_shared_from_this<StallGuard> {
   size_t idle_helpers_ = 0;
   bool is_finished_ = false;
   std::map<Subject, Backlog> backlogs_;
-  std::map<Subject, Nanos> debts_;  // When each will have made up for its slow operations.
+  std::map<Subject, Debt> debts_;
   std::map<Subject, Nanos> warned_at_;
   std::vector<std::string> warnings_;
   std::unique_ptr<DescriptorHeir> heir_;
