@@ -187,12 +187,14 @@ TEST_P(HarmlessMishaps, AGateThatStopsAnsweringHoldsNothingUpAndIsReplaced) {
   }
 }
 
+std::string name_of_mishap(const testing::TestParamInfo<std::string>& mishap) {
+  return std::array{"Killed", "Stopped", "Frozen"}.at(mishap.index);
+}
+
 INSTANTIATE_TEST_SUITE_P(Gate, HarmlessMishaps,
                          testing::Values("kill -STOP $main; kill -KILL $gate",
                                          "kill -STOP $main $gate", "freeze $main $gate"),
-                         [](const auto& each) {
-                           return std::array{"Killed", "Stopped", "Frozen"}.at(each.index);
-                         });
+                         name_of_mishap);
 
 using PeerHarmless = Harmless;
 

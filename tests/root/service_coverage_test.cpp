@@ -1,4 +1,5 @@
-// The service keeps a true picture of processes and probes through lost events and detached markers.
+// The service keeps a true picture of processes and probes through lost events and detached
+// markers.
 #include "tests/support/profile.h"
 
 namespace phaseprof::test {
@@ -8,24 +9,29 @@ class ServiceCoverage : public ProfileTest {
  protected:
   ServiceCoverage() {
     recording_ = "state";
-    write("service.toml", "[markers]\ndefault_presets = false\nfiles = ['own.toml']\nbudget = 1000\n");
+    write("service.toml",
+          "[markers]\ndefault_presets = false\nfiles = ['own.toml']\nbudget = 1000\n");
     run(R"(cp $FIX/{marked,marked.so,storms} .
            printf '[[marker]]\nbinary = "./%s"\nsymbol = "%s"\n' marked main marked work storms hot >own.toml)");
   }
 
-  // Leaves a process asleep inside its span for two windows, does something, and reads every window.
+  // Leaves a process asleep inside its span for two windows, does something, and reads every
+  // window.
   void expect_readable_windows(const std::string& sleeper, const std::string& action) const {
     EXPECT_EQ(run(R"(make_group; start_service --window 1s; mkfifo gate; exec 3<>gate
         pass_windows() { wait_until metric_reaches windows_total $(($(metric windows_total) + 3)); }
-        in_group )" + sleeper + R"( <gate >said & wait_until grep -q trapped said; pass_windows
-        )" + action + R"(; pass_windows; metric 'windows_total.*failed'; stop_service
+        in_group )" +
+                  sleeper + R"( <gate >said & wait_until grep -q trapped said; pass_windows
+        )" + action +
+                  R"(; pass_windows; metric 'windows_total.*failed'; stop_service
         $PP report state phases 2>&1 >/dev/null)"),
               "0\n");
   }
 };
 
 TEST_F(ServiceCoverage, WindowsStayReadableWhenAToolIsTouchedWhileItSleepsInASpan) {
-  expect_readable_windows("./marked serve", "touch -c -d yesterday marked; in_group ./marked >/dev/null");
+  expect_readable_windows("./marked serve",
+                          "touch -c -d yesterday marked; in_group ./marked >/dev/null");
   EXPECT_THAT(phase("main").text("endings"), testing::HasSubstr("detached=1"));
 }
 
@@ -45,7 +51,7 @@ TEST_F(ServiceCoverage, ProcessesWhoseExitsWereLostAreLetGo) {
       exec 3>&-; wait $waiters; kill -CONT $service; wait_until metric_reaches 'events_lost_total.*ring_full' 200
       has_let_go() {
         windows=(state/*.db)
-        [ "$(sqlite3 ${windows[-1]} 'SELECT ifnull(max(rss_bytes), 0) FROM memory')" = 0 ]
+        sqlite3 ${windows[-1]} 'SELECT ifnull(max(rss_bytes), 0) FROM memory' | grep -qx 0
       }
       wait_until metric_reaches windows_total $(($(metric windows_total) + 2)); wait_until has_let_go
       stop_service; windows=(state/*.db); cp ${windows[-1]} last.db)");

@@ -111,21 +111,23 @@ class Gate {
     const pp_inspection facts = inspect(*file, contents, stamp, thread);
     const ProcessKey process{facts.process};
     const bool has_probes = attachments_.covers(process, stamp);
-    if (facts.is_in_target == 0 && !has_probes) {
+    const bool is_exec = facts.is_in_exec != 0;
+    const bool is_wanted = facts.is_in_target != 0 && (is_exec || is_for_tool(*file, thread));
+    if (!is_wanted && !has_probes) {
       return;
     }
-    const bool is_exec = facts.is_in_exec != 0;
     const std::vector<MapsLine> mappings = is_exec ? std::vector<MapsLine>() : thread.mappings();
     if (!is_exec && !is_in_loader(mappings, facts.program_counter)) {
       readers_[{stamp.key(), process}] = now();
       attachments_.detach_process(process, stamp, MissReason::kReadAsData);
     } else if (has_probes && facts.is_traced != 0) {
       attachments_.detach_process(process, stamp, MissReason::kTraced);
-    } else if (!attachments_.has_member(process, stamp) && facts.is_in_target != 0 &&
-               (is_exec || is_for_tool(*file, thread))) {
+    } else if (is_wanted && !attachments_.has_member(process, stamp)) {
+      // The loader also opens a library that turns out to be loaded already, under another name.
+      const FileUse use = use_of_file(mappings, stamp.inode);
       const bool is_alone = is_exec || facts.threads == 1;
-      attach(*file, contents, facts, is_alone ? std::vector{tid} : thread.threads(),
-             use_of_file(mappings, stamp.inode), Timing::kBeforeMapping);
+      attach(*file, contents, facts, is_alone ? std::vector{tid} : thread.threads(), use,
+             use == FileUse::kNone ? Timing::kBeforeMapping : Timing::kAfterMapping);
     }
   }
 

@@ -303,8 +303,11 @@ void PhaseTracker::open_estimated(const Process& process, const Event& event,
   const Marker& marker = call.entry.group->probes->marker;
   ProcessPhases& phases = program_of(process).phases;
   const auto is_the_same = [&site](const OpenPhase& each) { return each.row.name == site.name; };
-  if (lane.spans.size() >= kMaxNesting || std::ranges::any_of(lane.spans, is_the_same) ||
-      (phases.sequence() && is_the_same(*phases.sequence()))) {
+  // Once a mark has been hit, the process's phase is known exactly.
+  const bool is_known = marker.kind == MarkerKind::kMark && phases.sequence() &&
+                        phases.sequence()->group != GroupId{};
+  if (is_known || lane.spans.size() >= kMaxNesting ||
+      std::ranges::any_of(lane.spans, is_the_same)) {
     return;
   }
   const auto& sample = std::get<SampleEvent>(event.what);

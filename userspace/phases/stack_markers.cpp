@@ -19,6 +19,14 @@ bool can_estimate(const Coverage::Group& group, const Process& process, const Co
          !marker.name_argument && marker.skip.bits == 0 && marker.applies_to(process.exec.tool);
 }
 
+// A thread that is in the trap of a probe is about to report the start of a call, or has just
+// reported its end. `entry` is that of the function that holds the address.
+bool is_in_trap(const ProbeGroup& probes, const Site& entry, uint64_t address) {
+  const uint64_t offset = raw(entry.offset) + (address - raw(entry.function_start));
+  return std::ranges::any_of(probes.sites,
+                             [offset](const Site& site) { return offset - raw(site.offset) <= 1; });
+}
+
 }  // namespace
 
 std::vector<MarkedCall> find_unprobed_calls(const Coverage& coverage, const Process& process,
@@ -39,7 +47,8 @@ std::vector<MarkedCall> find_unprobed_calls(const Coverage& coverage, const Proc
     }
     for (Coverage::Group* group : groups) {
       for (const Site& site : group->probes->sites) {
-        if (frame.address - raw(site.function_start) < site.function_bytes) {
+        if (frame.address - raw(site.function_start) < site.function_bytes &&
+            (caller > 1 || !is_in_trap(*group->probes, site, frame.address))) {
           calls.push_back({{group, &site}, return_slot_below(frames[caller])});
         }
       }

@@ -211,7 +211,11 @@ void Recorder::on(const Event& event, const AttachEvent& change) {
       }
     }
   } else if (Process* process = processes_.find(event.process)) {
-    process->attached.apply(change);
+    // If a program without probes executes itself, they are in time only for the new one.
+    const bool is_late = change.kind == AttachEvent::Kind::kAttached &&
+                         process->memory.find_file(change.inode) != nullptr;
+    process->attached.apply(is_late ? AttachEvent{AttachEvent::Kind::kAttachedLate, change.inode}
+                                    : change);
     if (change.kind == AttachEvent::Kind::kDetached) {
       detach(*process, change.inode);
     }
