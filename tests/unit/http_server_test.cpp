@@ -2,7 +2,6 @@
 #include "service/http_server.h"
 
 #include <arpa/inet.h>
-#include <rapidcheck.h>
 #include <sys/socket.h>
 
 #include "base/error.h"
@@ -21,10 +20,15 @@ constexpr Nanos kPatience = 30s;
 class HttpServers : public testing::Test {
  protected:
   // Unless a test shortens a limit, no client runs out of time while the test lasts.
-  HttpLimits limits_{.request_time = 1h, .answer_time = 1h, .closing_time = 1h};
+  HttpLimits limits_{.request_time = 1h, .answer_time = 1h};
 
   void start() {
     const auto handler = [](const HttpRequest& request) {
+      if (request.path == "/echo") {
+        return HttpResponse{200, request.parameter("since").value_or("none") + "," +
+                                     request.parameter("until").value_or("none") + "," +
+                                     request.host + "," + request.cookie("a")};
+      }
       return HttpResponse{200,
                           request.path == "/large" ? std::string(kLargeAnswerBytes, 'x') : "ok"};
     };
@@ -76,7 +80,7 @@ TEST_F(HttpServers, MoreSlowClientsThanThereAreConnectionsDoNotStopOthers) {
 }
 
 TEST_F(HttpServers, HeadersOrABodyThatTrickleInAreCutOff) {
-  limits_.request_time = limits_.closing_time = 300ms;
+  limits_.request_time = 300ms;
   start();
   for (const char* start :
        {"GET / HTTP/1.1\r\nSlow: ", "GET / HTTP/1.1\r\nContent-Length: 100000\r\n\r\n"}) {
@@ -113,34 +117,20 @@ TEST_F(HttpServers, BadRequestsAreRefusedAndHeadGetsNoBody) {
               testing::AllOf(StartsWith("HTTP/1.1 200"), EndsWith("\r\n\r\n")));
   EXPECT_THAT(ask("PUT / HTTP/1.1\r\nContent-Length: 20000\r\n\r\n" + std::string(20000, 'x')),
               StartsWith("HTTP/1.1 405"));
-  for (const std::string& bad : std::vector<std::string>{
-           "\r\n\r\n", "hello\r\n\r\n", "GET x HTTP/1.1\r\n\r\n", "GET / HTTP/1.1\r\nx\r\n\r\n",
-           "GET / HTTP/1.1\r\nLarge: " + std::string(9000, 'x') + "\r\n\r\n"}) {
-    EXPECT_THAT(ask(bad), StartsWith("HTTP/1.1 400")) << bad;
-  }
+  EXPECT_THAT(ask("GET / HTTP/1.1\r\nx\r\n\r\n"), StartsWith("HTTP/1.1 400"));
+  const auto with_header_of = [](size_t bytes) {
+    return "GET / HTTP/1.1\r\nLarge: " + std::string(bytes, 'x') + "\r\n\r\n";
+  };
+  EXPECT_THAT(ask(with_header_of(8100)), StartsWith("HTTP/1.1 200"));
+  EXPECT_THAT(ask(with_header_of(9000)), StartsWith("HTTP/1.1 400"));
+  EXPECT_THAT(ask(with_header_of(40000)), StartsWith("HTTP/1.1 431"));
 }
 
-TEST(HttpRequests, AreDecoded) {
-  const std::optional<HttpRequest> request = parse_request(
-      "GET http://host//a/../%6Detrics?xsince=1&since=2030-01-01+10%3A00%2B&odd=%4%&no= "
-      "HTTP/1.1\r\n"
-      "HOST:  localhost \r\ncookie: xa=1; a=2\r\nAccept-Encoding: br, gzip\r");
-  ASSERT_TRUE(request);
-  EXPECT_EQ(request->path, "/metrics");
-  EXPECT_EQ(request->parameter("since"), "2030-01-01 10:00+");
-  EXPECT_EQ(request->parameter("odd"), "%4%");
-  EXPECT_EQ(request->parameter("no"), "");
-  EXPECT_EQ(request->parameter("until"), std::nullopt);
-  EXPECT_EQ(request->host, "localhost");
-  EXPECT_EQ(request->cookie("a"), "2");
-  EXPECT_TRUE(request->accepts_gzip);
-}
-
-TEST(HttpRequests, OfAnyBytesAreRefusedOrHaveAnAbsolutePath) {
-  EXPECT_TRUE(rc::check([](const std::string& target, const std::string& headers) {
-    const auto request = parse_request("GET /" + target + " HTTP/1.1\r\nCookie:" + headers);
-    RC_ASSERT(!request || request->path.starts_with('/'));
-  }));
+TEST_F(HttpServers, TheHandlerGetsTheRequestDecoded) {
+  start();
+  EXPECT_THAT(ask("GET //a/../%65cho?xsince=1&since=2030-01-01+10%3A00%2B HTTP/1.1\r\n"
+                  "HOST:  localhost\r\ncookie: xa=1; a=2\r\n\r\n"),
+              EndsWith("\r\n\r\n2030-01-01 10:00+,none,localhost,2"));
 }
 
 }  // namespace

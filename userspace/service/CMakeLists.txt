@@ -1,2 +1,2 @@
 phaseprof_library(service . phaseprof_exporters phaseprof_prometheus phaseprof_pipeline
-  PkgConfig::libsystemd)
+  PkgConfig::libmicrohttpd PkgConfig::libsystemd)

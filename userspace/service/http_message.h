@@ -1,43 +1,37 @@
-// The part of HTTP/1.1 that the service needs: requests without bodies, one to a connection.
+// What a handler of the HTTP server gets and returns. Requests have no bodies.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 
 namespace phaseprof {
 
 inline constexpr const char* kHtmlType = "text/html; charset=utf-8";
 
+using HttpFields = std::map<std::string, std::string>;
+
 struct HttpRequest {
-  std::string method;
   std::string path;  // Decoded, and without `.`, `..` or doubled slashes.
-  std::string query;
   std::string authorization;
   std::string host;
-  std::string cookies;
-  bool accepts_gzip = false;
+  HttpFields parameters;  // Of the query, decoded.
+  HttpFields cookies;
 
-  // Of the query, decoded.
-  std::optional<std::string> parameter(std::string_view name) const;
+  std::optional<std::string> parameter(const std::string& name) const {
+    return parameters.contains(name) ? std::optional(parameters.at(name)) : std::nullopt;
+  }
   // Empty if there is none.
-  std::string cookie(std::string_view name) const;
+  std::string cookie(const std::string& name) const {
+    return cookies.contains(name) ? cookies.at(name) : "";
+  }
 };
 
 struct HttpResponse {
   int status = 200;
   std::string body;
   std::string type = "text/plain; charset=utf-8";
-  std::string headers;  // Further ones, each with its line ending.
+  HttpFields headers;  // Besides those that every answer has.
 };
-
-// The request line and the headers, once the empty line that ends them is among the bytes.
-std::optional<std::string_view> find_request_head(std::string_view received);
-
-// Returns nothing if the head is malformed.
-std::optional<HttpRequest> parse_request(std::string_view head);
-
-// The bytes to send. Long text is compressed if the request allows it, and HEAD gets no body.
-std::string format_response(const HttpRequest& request, HttpResponse response);
 
 }  // namespace phaseprof

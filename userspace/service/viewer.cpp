@@ -55,8 +55,10 @@ HttpResponse Viewer::answer(const HttpRequest& request) {
     return {403, "a URL works once; open the latest that phaseprof view has printed\n"};
   }
   renew_token();
-  return {200, page_, kHtmlType,
-          fmt::format("Set-Cookie: {}={}; HttpOnly; SameSite=Strict\r\n", name, session_)};
+  return {200,
+          page_,
+          kHtmlType,
+          {{"Set-Cookie", fmt::format("{}={}; HttpOnly; SameSite=Strict", name, session_)}}};
 }
 
 }  // namespace phaseprof
