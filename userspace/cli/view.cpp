@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "exporters/page.h"
+#include "service/listening_socket.h"
 #include "service/viewer.h"
 
 namespace phaseprof {
