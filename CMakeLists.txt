@@ -5,6 +5,9 @@ option(PHASEPROF_TESTS "Build the tests" OFF)
 option(PHASEPROF_WERROR "Treat warnings as errors" OFF)
 set(PHASEPROF_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
 
+# Most of a file's compile time goes to headers and templates that its neighbours need too.
+option(PHASEPROF_UNITY "Compile each library as one translation unit" ON)
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -29,6 +32,7 @@ add_subdirectory(exporters)
 add_subdirectory(userspace/service)
 add_subdirectory(userspace/cli)
 add_subdirectory(systemd)
+add_subdirectory(packaging)
 
 if(PHASEPROF_TESTS)
   enable_testing()

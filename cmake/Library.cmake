@@ -15,9 +15,20 @@ if(PHASEPROF_SANITIZE)
   target_link_options(phaseprof_sanitizers INTERFACE -fsanitize=${PHASEPROF_SANITIZE} -fuse-ld=lld)
 endif()
 
-# phaseprof_library(NAME FOLDER [LINKS...]): the sources of FOLDER as the library phaseprof_NAME.
+# phaseprof_unity(TARGET [FILES_PER_UNIT]): compiles the target's sources together. Names in their
+# anonymous namespaces must then differ.
+function(phaseprof_unity target)
+  set(files_per_unit ${ARGN} 0)
+  list(GET files_per_unit 0 files_per_unit)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ${PHASEPROF_UNITY} UNITY_BUILD_BATCH_SIZE ${files_per_unit})
+endfunction()
+
+# phaseprof_library(NAME FOLDER [LINKS...]): the sources in FOLDER and its subfolders, as the library
+# phaseprof_NAME.
 function(phaseprof_library name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(phaseprof_${name} STATIC ${sources})
   target_link_libraries(phaseprof_${name} PUBLIC phaseprof_options phaseprof_sanitizers ${ARGN})
+  phaseprof_unity(phaseprof_${name})
 endfunction()

@@ -1,7 +1,7 @@
-phaseprof_library(exporters . phaseprof_analysis nlohmann_json::nlohmann_json ZLIB::ZLIB)
-phaseprof_library(prometheus prometheus phaseprof_analysis PkgConfig::prometheus)
+phaseprof_library(exporters . phaseprof_analysis nlohmann_json::nlohmann_json PkgConfig::prometheus
+  ZLIB::ZLIB)
 phaseprof_embed_texts(phaseprof_exporters flame_graph_script
-  ${CMAKE_CURRENT_SOURCE_DIR}/flame_graph.js)
+  ${CMAKE_CURRENT_SOURCE_DIR}/flame_graph/flame_graph.js)
 
 # The web page: its template, its style and its bundled script each become a string literal.
 set(page ${CMAKE_CURRENT_SOURCE_DIR}/page)

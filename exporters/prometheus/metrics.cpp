@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/phase_totals.h"
+#include "analysis/totals/phase_totals.h"
 #include "model/keys.h"
 #include "model/markers.h"
 
@@ -145,12 +145,12 @@ Metrics::Metrics(const std::string& version, const std::string& kernel,
 void Metrics::begin_run(size_t max_series, const std::vector<std::string>& owner_labels) {
   series_.configure(max_series, owner_labels);
   series_limit_.Set(static_cast<double>(max_series));
-  ledger_ = {};
+  usage_deltas_ = {};
   totals_.clear();
 }
 
-void Metrics::charge(const ExecRow& exec, const PhaseRow* phase, const Ledger::Amounts& amounts) {
-  if (amounts == Ledger::Amounts{}) {
+void Metrics::charge(const ExecRow& exec, const PhaseRow* phase, const UsageDeltas::Amounts& amounts) {
+  if (amounts == UsageDeltas::Amounts{}) {
     return;
   }
   const auto [cpu_ns, runqueue_ns, page_faults] = amounts;
@@ -260,7 +260,7 @@ void Metrics::observe_coverage(const Batch& batch) {
 
 void Metrics::observe(const Batch& batch) {
   ranking_.observe(batch, now());
-  ledger_.post(batch, [this](const ExecRow& exec, const PhaseRow* phase, const auto& amounts) {
+  usage_deltas_.post(batch, [this](const ExecRow& exec, const PhaseRow* phase, const auto& amounts) {
     charge(exec, phase, amounts);
   });
   observe_phases(batch);

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "analysis/ledger.h"
+#include "analysis/totals/usage_deltas.h"
 #include "exporters/prometheus/capped_series.h"
 #include "model/batch.h"
 
@@ -55,7 +55,7 @@ class Metrics {
   prometheus::Gauge& gauge(const std::string& name, const std::string& help,
                            const prometheus::Labels& labels = {});
 
-  void charge(const ExecRow& exec, const PhaseRow* phase, const Ledger::Amounts& amounts);
+  void charge(const ExecRow& exec, const PhaseRow* phase, const UsageDeltas::Amounts& amounts);
   void observe_phases(const Batch& batch);
   void observe_runs(const Batch& batch);
   void observe_steps(const Batch& batch);
@@ -64,7 +64,7 @@ class Metrics {
   prometheus::Registry registry_;
   ToolRanking ranking_;
   CappedSeries series_{ranking_};
-  Ledger ledger_;
+  UsageDeltas usage_deltas_;
   std::map<std::string, int64_t> totals_;
   Nanos next_expiry_{};
   std::mutex health_mutex_;

@@ -7,6 +7,7 @@ linter and its settings, so any checkout can reuse it.
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -24,11 +25,19 @@ def output_of(command: list[str]) -> str:
     return subprocess.check_output(command, cwd=ROOT, text=True)
 
 
+def sources_in(unit: Path) -> list[str]:
+    """A unity build compiles generated files, each of which includes several sources."""
+    if unit.parent.name != "Unity":
+        return [str(unit)]
+    return re.findall(r'#include "(.*)"', unit.read_text())
+
+
 def flags_by_file(build: Path) -> dict[str, list[str]]:
     flags = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        flags[os.path.relpath(entry["file"], ROOT)] = words[1:words.index("-o")]
+        for source in sources_in(Path(entry["file"])):
+            flags[os.path.relpath(source, ROOT)] = words[1:words.index("-o")]
     return flags
 
 

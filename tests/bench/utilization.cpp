@@ -6,7 +6,7 @@
 #include <functional>
 #include <random>
 
-#include "analysis/utilization_curve.h"
+#include "analysis/utilization/utilization_curve.h"
 
 namespace phaseprof {
 namespace {

@@ -1,22 +1,22 @@
 #include <fcntl.h>
 
-#include "analysis/loading.h"
-#include "analysis/merger.h"
-#include "analysis/stack_comparison.h"
-#include "analysis/utilization.h"
-#include "binary/byte_reader.h"
-#include "exporters/benchmark_text.h"
-#include "exporters/calls_view.h"
-#include "exporters/detail_views.h"
-#include "exporters/diff_view.h"
-#include "exporters/flame_graph.h"
-#include "exporters/folded.h"
-#include "exporters/page.h"
-#include "exporters/pprof.h"
-#include "exporters/steps_view.h"
-#include "exporters/summary_view.h"
-#include "exporters/trace.h"
-#include "exporters/views.h"
+#include "analysis/recording/loading.h"
+#include "analysis/recording/merger.h"
+#include "analysis/comparison/stack_comparison.h"
+#include "analysis/utilization/utilization.h"
+#include "base/byte_reader.h"
+#include "exporters/views/benchmark_text.h"
+#include "exporters/views/calls_view.h"
+#include "exporters/views/detail_views.h"
+#include "exporters/views/diff_view.h"
+#include "exporters/flame_graph/flame_graph.h"
+#include "exporters/folded/folded.h"
+#include "exporters/page/page.h"
+#include "exporters/pprof/pprof.h"
+#include "exporters/views/steps_view.h"
+#include "exporters/views/summary_view.h"
+#include "exporters/trace/trace.h"
+#include "exporters/views/views.h"
 #include "store/columns.h"
 #include "store/reader.h"
 #include "store/writer.h"
@@ -50,8 +50,8 @@ void write_exports(const Selection& selection, Sink& out) {
   write_flame_graph(selection, out);
   write_pprof(selection, out);
   write_trace(selection, out);
-  static Parser parser(BUILD_FOLDER "/phaseprof");
-  out << page_html(selection, {.parser = &parser});
+  static SandboxClient sandbox(BUILD_FOLDER "/phaseprof");
+  out << page_html(selection, {.sandbox = &sandbox});
   attempt([&] { write_benchmark_text(selection, out); });
   attempt([&] { write_calls_folded(selection, {}, out); });
 }

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "analysis/loading.h"
+#include "analysis/recording/loading.h"
 #include "base/text.h"
 #include "tests/support/profile.h"
 

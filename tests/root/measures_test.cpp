@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/loading.h"
+#include "analysis/recording/loading.h"
 #include "base/text.h"
 #include "tests/support/profile.h"
 

@@ -1,7 +1,7 @@
 // A frame has the name of the very file that ran, or no name.
 #include <fmt/format.h>
 
-#include "analysis/loading.h"
+#include "analysis/recording/loading.h"
 #include "base/text.h"
 #include "tests/support/profile.h"
 

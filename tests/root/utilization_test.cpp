@@ -1,7 +1,7 @@
 // Busy cores and pauses, against the kernel's and the runtimes' own accounts.
 #include <algorithm>
 
-#include "analysis/loading.h"
+#include "analysis/recording/loading.h"
 #include "base/text.h"
 #include "tests/support/profile.h"
 

@@ -8,10 +8,10 @@
 #include <set>
 
 #include "base/text.h"
-#include "binary/elf_layout.h"
-#include "binary/frame_table.h"
+#include "unwind_tables/elf_layout.h"
+#include "unwind_tables/frame_table.h"
 #include "process/address_space.h"
-#include "sandbox/parser.h"
+#include "sandbox/sandbox_client.h"
 #include "tests/support/shell.h"
 #include "unwind/module.h"
 
@@ -58,13 +58,13 @@ TEST_F(Binaries, EveryProbeSiteIsAnInstructionAndEveryExitAReturnOrAJumpInObjdum
   }
   const Fd file = open_file(fixture_path("allocate-static"), O_RDONLY);
   const ElfLayout layout = read_elf_layout(file.get()).value();
-  Parser parser(program_path());
-  const auto functions = parser.find_functions(file.get(), {{"*", true}}).value();
+  SandboxClient sandbox(program_path());
+  const auto functions = sandbox.find_functions(file.get(), {{"*", true}}).value();
   std::vector<PlanRequest> requests;
   for (const FunctionSymbol& function : functions.front()) {
     requests.push_back({function.address, function.size, true, true});
   }
-  const auto plans = parser.plan_probes(file.get(), requests).value();
+  const auto plans = sandbox.plan_probes(file.get(), requests).value();
   size_t accepted = 0;
   for (const ProbePlan& plan : plans) {
     if (plan.refusal.empty()) {
@@ -81,13 +81,13 @@ TEST_F(Binaries, EveryProbeSiteIsAnInstructionAndEveryExitAReturnOrAJumpInObjdum
 
 TEST_F(Binaries, EveryFunctionIsFoundByEachFormOfItsName) {
   const Fd file = open_file(fixture_path("allocate-static"), O_RDONLY);
-  Parser parser(program_path());
-  const auto all = parser.find_functions(file.get(), {{"*", true}}).value().front();
+  SandboxClient sandbox(program_path());
+  const auto all = sandbox.find_functions(file.get(), {{"*", true}}).value().front();
   std::vector<FunctionQuery> queries;
   for (const FunctionSymbol& function : all) {
     queries.insert(queries.end(), {{function.symbol}, {function.name}, {function.signature}});
   }
-  const auto answers = parser.find_functions(file.get(), queries).value();
+  const auto answers = sandbox.find_functions(file.get(), queries).value();
   for (size_t at = 0; at < queries.size(); ++at) {
     EXPECT_FALSE(answers[at].empty()) << queries[at].text;
   }
@@ -117,25 +117,25 @@ TEST_F(Binaries, DamagedFilesGiveWrongRulesAtWorst) {
 
 TEST_F(Binaries, TheParserIsConfinedAndComesBackFromTheDead) {
   const Fd file = open_file(fixture_path("chain"), O_RDONLY);
-  Parser parser(program_path());
+  SandboxClient sandbox(program_path());
   const std::string id = run("readelf -n $FIX/chain | awk '/Build ID/ { printf $3 }'");
-  EXPECT_EQ(parser.describe(file.get()).value().build_id, id);
-  const std::string status = read_file(fmt::format("/proc/{}/status", parser.pid())).value();
+  EXPECT_EQ(sandbox.describe(file.get()).value().build_id, id);
+  const std::string status = read_file(fmt::format("/proc/{}/status", sandbox.pid())).value();
   for (const char* line : {"CapPrm:\t0000000000000000", "Seccomp:\t2", "NoNewPrivs:\t1"}) {
     EXPECT_THAT(status, testing::HasSubstr(line));
   }
   EXPECT_THAT(status, testing::Not(testing::HasSubstr("Uid:\t0")));
-  kill(parser.pid(), SIGKILL);
-  EXPECT_EQ(parser.describe(file.get()).value().build_id, id);
+  kill(sandbox.pid(), SIGKILL);
+  EXPECT_EQ(sandbox.describe(file.get()).value().build_id, id);
 }
 
 TEST_F(Binaries, AParserThatHangsIsGivenUpOn) {
   const Fd file = open_file(fixture_path("chain"), O_RDONLY);
-  Parser parser(program_path(), std::chrono::seconds(2));
-  ASSERT_TRUE(parser.describe(file.get()));
-  kill(parser.pid(), SIGSTOP);
-  EXPECT_FALSE(parser.describe(file.get()));
-  EXPECT_TRUE(parser.describe(file.get()));
+  SandboxClient sandbox(program_path(), std::chrono::seconds(2));
+  ASSERT_TRUE(sandbox.describe(file.get()));
+  kill(sandbox.pid(), SIGSTOP);
+  EXPECT_FALSE(sandbox.describe(file.get()));
+  EXPECT_TRUE(sandbox.describe(file.get()));
 }
 
 }  // namespace

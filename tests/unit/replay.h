@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "analysis/recording.h"
+#include "analysis/recording/recording.h"
 #include "model/keys.h"
 #include "pipeline/recorder.h"
 

@@ -5,8 +5,8 @@
 
 #include <csignal>
 
-#include "analysis/phase_totals.h"
-#include "analysis/summary.h"
+#include "analysis/totals/phase_totals.h"
+#include "analysis/totals/summary.h"
 #include "tests/support/shell.h"
 
 namespace phaseprof::test {

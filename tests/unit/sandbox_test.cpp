@@ -10,7 +10,7 @@
 #include <functional>
 
 #include "base/fd.h"
-#include "sandbox/confine.h"
+#include "sandboxed/confine.h"
 #include "tests/support/shell.h"
 
 namespace phaseprof::test {

@@ -1,7 +1,7 @@
 #include <random>
 
-#include "analysis/loading.h"
-#include "analysis/summary.h"
+#include "analysis/recording/loading.h"
+#include "analysis/totals/summary.h"
 #include "base/error.h"
 #include "tests/support/example.h"
 

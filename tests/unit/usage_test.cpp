@@ -32,7 +32,7 @@ TEST_F(Usage, AMistakeGetsOneLineAndItsOwnStatus) {
 }
 
 TEST_F(Usage, TheManPageHasEveryFlag) {
-  EXPECT_EQ(run(R"script(tr -d '\\' <$SRC/../../systemd/phaseprof.1 >manual
+  EXPECT_EQ(run(R"script(tr -d '\\' <$SRC/../../packaging/phaseprof.1 >manual
       for command in $($PP --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z]*\).*/\1/p'); do $PP $command --help; done |
         grep -o '^  [-a-zA-Z,]*--[-a-z]*' | grep -o -e '--.*' | sort -u >flags
       grep -q -e --scope-dir flags; while read -r flag; do grep -q -e "$flag" manual || echo "$flag"; done <flags)script"),

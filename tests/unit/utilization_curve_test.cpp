@@ -1,4 +1,4 @@
-#include "analysis/utilization_curve.h"
+#include "analysis/utilization/utilization_curve.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>

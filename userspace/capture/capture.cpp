@@ -8,7 +8,7 @@
 #include <limits>
 
 #include "base/error.h"
-#include "binary/byte_reader.h"
+#include "base/byte_reader.h"
 #include "capture/decode.h"
 
 namespace phaseprof {

@@ -10,7 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "binary/byte_reader.h"
+#include "base/byte_reader.h"
 #include "capture/perf_event.h"
 
 namespace phaseprof {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "binary/byte_reader.h"
+#include "base/byte_reader.h"
 #include "bpf/records.h"
 
 namespace phaseprof {

@@ -2,7 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/table_format.h"
-#include "exporters/detail_views.h"
+#include "exporters/views/detail_views.h"
 
 namespace phaseprof {
 
@@ -10,9 +10,9 @@ int run(const AnnotateArguments& arguments) {
   const Recording recording = load(arguments.input);
   const HotFunction function =
       find_hot_function(Selection(recording, arguments.input.filter), arguments.function);
-  Parser parser;
+  SandboxClient sandbox;
   Sink out(STDOUT_FILENO, "standard output");
-  write_table(annotation_view(function, annotate(recording, function, parser)),
+  write_table(annotation_view(function, annotate(recording, function, sandbox)),
               table_format(arguments.format), out);
   out.flush();
   return 0;

@@ -17,7 +17,7 @@ CLI::App* add_markers_command(CLI::App& top, MarkersArguments& arguments) {
   app.add_option("glob", arguments.glob, "Only the functions that match");
   add_format(app, arguments.format, {"table", "json", "csv"});
   app.footer(R"x(Examples:
-  phaseprof markers ./mytool 'Parser::*'
+  phaseprof markers ./mytool 'SandboxClient::*'
   phaseprof markers "$(g++ -print-prog-name=cc1plus)" '*instantiate*')x");
   return &app;
 }

@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "analysis/comparison.h"
+#include "analysis/comparison/comparison.h"
 #include "base/clock.h"
 #include "calls/call_options.h"
 #include "cli/input.h"
-#include "exporters/calls_view.h"
+#include "exporters/views/calls_view.h"
 #include "phases/scope_filter.h"
 #include "probes/hit_budget.h"
 #include "service/config.h"

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "analysis/stack_comparison.h"
+#include "analysis/comparison/stack_comparison.h"
 #include "base/error.h"
 #include "base/exit_status.h"
 #include "base/output_file.h"
@@ -11,8 +11,8 @@
 #include "cli/caller.h"
 #include "cli/commands.h"
 #include "cli/table_format.h"
-#include "exporters/diff_view.h"
-#include "exporters/flame_graph.h"
+#include "exporters/views/diff_view.h"
+#include "exporters/flame_graph/flame_graph.h"
 #include "model/keys.h"
 
 namespace phaseprof {

@@ -16,7 +16,7 @@
 #include "probes/gate_client.h"
 #include "probes/presets.h"
 #include "probes/survey.h"
-#include "sandbox/parser.h"
+#include "sandbox/sandbox_client.h"
 
 namespace phaseprof {
 namespace {
@@ -79,7 +79,7 @@ std::string try_probes(const Programs& programs) {
 
 std::string try_sandbox() {
   const Fd program = open_file(kOwnProgram, O_RDONLY);
-  if (!Parser().describe(program.get())) {
+  if (!SandboxClient().describe(program.get())) {
     throw Error("the confined parser does not start, so nothing would have a name",
                 "allow seccomp filters, and mount /proc");
   }

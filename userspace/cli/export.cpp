@@ -4,11 +4,11 @@
 #include "base/output_file.h"
 #include "cli/caller.h"
 #include "cli/commands.h"
-#include "exporters/flame_graph.h"
-#include "exporters/folded.h"
-#include "exporters/page.h"
-#include "exporters/pprof.h"
-#include "exporters/trace.h"
+#include "exporters/flame_graph/flame_graph.h"
+#include "exporters/folded/folded.h"
+#include "exporters/page/page.h"
+#include "exporters/pprof/pprof.h"
+#include "exporters/trace/trace.h"
 
 namespace phaseprof {
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "analysis/selection.h"
-#include "analysis/window_folder.h"
+#include "analysis/recording/selection.h"
+#include "analysis/recording/window_folder.h"
 #include "cli/messages.h"
 
 namespace phaseprof {

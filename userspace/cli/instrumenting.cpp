@@ -6,9 +6,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "calls/instrument_results.h"
+#include "store/instrument_results.h"
 #include "model/keys.h"
-#include "sandbox/parser.h"
+#include "sandbox/sandbox_client.h"
 
 namespace phaseprof {
 namespace {

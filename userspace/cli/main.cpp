@@ -7,7 +7,8 @@
 #include "gate/gate.h"
 #include "gate/protocol.h"
 #include "naming/debuginfod.h"
-#include "sandbox/server.h"
+#include "sandbox/sandbox_client.h"
+#include "sandboxed/server.h"
 
 namespace phaseprof {
 namespace {

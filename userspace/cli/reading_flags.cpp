@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/flags.h"
-#include "exporters/steps_view.h"
+#include "exporters/views/steps_view.h"
 
 namespace phaseprof {
 namespace {

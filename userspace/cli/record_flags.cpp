@@ -112,7 +112,7 @@ CLI::App& add_record(CLI::App& top, RecordArguments& arguments) {
   sudo phaseprof record --cgroup system.slice/buildkite-agent.service -d 10m
   sudo phaseprof record --phase mytool:Parser::parse=parse -- ninja
   sudo phaseprof record --scope parse --scope-dir scopes -- g++ -O2 -c slow.cpp
-  sudo phaseprof record --calls 'Parser::*' -- ./mytool input
+  sudo phaseprof record --calls 'SandboxClient::*' -- ./mytool input
 
 It exits with the command's status, or 125 for a failure of its own.)");
   return app;

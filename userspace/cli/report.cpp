@@ -1,14 +1,14 @@
 #include <unistd.h>
 
-#include "analysis/utilization.h"
+#include "analysis/utilization/utilization.h"
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/table_format.h"
-#include "exporters/benchmark_text.h"
-#include "exporters/detail_views.h"
-#include "exporters/steps_view.h"
-#include "exporters/summary_view.h"
-#include "exporters/views.h"
+#include "exporters/views/benchmark_text.h"
+#include "exporters/views/detail_views.h"
+#include "exporters/views/steps_view.h"
+#include "exporters/views/summary_view.h"
+#include "exporters/views/views.h"
 #include "model/keys.h"
 
 namespace phaseprof {

@@ -6,12 +6,12 @@
 
 #include <filesystem>
 
-#include "analysis/scopes.h"
+#include "analysis/stacks/scopes.h"
 #include "base/error.h"
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cli/messages.h"
-#include "exporters/folded.h"
+#include "exporters/folded/folded.h"
 #include "model/keys.h"
 
 namespace phaseprof {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "analysis/selection.h"
+#include "analysis/recording/selection.h"
 #include "base/account.h"
 
 namespace phaseprof {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "exporters/table.h"
+#include "exporters/encoding/table.h"
 
 namespace phaseprof {
 

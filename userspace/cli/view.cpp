@@ -6,7 +6,7 @@
 #include "base/signals.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "exporters/page.h"
+#include "exporters/page/page.h"
 #include "service/listening_socket.h"
 #include "service/viewer.h"
 

@@ -118,19 +118,19 @@ std::optional<Fd> try_open_in_root(const Root& root, const std::string& path) {
   return try_open_as(root, path, std::nullopt);
 }
 
-std::optional<Fd> try_open_as_target(const Viewpoint& viewpoint, const std::string& path) {
-  if (!viewpoint.root) {
+std::optional<Fd> try_open_as_target(const LookupContext& lookup_context, const std::string& path) {
+  if (!lookup_context.root) {
     return Fd();
   }
-  return try_open_as(*viewpoint.root, path, Account{viewpoint.uid, viewpoint.gid, {}});
+  return try_open_as(*lookup_context.root, path, Account{lookup_context.uid, lookup_context.gid, {}});
 }
 
 Fd open_in_root(const Root& root, const std::string& path) {
   return try_open_in_root(root, path).value_or(Fd());
 }
 
-Fd open_as_target(const Viewpoint& viewpoint, const std::string& path) {
-  return try_open_as_target(viewpoint, path).value_or(Fd());
+Fd open_as_target(const LookupContext& lookup_context, const std::string& path) {
+  return try_open_as_target(lookup_context, path).value_or(Fd());
 }
 
 std::optional<std::string> try_read_proc(StallGuard& guard, int pid, const std::string& name,

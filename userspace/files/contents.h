@@ -25,12 +25,12 @@ std::optional<Fd> try_open_mapped(StallGuard& guard, int pid, uint64_t start, ui
 // Resolves `path` as a process with that root would; no link leads out of it.
 std::optional<Fd> try_open_in_root(const Root& root, const std::string& path);
 
-// The same, and only if the viewpoint's user may read it.
-std::optional<Fd> try_open_as_target(const Viewpoint& viewpoint, const std::string& path);
+// The same, and only if the context's user may read it.
+std::optional<Fd> try_open_as_target(const LookupContext& lookup_context, const std::string& path);
 
 // These two are for callers that will not try again, and so treat a stall as a missing file.
 Fd open_in_root(const Root& root, const std::string& path);
-Fd open_as_target(const Viewpoint& viewpoint, const std::string& path);
+Fd open_as_target(const LookupContext& lookup_context, const std::string& path);
 
 // Reads /proc/PID/NAME. Files such as `maps` and `environ` wait for the process's memory lock,
 // which it may hold while it waits for a file system. The text is empty if the process has gone.

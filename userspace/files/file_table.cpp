@@ -288,7 +288,7 @@ const CodeFilePtr& FileTable::open(const Process& process, const Mapping& mappin
   return mapped.opened;
 }
 
-Viewpoint FileTable::viewpoint(const Process& process) {
+LookupContext FileTable::lookup_context(const Process& process) {
   return {roots_.find(process.root, process.row.pid), process.uid, process.gid, process.own_pid};
 }
 

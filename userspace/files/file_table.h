@@ -40,7 +40,7 @@ class FileTable {
   const CodeFilePtr& open(const Process& process, const Mapping& mapping);
   const CodeFilePtr& kernel() const { return kernel_; }
   const CodeFilePtr& unknown() const { return unknown_; }
-  Viewpoint viewpoint(const Process& process);
+  LookupContext lookup_context(const Process& process);
   RootTable& roots() { return roots_; }
   // Any thread may use it.
   StallGuard& guard() const { return roots_.guard(); }

@@ -9,7 +9,7 @@
 #include <cerrno>
 
 #include "base/error.h"
-#include "sandbox/messages.h"
+#include "ipc/messages.h"
 
 namespace phaseprof {
 

@@ -1,7 +1,7 @@
 #include "gate/protocol.h"
 
-#include "sandbox/messages.h"
-#include "sandbox/wire.h"
+#include "ipc/messages.h"
+#include "ipc/wire.h"
 
 namespace phaseprof {
 

@@ -1,4 +1,4 @@
-// Writes a process's call trees as one line of JSON, which calls/instrument_results.cpp reads.
+// Writes a process's call trees as one line of JSON, which store/instrument_results.cpp reads.
 #pragma once
 
 #include "instrument/tree.h"

@@ -21,7 +21,7 @@ struct Root {
 };
 
 // Where to look for the files that a process points to, and who must be allowed to read them.
-struct Viewpoint {
+struct LookupContext {
   std::shared_ptr<const Root> root;  // Null if the process was gone too soon.
   uint32_t uid = 0;
   uint32_t gid = 0;

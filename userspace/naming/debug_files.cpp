@@ -27,15 +27,15 @@ struct Found {
 };
 
 struct Search {
-  Parser& parser;
-  const std::vector<Viewpoint>& viewpoints;
+  SandboxClient& sandbox;
+  const std::vector<LookupContext>& lookup_contexts;
   const DebugFetcher& fetch;
   ContentStamp binary;
   bool has_stalled = false;
 
   template <typename Question>
   auto ask(const Fd& file, const Question& question) {
-    return ask_about(parser, std::array{&file}, has_stalled, question);
+    return ask_about(sandbox, std::array{&file}, has_stalled, question);
   }
 
   std::optional<Found> check(Fd file, const std::string& path, const Wanted& wanted) {
@@ -48,11 +48,11 @@ struct Search {
     if (!stamp || *stamp == binary) {
       return std::nullopt;
     }
-    std::optional<Description> description = ask(file, [&] { return parser.describe(file.get()); });
+    std::optional<Description> description = ask(file, [&] { return sandbox.describe(file.get()); });
     if (!description || !description->is_elf) {
       return std::nullopt;
     }
-    const auto checksum = [&] { return parser.checksum(file.get()); };
+    const auto checksum = [&] { return sandbox.checksum(file.get()); };
     const bool is_right = wanted.build_id.empty()
                               ? wanted.checksum && ask(file, checksum) == wanted.checksum
                               : description->build_id == wanted.build_id;
@@ -67,9 +67,9 @@ struct Search {
       paths.insert(paths.begin(), fmt::format("{}/.build-id/{}/{}.debug", kDebugDirectory,
                                               id.substr(0, 2), id.substr(2)));
     }
-    for (const Viewpoint& viewpoint : viewpoints) {
+    for (const LookupContext& lookup_context : lookup_contexts) {
       for (const std::string& path : paths) {
-        std::optional<Fd> file = try_open_as_target(viewpoint, path);
+        std::optional<Fd> file = try_open_as_target(lookup_context, path);
         has_stalled = has_stalled || !file;
         if (auto found = check(std::move(file).value_or(Fd()), path, wanted)) {
           return found;
@@ -99,9 +99,9 @@ Wanted shared_dwarf_of(const std::string& path, const Description& description) 
 
 }  // namespace
 
-DebugFiles find_debug_files(Parser& parser, const CodeFile& file, const Description& description,
-                            const std::vector<Viewpoint>& viewpoints, const DebugFetcher& fetch) {
-  Search search{parser, viewpoints, fetch, file.stamp};
+DebugFiles find_debug_files(SandboxClient& sandbox, const CodeFile& file, const Description& description,
+                            const std::vector<LookupContext>& lookup_contexts, const DebugFetcher& fetch) {
+  Search search{sandbox, lookup_contexts, fetch, file.stamp};
   std::vector<Fd> files;
   std::optional<Found> with_dwarf = description.has_dwarf
                                         ? Found{{}, file.path, description}

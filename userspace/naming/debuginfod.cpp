@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "sandbox/messages.h"
+#include "ipc/messages.h"
 
 namespace phaseprof {
 namespace {
@@ -37,7 +37,7 @@ Debuginfod::Debuginfod(const DebuginfodOptions& options) : time_limit_(options.t
     arguments.push_back(std::to_string(options.user->gid));
   }
   child_ = std::make_unique<HelperProcess>(options.program, arguments, environment_for(options));
-  if (!receive_message(child_->socket(), now() + Parser::kTimeLimit)) {
+  if (!receive_message(child_->socket(), now() + SandboxClient::kTimeLimit)) {
     throw Error("cannot start the debuginfod client", "install libdebuginfod1");
   }
 }

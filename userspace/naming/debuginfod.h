@@ -10,7 +10,7 @@
 #include "base/account.h"
 #include "base/fd.h"
 #include "base/helper_process.h"
-#include "sandbox/parser.h"
+#include "sandbox/sandbox_client.h"
 
 namespace phaseprof {
 

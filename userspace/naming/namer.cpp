@@ -84,20 +84,20 @@ Namer::Known& Namer::get_to_know(const NameRequests::Request& request) {
   }
   bool has_stalled = false;
   const std::optional<Description> description =
-      ask_about(parser_, std::array{file.contents.get()}, has_stalled,
-                [&] { return parser_.describe(file.contents->get()); });
+      ask_about(sandbox_, std::array{file.contents.get()}, has_stalled,
+                [&] { return sandbox_.describe(file.contents->get()); });
   if (has_stalled) {
     give_up_for_now(file, known);
   } else if (!description) {
     set_aside(file, known, "could not be read");
   } else {
-    std::vector<Viewpoint> viewpoints = {request.viewpoint};
-    if (request.viewpoint.root != sources_.own_root) {
-      viewpoints.push_back({sources_.own_root, request.viewpoint.uid, request.viewpoint.gid});
+    std::vector<LookupContext> lookup_contexts = {request.lookup_context};
+    if (request.lookup_context.root != sources_.own_root) {
+      lookup_contexts.push_back({sources_.own_root, request.lookup_context.uid, request.lookup_context.gid});
     }
     known.row.build_id = printable(description->build_id);
     DebugFiles found =
-        find_debug_files(parser_, file, *description, viewpoints, sources_.fetch_debug_file);
+        find_debug_files(sandbox_, file, *description, lookup_contexts, sources_.fetch_debug_file);
     if (found.has_stalled) {
       retry_later(request.file);
     }
@@ -123,8 +123,8 @@ void Namer::keep_code(const NameRequests::Request& request) {
   }
   const std::vector<const Fd*> files = files_of(file, known);
   bool has_stalled = false;
-  auto functions = ask_about(parser_, files, has_stalled, [&] {
-    return parser_.read_code(file.id, descriptors_of(files), hot);
+  auto functions = ask_about(sandbox_, files, has_stalled, [&] {
+    return sandbox_.read_code(file.id, descriptors_of(files), hot);
   });
   if (has_stalled) {
     retry_later(request.file);
@@ -158,15 +158,15 @@ std::vector<AddressName> Namer::name_in_elf(const NameRequests::Request& request
   bool has_stalled = false;
   const auto ask = [&] {
     const std::vector<const Fd*> files = files_of(file, known);
-    return ask_about(parser_, files, has_stalled,
-                     [&] { return parser_.name(file.id, descriptors_of(files), addresses); });
+    return ask_about(sandbox_, files, has_stalled,
+                     [&] { return sandbox_.name(file.id, descriptors_of(files), addresses); });
   };
   auto names = ask();
   if (!names && !known.debug_files.empty()) {
     if (std::exchange(has_stalled, false)) {
       retry_later(request.file);
     }
-    parser_.forget(file.id);
+    sandbox_.forget(file.id);
     known.debug_files.clear();
     names = ask();
   }
@@ -192,7 +192,7 @@ void Namer::name_frames(NameRequests::Request& request) {
   if (file.kind == CodeFile::Kind::kElf && !known.is_set_aside) {
     names = name_in_elf(request, known);
   } else if (file.kind == CodeFile::Kind::kGenerated &&
-             !known.perf_map.refresh(request.viewpoint)) {
+             !known.perf_map.refresh(request.lookup_context)) {
     retry_later(request.file);
   }
   for (size_t at = 0; at < request.frames.size(); ++at) {
@@ -242,7 +242,7 @@ Rows Namer::name(NameRequests requests) {
   }
   for (const FileId id : requests.released) {
     if (known_.erase(id) != 0) {
-      parser_.forget(id);
+      sandbox_.forget(id);
     }
   }
   std::erase_if(retries_, [time = now()](const auto& entry) {

@@ -13,7 +13,7 @@
 #include "naming/debug_files.h"
 #include "naming/hot_functions.h"
 #include "naming/perf_map.h"
-#include "sandbox/parser.h"
+#include "sandbox/sandbox_client.h"
 
 namespace phaseprof {
 
@@ -21,7 +21,7 @@ namespace phaseprof {
 struct NameRequests {
   struct Request {
     CodeFilePtr file;
-    Viewpoint viewpoint;  // Of a process that ran the file.
+    LookupContext lookup_context;  // Of a process that ran the file.
     std::vector<FrameRow> frames;
     std::vector<FrameId> leaves;  // Of samples, new or not. Only if code is to be kept.
   };
@@ -82,7 +82,7 @@ class Namer {
   NameId intern(std::string_view text);
 
   Sources sources_;
-  Parser parser_;
+  SandboxClient sandbox_;
   std::map<FileId, Known> known_;
   std::map<FileId, Retry> retries_;
   absl::flat_hash_map<std::string, NameId> names_;

@@ -22,16 +22,16 @@ std::optional<uint64_t> take_hexadecimal(std::string_view& line) {
 
 }  // namespace
 
-bool PerfMap::refresh(const Viewpoint& viewpoint) {
+bool PerfMap::refresh(const LookupContext& lookup_context) {
   const std::optional<Fd> file =
-      try_open_as_target(viewpoint, fmt::format("/tmp/perf-{}.map", viewpoint.own_pid));
+      try_open_as_target(lookup_context, fmt::format("/tmp/perf-{}.map", lookup_context.own_pid));
   const std::optional<FileIdentity> identity = file ? try_identify(*file) : std::nullopt;
   if (!file || !identity) {
     return false;
   }
   // Anybody can leave a file of that name in /tmp.
   const uid_t owner = identity->status.st_uid;
-  if (!*file || (owner != viewpoint.uid && owner != 0)) {
+  if (!*file || (owner != lookup_context.uid && owner != 0)) {
     return true;
   }
   const auto bytes = try_read(*file, bytes_read_, kMaxBytes - bytes_read_);

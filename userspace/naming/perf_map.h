@@ -16,7 +16,7 @@ class PerfMap {
 
   // Reads what has been appended since the last time. Returns false if the file system did not
   // answer.
-  bool refresh(const Viewpoint& viewpoint);
+  bool refresh(const LookupContext& lookup_context);
   // Later code replaces whatever it overlaps. A line that makes no sense is skipped.
   void add_line(std::string_view line);
   // Null if no entry holds the address.

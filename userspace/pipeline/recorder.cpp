@@ -259,7 +259,7 @@ void Recorder::unwind(Process& process, const Event& event, SampleRow& row) {
     frames_[at].address = sample.kernel_frames[at] - (at == 0 ? 0 : 1);
   }
   ++outcomes_.at(raw(outcome));
-  row.stack_id = stacks_.intern(outcome, frames_, [&] { return files_.viewpoint(process); });
+  row.stack_id = stacks_.intern(outcome, frames_, [&] { return files_.lookup_context(process); });
 }
 
 void Recorder::on(const Event& event, const SampleEvent& sample) {

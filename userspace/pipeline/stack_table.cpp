@@ -13,19 +13,19 @@ constexpr size_t kEntryBytes = 64;
 
 }  // namespace
 
-FrameId StackTable::add_frame(const Frame& frame, const ViewpointSource& viewpoint) {
+FrameId StackTable::add_frame(const Frame& frame, const LookupContextSource& lookup_context) {
   const CodeFilePtr& file = *frame.file;
   NameRequests::Request& request = requests_.by_file[file->id];
   if (request.frames.empty()) {
     request.file = file;
-    request.viewpoint = viewpoint();
+    request.lookup_context = lookup_context();
   }
   request.frames.push_back({next_id(last_frame_), file->id, frame.address});
   return last_frame_;
 }
 
 StackId StackTable::intern(StackOutcome outcome, std::span<const Frame> frames,
-                           const ViewpointSource& viewpoint) {
+                           const LookupContextSource& lookup_context) {
   ids_.clear();
   const CodeFilePtr* file = nullptr;
   FrameIds* known = nullptr;
@@ -40,7 +40,7 @@ StackId StackTable::intern(StackOutcome outcome, std::span<const Frame> frames,
     }
     FrameId& id = (*known)[frame.address];
     if (id == FrameId{}) {
-      id = add_frame(frame, viewpoint);
+      id = add_frame(frame, lookup_context);
     }
     ids_.push_back(id);
   }

@@ -16,13 +16,13 @@ namespace phaseprof {
 // Gives equal frames and equal stacks one id, and asks for the name of each new frame.
 class StackTable {
  public:
-  using ViewpointSource = std::function<Viewpoint()>;
+  using LookupContextSource = std::function<LookupContext()>;
 
   StackTable(Rows& rows, bool counts_leaves) : rows_(rows), counts_leaves_(counts_leaves) {}
 
   // `frames` are leaf first, and each has a file.
   StackId intern(StackOutcome outcome, std::span<const Frame> frames,
-                 const ViewpointSource& viewpoint);
+                 const LookupContextSource& lookup_context);
   void forget(FileId file);
   // Stacks that come again after this get their rows again. Returns whether frames do too, which
   // they do once there are many.
@@ -34,7 +34,7 @@ class StackTable {
  private:
   using FrameIds = absl::flat_hash_map<uint64_t, FrameId>;
 
-  FrameId add_frame(const Frame& frame, const ViewpointSource& viewpoint);
+  FrameId add_frame(const Frame& frame, const LookupContextSource& lookup_context);
 
   Rows& rows_;
   bool counts_leaves_;

@@ -32,7 +32,7 @@ Nanos median_call_time() {
 
 }  // namespace
 
-std::optional<Nanos> measure_call_cost(Parser& parser, const Programs& programs,
+std::optional<Nanos> measure_call_cost(SandboxClient& sandbox, const Programs& programs,
                                        uint64_t& last_cookie) {
   const Fd file = open_file(kOwnProgram, O_RDONLY);
   Dl_info place{};
@@ -42,7 +42,7 @@ std::optional<Nanos> measure_call_cost(Parser& parser, const Programs& programs,
     return std::nullopt;
   }
   const ElfAddress start{reinterpret_cast<uintptr_t>(address) - program->l_addr};
-  const auto plans = parser.plan_probes(file.get(), {{start, 0, true, false}});
+  const auto plans = sandbox.plan_probes(file.get(), {{start, 0, true, false}});
   if (!plans || plans->front().exits.size() != 1) {
     return std::nullopt;
   }

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "capture/tracefs.h"
-#include "sandbox/parser.h"
 
 namespace phaseprof {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "binary/answers.h"
+#include "sandbox/answers.h"
 #include "model/rows.h"
 #include "probes/marker_set.h"
 

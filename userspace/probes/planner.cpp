@@ -40,7 +40,7 @@ constexpr std::array<AllocatorFunction, 2> kGoAllocatorFunctions = {{
 }};
 
 struct File {
-  Parser& parser;
+  SandboxClient& sandbox;
   int descriptor;
   std::string path;
   const Description& description;
@@ -75,7 +75,7 @@ void require_one_function(const File& file, const Marker& marker,
                           const std::vector<FunctionSymbol>& functions) {
   const std::string symbol = printable(marker.symbols.front());
   if (functions.empty()) {
-    const auto nearest = file.parser.nearest_functions(file.descriptor, symbol);
+    const auto nearest = file.sandbox.nearest_functions(file.descriptor, symbol);
     throw Error(fmt::format("there is no function '{}' in {}", symbol, file.path),
                 nearest.empty() ? "it has no symbols, so name another as BINARY:SYMBOL"
                                 : "the nearest are " + join(nearest, ", "));
@@ -109,7 +109,7 @@ void require_one_function(const File& file, const Marker& marker,
 // Returns the site of the function's entry.
 Site& add_function(const File& file, const FunctionSymbol& function, bool with_exits,
                    bool follow_tail_calls, SiteMap& sites) {
-  const auto plans = file.parser.plan_probes(
+  const auto plans = file.sandbox.plan_probes(
       file.descriptor, {{function.address, function.size, with_exits, follow_tail_calls}});
   if (!plans) {
     throw file.unreadable();
@@ -252,7 +252,7 @@ void plan_unfound_entries(const File& file, bool is_first_look, FilePlan& plan) 
     }
   }
   const auto matches = queries.empty() ? std::vector<std::vector<FunctionSymbol>>()
-                                       : file.parser.find_functions(file.descriptor, queries);
+                                       : file.sandbox.find_functions(file.descriptor, queries);
   size_t used = 0;
   for (const auto& [entry, count] : wanted) {
     if (matches) {
@@ -279,9 +279,9 @@ bool is_meant_for(const Marker& marker, const std::string& path) {
   });
 }
 
-FilePlan plan_file(Parser& parser, int file, const std::string& path,
+FilePlan plan_file(SandboxClient& sandbox, int file, const std::string& path,
                    const Description& description, const std::vector<const Marker*>& markers) {
-  const File subject{parser, file, printable(path), description};
+  const File subject{sandbox, file, printable(path), description};
   FilePlan plan;
   for (const Marker* marker : markers) {
     plan.entries.push_back({marker});

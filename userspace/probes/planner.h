@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "model/markers.h"
-#include "sandbox/parser.h"
+#include "sandbox/sandbox_client.h"
 
 namespace phaseprof {
 
@@ -26,7 +26,7 @@ struct FilePlan {
 bool is_meant_for(const Marker& marker, const std::string& path);
 
 // Also takes the markers that phaseprof.h leaves and that allocators need, if they are given.
-FilePlan plan_file(Parser& parser, int file, const std::string& path,
+FilePlan plan_file(SandboxClient& sandbox, int file, const std::string& path,
                    const Description& description, const std::vector<const Marker*>& markers);
 
 }  // namespace phaseprof

@@ -150,7 +150,7 @@ const Description& Prober::look_at(Candidate candidate, bool with_all_libraries)
   const auto [entry, is_new] = looks_.try_emplace({stamp.device, stamp.inode, stamp.change_time});
   Look& look = entry->second;
   if (is_new) {
-    look.description = parser_.describe(candidate.contents.get()).value_or(Description());
+    look.description = sandbox_.describe(candidate.contents.get()).value_or(Description());
     std::erase_if(look.description.needed_libraries, [&](const std::string& library) {
       return !with_all_libraries && !catalog_.is_library_marked(library);
     });
@@ -243,12 +243,12 @@ bool Prober::plan(Candidate candidate, const Description& description) {
   const Nanos age = now(CLOCK_REALTIME) - Nanos(stamp.change_time);
   std::this_thread::sleep_for(std::clamp<Nanos>(kFileTimeStep - age, {}, kFileTimeStep));
   const int descriptor = candidate.contents.get();
-  const Description settled = parser_.describe(descriptor).value_or(Description());
+  const Description settled = sandbox_.describe(descriptor).value_or(Description());
   std::vector<GroupPtr> groups =
-      make_groups(candidate, plan_file(parser_, descriptor, candidate.path, settled,
+      make_groups(candidate, plan_file(sandbox_, descriptor, candidate.path, settled,
                                        catalog_.markers_for(candidate.path, settled)));
   if (groups.empty()) {
-    return parser_.was_blocked();
+    return sandbox_.was_blocked();
   }
   const FileSystem system = file_system_of(candidate.contents);
   ProbedFile& file = files_.add({candidate.identity,
@@ -334,7 +334,7 @@ void Prober::hear_news() {
       Fd contents = own_root_->guard->adopt(std::move(news.files.front()));
       const FileIdentity identity = try_identify(contents).value_or(FileIdentity());
       if (const ProbedFile* file = files_.find(FileStamp::of(identity.status).key())) {
-        const Description description = parser_.describe(contents.get()).value_or(Description());
+        const Description description = sandbox_.describe(contents.get()).value_or(Description());
         plan({std::move(contents), identity, file->path, file->user}, description);
       }
     }
@@ -379,7 +379,7 @@ void Prober::finish() {
 }
 
 std::optional<Nanos> Prober::call_cost() {
-  return measure_call_cost(parser_, programs_, files_.last_cookie());
+  return measure_call_cost(sandbox_, programs_, files_.last_cookie());
 }
 
 }  // namespace phaseprof

@@ -97,7 +97,7 @@ class Prober {
   ProbedFiles::Report report_;
   Warn warn_;
   MarkerCatalog catalog_;
-  Parser parser_;
+  SandboxClient sandbox_;
   GateClient gate_;
   ProbedFiles files_;
   std::map<std::tuple<dev_t, ino_t, int64_t>, Look> looks_;  // By change time too.

@@ -27,13 +27,13 @@ struct Binary {
   Description description;
 };
 
-Binary open_binary(Parser& parser, const std::string& path) {
+Binary open_binary(SandboxClient& sandbox, const std::string& path) {
   errno = EISDIR;
   Fd contents = open_if_regular(open_file(path, O_PATH));
   if (!contents) {
     throw system_error("cannot read '" + printable(path) + "'", errno);
   }
-  Description description = parser.describe(contents.get()).value_or(Description());
+  Description description = sandbox.describe(contents.get()).value_or(Description());
   if (!description.is_64_bit) {
     throw Error("'" + printable(path) + "' is not a 64-bit x86 program or library",
                 "for a script or a wrapper, name the binary that it runs");
@@ -41,11 +41,11 @@ Binary open_binary(Parser& parser, const std::string& path) {
   return {std::move(contents), canonical_path(path), std::move(description)};
 }
 
-std::vector<Binary> with_marked_libraries(Parser& parser, const std::string& path,
+std::vector<Binary> with_marked_libraries(SandboxClient& sandbox, const std::string& path,
                                           const MarkerSet& presets, const SearchPlaces& places) {
   std::vector<Binary> binaries;
   binaries.reserve(kMaxFiles);
-  binaries.push_back(open_binary(parser, path));
+  binaries.push_back(open_binary(sandbox, path));
   for (size_t at = 0; at < binaries.size(); ++at) {
     const Binary& binary = binaries[at];
     for (const std::string& library : binary.description.needed_libraries) {
@@ -58,18 +58,18 @@ std::vector<Binary> with_marked_libraries(Parser& parser, const std::string& pat
       if (std::ranges::any_of(presets.markers, is_for_it) && found != candidates.end() &&
           std::ranges::count(binaries, canonical_path(*found), &Binary::path) == 0 &&
           binaries.size() < kMaxFiles) {
-        binaries.push_back(open_binary(parser, *found));
+        binaries.push_back(open_binary(sandbox, *found));
       }
     }
   }
   return binaries;
 }
 
-void add_preset_findings(Parser& parser, const Binary& binary,
+void add_preset_findings(SandboxClient& sandbox, const Binary& binary,
                          const std::vector<const Marker*>& markers,
                          std::vector<Finding>& findings) {
   for (const FilePlan::Entry& entry :
-       plan_file(parser, binary.contents.get(), binary.path, binary.description, markers).entries) {
+       plan_file(sandbox, binary.contents.get(), binary.path, binary.description, markers).entries) {
     const Marker& marker = *entry.marker;
     if (!entry.functions.empty()) {
       findings.push_back({"preset " + marker.preset,
@@ -82,7 +82,7 @@ void add_preset_findings(Parser& parser, const Binary& binary,
 }
 
 // A function that cannot be a span, for want of known exits, may still be a mark.
-void add_function_findings(Parser& parser, const Binary& binary,
+void add_function_findings(SandboxClient& sandbox, const Binary& binary,
                            std::span<const FunctionSymbol> functions,
                            std::vector<Finding>& findings) {
   std::vector<PlanRequest> requests;
@@ -91,7 +91,7 @@ void add_function_findings(Parser& parser, const Binary& binary,
     requests.push_back({function.address, function.size, false, false});
   }
   const auto plans =
-      parser.plan_probes(binary.contents.get(), requests)
+      sandbox.plan_probes(binary.contents.get(), requests)
           .value_or(std::vector<ProbePlan>(requests.size(), {"it could not be read"}));
   for (size_t at = 0; at < functions.size(); ++at) {
     const std::string& problem = plans[2 * at].refusal;
@@ -107,9 +107,9 @@ void add_function_findings(Parser& parser, const Binary& binary,
 }  // namespace
 
 std::vector<Finding> survey_markers(const std::string& path, const SearchPlaces& places) {
-  Parser parser;
+  SandboxClient sandbox;
   const MarkerSet presets = select_presets(true, {});
-  const std::vector<Binary> binaries = with_marked_libraries(parser, path, presets, places);
+  const std::vector<Binary> binaries = with_marked_libraries(sandbox, path, presets, places);
   const std::string tool = tool_name(binaries.front().path).name;
   const bool is_library = tool.find(".so") != std::string::npos;
   std::vector<Finding> findings;
@@ -122,7 +122,7 @@ std::vector<Finding> survey_markers(const std::string& path, const SearchPlaces&
         markers.push_back(&marker);
       }
     }
-    add_preset_findings(parser, binary, markers, findings);
+    add_preset_findings(sandbox, binary, markers, findings);
   }
   for (const MarkerSet& set : all_presets()) {
     for (const ToolRule& rule : set.tools) {
@@ -147,19 +147,19 @@ void check_marker(const Marker& marker) {
       marker.is_optional) {
     return;
   }
-  Parser parser;
-  const Binary binary = open_binary(parser, marker.binary);
+  SandboxClient sandbox;
+  const Binary binary = open_binary(sandbox, marker.binary);
   const FilePlan plan =
-      plan_file(parser, binary.contents.get(), binary.path, binary.description, {&marker});
+      plan_file(sandbox, binary.contents.get(), binary.path, binary.description, {&marker});
   if (const std::string& problem = plan.entries.front().problem; !problem.empty()) {
     throw Error(marker.origin + ": " + problem);
   }
 }
 
 std::vector<Finding> survey_functions(const std::string& path, const std::string& glob) {
-  Parser parser;
-  const Binary binary = open_binary(parser, path);
-  const auto matches = parser.find_functions(binary.contents.get(), {{glob, true}});
+  SandboxClient sandbox;
+  const Binary binary = open_binary(sandbox, path);
+  const auto matches = sandbox.find_functions(binary.contents.get(), {{glob, true}});
   if (!matches) {
     throw Error("cannot list the functions of '" + printable(path) + "'",
                 "check that it is not damaged, or give a narrower glob");
@@ -167,7 +167,7 @@ std::vector<Finding> survey_functions(const std::string& path, const std::string
   std::vector<Finding> findings;
   for (std::span<const FunctionSymbol> rest = matches->front(); !rest.empty();) {
     const size_t count = std::min(rest.size(), kFunctionsPerQuestion);
-    add_function_findings(parser, binary, rest.first(count), findings);
+    add_function_findings(sandbox, binary, rest.first(count), findings);
     rest = rest.subspan(count);
   }
   std::ranges::stable_sort(findings, {}, &Finding::function);

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "binary/answers.h"
+#include "sandbox/answers.h"
 #include "probes/marker_set.h"
 
 namespace phaseprof {

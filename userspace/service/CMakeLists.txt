@@ -1,2 +1,2 @@
-phaseprof_library(service . phaseprof_exporters phaseprof_prometheus phaseprof_pipeline
+phaseprof_library(service . phaseprof_exporters phaseprof_pipeline
   PkgConfig::libmicrohttpd PkgConfig::libsystemd)

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "exporters/gzip.h"
+#include "exporters/encoding/gzip.h"
 
 namespace phaseprof {
 namespace {

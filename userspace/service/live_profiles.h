@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include "analysis/merger.h"
+#include "analysis/recording/merger.h"
 #include "service/window.h"
 
 namespace phaseprof {

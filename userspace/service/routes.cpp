@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "exporters/pprof.h"
+#include "exporters/pprof/pprof.h"
 #include "service/tokens.h"
 
 namespace phaseprof {

@@ -9,10 +9,10 @@
 #include <filesystem>
 #include <map>
 
-#include "analysis/window_folder.h"
+#include "analysis/recording/window_folder.h"
 #include "base/output_file.h"
 #include "base/text.h"
-#include "exporters/folded.h"
+#include "exporters/folded/folded.h"
 #include "model/row_edits.h"
 #include "service/tokens.h"
 #include "store/writer.h"

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <malloc.h>
 
-#include "analysis/window_folder.h"
+#include "analysis/recording/window_folder.h"
 #include "base/error.h"
 #include "model/keys.h"
 #include "service/own_usage.h"

@@ -2,11 +2,11 @@
 
 #include <malloc.h>
 
-#include "analysis/window_folder.h"
+#include "analysis/recording/window_folder.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "exporters/page.h"
+#include "exporters/page/page.h"
 
 namespace phaseprof {
 namespace {

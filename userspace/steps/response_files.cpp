@@ -23,10 +23,10 @@ ResponseFiles::Held ResponseFiles::read(const Event& event, const CommandEvent& 
   Held held{event.process, event.time};
   for (const std::string& argument : command.arguments) {
     if (is_response_file(argument) && held.texts.size() < kMaxFiles) {
-      const Viewpoint viewpoint{roots_.find(command.root, event.pid), command.uid, command.gid};
+      const LookupContext lookup_context{roots_.find(command.root, event.pid), command.uid, command.gid};
       const std::string path = (argument[1] == '/' ? "" : command.directory + "/") + &argument[1];
       std::optional<std::string>& text = held.texts.emplace_back();
-      const Fd file = open_as_target(viewpoint, path);
+      const Fd file = open_as_target(lookup_context, path);
       if (const auto bytes = file ? try_read(file, 0, kMaxBytes - held.bytes) : std::nullopt) {
         text.emplace(bytes->begin(), bytes->end());
         held.bytes += bytes->size();

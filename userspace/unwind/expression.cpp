@@ -3,7 +3,7 @@
 #include <absl/container/inlined_vector.h>
 #include <dwarf.h>
 
-#include "binary/byte_reader.h"
+#include "base/byte_reader.h"
 
 namespace phaseprof {
 namespace {

@@ -1,6 +1,6 @@
 #include "unwind/module.h"
 
-#include "binary/x86_patterns.h"
+#include "unwind_tables/x86_patterns.h"
 
 namespace phaseprof {
 namespace {

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "base/fd.h"
-#include "binary/frame_table.h"
-#include "binary/go_table.h"
+#include "unwind_tables/frame_table.h"
+#include "unwind_tables/go_table.h"
 
 namespace phaseprof {
 

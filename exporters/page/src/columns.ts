@@ -1,4 +1,4 @@
-// Unpacks what exporters/packed_columns.h packs.
+// Unpacks what exporters/page/packed_columns.h packs.
 
 function decode(bytes: Uint8Array, offset: number, count: number): Float64Array {
   const numbers = new Float64Array(count);

@@ -1,4 +1,4 @@
-// What exporters/page_data.cpp writes. Times are nanoseconds from the start, long lists are kept by
+// What exporters/page/page_data.cpp writes. Times are nanoseconds from the start, long lists are kept by
 // column, a reference is a position, and -1 refers to nothing. In a column, NaN is not measured.
 import { attachColumns } from "./columns";
 

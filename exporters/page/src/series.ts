@@ -1,4 +1,4 @@
-// The step functions whose utilization is shown. They are those of analysis/utilization.cpp, made
+// The step functions whose utilization is shown. They are those of analysis/utilization/utilization.cpp, made
 // here again because the user chooses the pauses.
 import { positionsWhere } from "./columns";
 import type { Data } from "./data";

@@ -1,0 +1,16 @@
+#include "exporters/encoding/json_text.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace phaseprof {
+
+std::string json_string(std::string_view text) {
+  const auto is_plain = [](char byte) { return byte >= ' ' && byte != '"' && byte != '\\'; };
+  if (std::ranges::all_of(text, is_plain)) {
+    return '"' + std::string(text) + '"';
+  }
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,32 @@
+#include "exporters/page/page.h"
+
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_replace.h>
+
+#include "exporters/encoding/gzip.h"
+#include "exporters/page/page_data.h"
+
+namespace phaseprof {
+namespace {
+
+constexpr std::string_view kTemplate =
+#include "page_template.inc"
+    ;
+constexpr std::string_view kStyle =
+#include "page_style.inc"
+    ;
+constexpr std::string_view kScript =
+#include "page_script.inc"
+    ;
+
+}  // namespace
+
+// In base64, no name can end the element that holds it.
+std::string page_html(const Selection& selection, const PageOptions& options) {
+  return absl::StrReplaceAll(std::string(kTemplate),
+                             {{"@STYLE@", std::string(kStyle)},
+                              {"@SCRIPT@", std::string(kScript)},
+                              {"@DATA@", absl::Base64Escape(gzip(page_data(selection, options)))}});
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,193 @@
+// The field numbers are those of profile.proto, in github.com/google/pprof.
+#include "exporters/pprof/pprof.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <protozero/pbf_builder.hpp>
+
+#include "exporters/encoding/gzip.h"
+#include "model/keys.h"
+
+namespace phaseprof {
+namespace {
+
+using Tag = protozero::pbf_tag_type;
+using protozero::pbf_builder;
+
+enum class Profile : Tag {
+  kSampleType = 1,
+  kSample = 2,
+  kMapping = 3,
+  kLocation = 4,
+  kFunction = 5,
+  kString = 6,
+  kTimeNanos = 9,
+  kDurationNanos = 10,
+  kPeriodType = 11,
+  kPeriod = 12,
+};
+enum class ValueType : Tag { kType = 1, kUnit = 2 };
+enum class Sample : Tag { kLocation = 1, kValue = 2, kLabel = 3 };
+enum class Label : Tag { kKey = 1, kText = 2 };
+enum class Mapping : Tag { kId = 1, kLimit = 3, kFile = 5, kBuildId = 6, kHasFunctions = 7 };
+enum class Location : Tag { kId = 1, kMapping = 2, kAddress = 3, kLine = 4 };
+enum class Line : Tag { kFunction = 1, kLine = 2 };
+enum class Function : Tag { kId = 1, kName = 2, kFile = 4 };
+
+// Nothing may be added to the profile while a part of it is open, so ids are always got first.
+class Builder {
+ public:
+  explicit Builder(const Recording& recording) : recording_(recording), profile_(bytes_) {
+    text("");
+    add_type(Profile::kSampleType, "samples", "count");
+    add_type(Profile::kSampleType, "cpu", "nanoseconds");
+    add_type(Profile::kPeriodType, "cpu", "nanoseconds");
+    profile_.add_int64(Profile::kPeriod, recording.period().count());
+    profile_.add_int64(Profile::kTimeNanos, recording.counter(counter::kStartUnixNs).value_or(0));
+    profile_.add_int64(Profile::kDurationNanos, recording.counter(counter::kWallNs).value_or(0));
+  }
+
+  // The tool and the phases are labels, for filters, and also frames, for flame graphs.
+  void add(const SelectedSamples& samples) {
+    const StackRow& stack = recording_.stack(samples.stack);
+    const std::string& tool = recording_.exec(samples.exec).tool;
+    std::vector<uint64_t> locations = {pseudo_location(tool)};
+    std::vector<std::pair<int64_t, int64_t>> labels = {{text("tool"), text(tool)}};
+    for (const auto& [label, value] : recording_.exec(samples.exec).owner) {
+      labels.emplace_back(text(label), text(value));
+    }
+    for (const SamplePhase& phase : samples.phases) {
+      locations.push_back(pseudo_location("phase:" + *phase.name));
+    }
+    if (!samples.phases.empty()) {
+      labels.emplace_back(text("phase"), text(*samples.phases.back().name));
+    }
+    if (stack.outcome != StackOutcome::kWhole) {
+      const std::string_view reason = kStackOutcomeNames.at(raw(stack.outcome));
+      locations.push_back(pseudo_location(fmt::format("[{}]", reason)));
+    }
+    for (const FrameId frame : stack.frames) {
+      locations.push_back(location(frame));
+    }
+    const std::array values = {samples.count, samples.count * recording_.period().count()};
+    pbf_builder<Sample> sample(profile_, Profile::kSample);
+    sample.add_packed_uint64(Sample::kLocation, locations.rbegin(), locations.rend());
+    sample.add_packed_int64(Sample::kValue, values.begin(), values.end());
+    for (const auto& [key, value] : labels) {
+      pbf_builder<Label> label(sample, Sample::kLabel);
+      label.add_int64(Label::kKey, key);
+      label.add_int64(Label::kText, value);
+    }
+  }
+
+  const std::string& bytes() const { return bytes_; }
+
+ private:
+  using Lines = std::vector<std::pair<uint64_t, int>>;
+
+  int64_t text(const std::string& value) {
+    const auto [entry, is_new] = strings_.try_emplace(value, strings_.size());
+    if (is_new) {
+      profile_.add_string(Profile::kString, value);
+    }
+    return entry->second;
+  }
+
+  void add_type(Profile field, const std::string& type, const std::string& unit) {
+    const std::pair ids = {text(type), text(unit)};
+    pbf_builder<ValueType> message(profile_, field);
+    message.add_int64(ValueType::kType, ids.first);
+    message.add_int64(ValueType::kUnit, ids.second);
+  }
+
+  uint64_t function(const std::string& name, const std::string& source) {
+    const std::pair ids = {text(name), text(source)};
+    const auto [entry, is_new] = functions_.try_emplace(ids, functions_.size() + 1);
+    if (is_new) {
+      pbf_builder<Function> message(profile_, Profile::kFunction);
+      message.add_uint64(Function::kId, entry->second);
+      message.add_int64(Function::kName, ids.first);
+      message.add_int64(Function::kFile, ids.second);
+    }
+    return entry->second;
+  }
+
+  // Addresses are the file's own, so every mapping starts at 0. Its functions need no looking up.
+  uint64_t mapping(FileId id) {
+    if (mappings_.insert(id).second) {
+      const FileRow& file = recording_.file(id);
+      const std::pair ids = {text(file.path), text(file.build_id)};
+      pbf_builder<Mapping> message(profile_, Profile::kMapping);
+      message.add_uint64(Mapping::kId, raw(id));
+      message.add_uint64(Mapping::kLimit, std::numeric_limits<int64_t>::max());
+      message.add_int64(Mapping::kFile, ids.first);
+      message.add_int64(Mapping::kBuildId, ids.second);
+      message.add_bool(Mapping::kHasFunctions, true);
+    }
+    return raw(id);
+  }
+
+  uint64_t add_location(uint64_t mapping_id, uint64_t address, const Lines& innermost_first) {
+    pbf_builder<Location> message(profile_, Profile::kLocation);
+    message.add_uint64(Location::kId, ++last_location_);
+    message.add_uint64(Location::kMapping, mapping_id);
+    message.add_uint64(Location::kAddress, address);
+    for (const auto& [function_id, number] : innermost_first) {
+      pbf_builder<Line> line(message, Location::kLine);
+      line.add_uint64(Line::kFunction, function_id);
+      line.add_int64(Line::kLine, number);
+    }
+    return last_location_;
+  }
+
+  uint64_t pseudo_location(const std::string& name) {
+    uint64_t& id = pseudo_locations_[name];
+    if (id == 0) {
+      id = add_location(0, 0, {{function(name, ""), 0}});
+    }
+    return id;
+  }
+
+  uint64_t location(FrameId frame) {
+    uint64_t& id = locations_[frame];
+    if (id == 0) {
+      Lines lines;
+      for (const SymbolRow& symbol : recording_.symbols(frame)) {
+        const std::string source = symbol.source ? recording_.name(*symbol.source) : "";
+        lines.emplace_back(function(recording_.name(symbol.function), source),
+                           symbol.line.value_or(0));
+      }
+      std::ranges::reverse(lines);
+      const FrameRow& row = recording_.frame(frame);
+      id = add_location(mapping(row.file_id), row.address, lines);
+    }
+    return id;
+  }
+
+  const Recording& recording_;
+  std::string bytes_;
+  pbf_builder<Profile> profile_;
+  absl::flat_hash_map<std::string, int64_t> strings_;
+  absl::flat_hash_map<std::pair<int64_t, int64_t>, uint64_t> functions_;
+  absl::flat_hash_set<FileId> mappings_;
+  absl::flat_hash_map<FrameId, uint64_t> locations_;
+  absl::flat_hash_map<std::string, uint64_t> pseudo_locations_;
+  uint64_t last_location_ = 0;
+};
+
+}  // namespace
+
+std::string pprof_bytes(const Selection& selection) {
+  Builder builder(selection.recording());
+  for (const SelectedSamples& samples : selection.samples()) {
+    builder.add(samples);
+  }
+  return gzip(builder.bytes());
+}
+
+void write_pprof(const Selection& selection, Sink& out) {
+  out << pprof_bytes(selection);
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,132 @@
+#include "exporters/views/diff_view.h"
+
+#include <fmt/format.h>
+
+#include "exporters/encoding/units.h"
+
+namespace phaseprof {
+namespace {
+
+constexpr std::array<std::string_view, 4> kTrendKeys = {"under_floor", "within_noise", "grew",
+                                                        "shrank"};
+constexpr std::array<std::string_view, 4> kTrendTexts = {"under the floor", "within the noise",
+                                                         "grew", "shrank"};
+
+struct Section {
+  std::string_view key;
+  std::string title;
+  Table table;
+};
+
+std::string percent_text(const Change& change) {
+  return change.percent() ? fmt::format("{:+.1f}%", *change.percent()) : "new";
+}
+
+Fields change_fields(const Change& change, std::string_view heading, bool is_memory) {
+  const auto text = is_memory ? bytes_text : seconds_text;
+  return {{{"name"}, change.name},
+          {{"unit"}, is_memory ? "bytes" : "seconds"},
+          {{"base"}, change.base},
+          {{"new"}, change.now},
+          {{"change_percent"}, cell_of(change.percent())},
+          {{"noise_percent"}, 100 * change.noise},
+          {{"trend"}, std::string(kTrendKeys.at(raw(change.trend)))},
+          {{"", heading}, change.name},
+          {{"", "BASE", true}, text(change.base)},
+          {{"", "NEW", true}, text(change.now)},
+          {{"", "CHANGE", true}, percent_text(change)},
+          {{"", "NOISE", true}, fmt::format("{:.0f}%", 100 * change.noise)},
+          {{"", "VERDICT"}, std::string(kTrendTexts.at(raw(change.trend)))}};
+}
+
+Fields step_fields(const StepChange& step) {
+  const auto marked = [](const Change& change) {
+    return change.trend >= Trend::kGrew ? percent_text(change) : "~";
+  };
+  return {{{"name"}, step.cpu.name},
+          {{"base_cpu_seconds", "BASE CPU"}, step.cpu.base},
+          {{"new_cpu_seconds", "NEW CPU"}, step.cpu.now},
+          {{"cpu_change_percent"}, cell_of(step.cpu.percent())},
+          {{"cpu_noise_percent"}, 100 * step.cpu.noise},
+          {{"cpu_trend"}, std::string(kTrendKeys.at(raw(step.cpu.trend)))},
+          {{"", "CHANGE", true}, marked(step.cpu)},
+          {{"category", "MOSTLY IN"}, std::string(step.category)},
+          {{"base_peak_rss_bytes", "BASE RSS"}, static_cast<int64_t>(step.memory.base)},
+          {{"new_peak_rss_bytes", "NEW RSS"}, static_cast<int64_t>(step.memory.now)},
+          {{"memory_change_percent"}, cell_of(step.memory.percent())},
+          {{"memory_trend"}, std::string(kTrendKeys.at(raw(step.memory.trend)))},
+          {{"", "CHANGE", true}, marked(step.memory)},
+          {{"", "STEP"}, step.cpu.name}};
+}
+
+Table list_of(const std::vector<Change>& changes, std::string_view heading) {
+  return tabulate(changes, [heading](const Change& change) {
+    return Fields{{{"name"}, change.name},
+                  {{"base_cpu_seconds", "BASE CPU"}, change.base},
+                  {{"new_cpu_seconds", "NEW CPU"}, change.now},
+                  {{"", heading}, change.name}};
+  });
+}
+
+std::vector<Section> sections_of(const Comparison& all, const std::vector<Change>& failures) {
+  return {
+      {"totals", "Totals",
+       tabulate(std::vector{all.wall, all.cpu, all.memory},
+                [&all](const Change& each) {
+                  return change_fields(each, "TOTAL", each.name == all.memory.name);
+                })},
+      {"categories", "CPU by category",
+       tabulate(all.categories,
+                [](const Change& each) { return change_fields(each, "CATEGORY", false); })},
+      {"changed_steps", "Steps that changed (~ is within the noise or under the floor)",
+       tabulate(all.steps, step_fields)},
+      {"added_steps", "Added steps", list_of(all.added, "STEP")},
+      {"removed_steps", "Removed steps", list_of(all.removed, "STEP")},
+      {"cached_steps", "Cached steps, which the CPU totals leave out", list_of(all.cached, "STEP")},
+      {"functions", "Functions that grew", list_of(all.functions, "FUNCTION")},
+      {"failures", "Over the limit", tabulate(failures, [](const Change& each) {
+         return Fields{{{"name"}, each.name},
+                       {{"change_percent"}, cell_of(each.percent())},
+                       {{"", "CHANGE", true}, percent_text(each)},
+                       {{"", "WHAT"}, each.name}};
+       })}};
+}
+
+std::string headline(const Comparison& all) {
+  const auto matched = all.matched_steps - std::ssize(all.cached);
+  const std::string steps =
+      all.steps.empty() ? fmt::format(" All {} compared steps are within the noise.", matched)
+                        : fmt::format(" {} of {} compared steps changed by more than the noise.",
+                                      all.steps.size(), matched);
+  return fmt::format("Medians of {} base and {} new recordings.{}\n", all.base_runs, all.new_runs,
+                     matched > 0 ? steps : "");
+}
+
+}  // namespace
+
+void write_diff(const Comparison& comparison, const std::vector<Change>& failures,
+                TableFormat format, size_t limit, Sink& out) {
+  std::vector<Section> sections = sections_of(comparison, failures);
+  if (format == TableFormat::kJson) {
+    out << fmt::format(R"({{"base_recordings": {}, "new_recordings": {}, "matched_steps": {})",
+                       comparison.base_runs, comparison.new_runs, comparison.matched_steps);
+    for (const Section& section : sections) {
+      write_table(section.table, format, out << ", \"" << section.key << "\": ");
+    }
+    out << "}\n";
+    return;
+  }
+  out << headline(comparison);
+  for (auto& [key, title, table] : sections) {
+    if (table.rows.size() > limit && key != "totals" && key != "categories") {
+      table.notes.push_back(fmt::format("and {} more", table.rows.size() - limit));
+      table.rows.resize(limit);
+    }
+    if (!table.rows.empty()) {
+      out << (format == TableFormat::kMarkdown ? "\n### " + title + "\n\n" : "\n" + title + "\n");
+      write_table(table, format, out);
+    }
+  }
+}
+
+}  // namespace phaseprof

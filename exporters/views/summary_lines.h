@@ -1,0 +1,22 @@
+// The summary in words, for a terminal and for the page.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/totals/summary.h"
+
+namespace phaseprof {
+
+struct SummaryLine {
+  enum class Section : uint8_t { kRun, kVerdict, kMemory, kQuality, kWarning, kCpu, kSlowest };
+
+  Section section = Section::kRun;
+  std::string heading;
+  std::string text;
+};
+
+// To fit `max_lines` it gives up slow steps first, and then warnings.
+std::vector<SummaryLine> summary_lines(const Summary& summary, size_t max_lines);
+
+}  // namespace phaseprof

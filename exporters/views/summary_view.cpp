@@ -1,0 +1,110 @@
+#include "exporters/views/summary_view.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "exporters/views/summary_lines.h"
+
+namespace phaseprof {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+double seconds(int64_t nanoseconds) {
+  return to_seconds(Nanos(nanoseconds));
+}
+
+Fields build_fields(const Explanation& build) {
+  const std::optional<Verdict>& verdict = build.verdict;
+  const StepRow* largest = build.largest;
+  return {{{"steps"}, build.steps},
+          {{"failed_steps"}, std::ssize(build.failed)},
+          {{"cache_hits"}, build.cache_hits},
+          {{"cache_misses"}, build.cache_misses},
+          {{"bound"}, text_or_unknown(verdict ? kBoundNames.at(raw(verdict->bound)) : "")},
+          {{"slots"}, verdict ? cell_of(verdict->slots) : Cell()},
+          {{"usable_cpus"}, verdict ? Cell(verdict->cores) : Cell()},
+          {{"chain_seconds"}, verdict ? Cell(verdict->chain_seconds) : Cell()},
+          {{"chain_inferred"}, verdict ? Cell(true) : Cell()},
+          {{"peak_concurrent_rss_bytes"}, cell_of(build.peak_rss_bytes)},
+          {{"largest_step"}, largest != nullptr ? Cell(largest->name) : Cell()},
+          {{"largest_step_rss_bytes"}, largest != nullptr ? Cell(largest->peak_rss_bytes) : Cell()},
+          {{"memory_budget_bytes"}, cell_of(build.budget_bytes)},
+          {{"safe_jobs"}, cell_of(build.safe_jobs)}};
+}
+
+Table scalars_of(const Summary& whole) {
+  return tabulate(std::vector{whole}, [](const Summary& summary) {
+    Fields fields{{{"target"}, summary.target},
+                  {{"kernel"}, summary.kernel},
+                  {{"exit_status"}, cell_of(summary.exit_status)},
+                  {{"wall_seconds"}, seconds_of(summary.wall_ns)},
+                  {{"cpu_seconds"}, seconds(summary.cpu_ns)},
+                  {{"processes"}, summary.processes},
+                  {{"peak_rss_bytes"}, cell_of(summary.peak_rss_bytes)},
+                  {{"period_seconds"}, to_seconds(summary.period)},
+                  {{"samples"}, summary.samples},
+                  {{"sampled_cpu_seconds"}, summary.sampled_seconds()},
+                  {{"whole_stack_ratio"}, cell_of(summary.whole_stack_ratio)},
+                  {{"samples_taken"}, cell_of(summary.samples_taken)},
+                  {{"lost_samples"}, sum_of(summary.lost_samples)},
+                  {{"lost_events"}, sum_of(summary.lost_events)},
+                  {{"partial_runs"}, sum_of(summary.partial_runs)},
+                  {{"marker_hits"}, cell_of(summary.marker_hits)},
+                  {{"overhead_cpu_seconds"}, seconds_of(summary.overhead_cpu_ns)},
+                  {{"bpf_run_seconds"}, seconds_of(summary.bpf_run_ns)},
+                  {{"samples_out_of_scope"}, cell_of(summary.samples_out_of_scope)}};
+    std::ranges::move(build_fields(summary.build), std::back_inserter(fields));
+    return fields;
+  });
+}
+
+void write_json(const Summary& summary, Sink& out) {
+  const Table scalars = scalars_of(summary);
+  Json object;
+  for (size_t at = 0; at < scalars.columns.size(); ++at) {
+    object[std::string(scalars.columns[at].key)] = Json::parse(json_of(scalars.rows.front()[at]));
+  }
+  Json chain;
+  Json shares;
+  if (const std::optional<Verdict>& verdict = summary.build.verdict) {
+    for (const StepRow* step : verdict->chain) {
+      chain.push_back(step->name);
+    }
+    for (size_t at = 0; at < kBoundNames.size(); ++at) {
+      shares[std::string(kBoundNames[at])] = verdict->shares[at];
+    }
+  }
+  object["chain"] = chain;
+  object["wall_share_by_bound"] = shares;
+  Json& categories = object["cpu_seconds_by_category"] = Json::object();
+  for (const auto& [category, cpu_ns] : summary.cpu_by_category) {
+    categories[category] = seconds(cpu_ns);
+  }
+  object["samples_by_stack"] =
+      summary.stack_counts(StackOutcome::kWhole, StackOutcome::kKernelThread);
+  object["lost_samples_by_reason"] = summary.lost_samples;
+  object["lost_events_by_reason"] = summary.lost_events;
+  object["partial_runs_by_reason"] = summary.partial_runs;
+  object["degraded"] = summary.degraded;
+  object["warnings"] = summary.warnings;
+  out << object.dump(2) << "\n";
+}
+
+}  // namespace
+
+void write_summary(const Summary& summary, TableFormat format, Sink& out, size_t max_lines) {
+  if (format == TableFormat::kJson) {
+    write_json(summary, out);
+  } else if (format == TableFormat::kCsv) {
+    write_table(scalars_of(summary), format, out);
+  } else {
+    for (const SummaryLine& line : summary_lines(summary, max_lines)) {
+      out << fmt::format("{:<12} {}\n", line.heading, line.text);
+    }
+  }
+}
+
+}  // namespace phaseprof

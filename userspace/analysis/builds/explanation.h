@@ -1,0 +1,47 @@
+// Why a build took as long as it did, and how much memory it needs.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "analysis/recording/selection.h"
+
+namespace phaseprof {
+
+enum class Bound : uint8_t { kSlots, kChain, kCpu, kIo };
+inline constexpr std::array<std::string_view, 4> kBoundNames = {"slots", "chain", "cpu", "io"};
+
+struct Verdict {
+  Bound bound = Bound::kChain;
+  std::array<double, kBoundNames.size()> shares{};  // Of the wall time. They add up to 1.
+  std::optional<int> slots;
+  double mean_running = 0;
+  double mean_busy_cores = 0;
+  int64_t cores = 1;
+  std::vector<const StepRow*> chain;
+  double chain_seconds = 0;
+
+  double share(Bound kind) const { return shares.at(raw(kind)); }
+};
+
+// It points into the recording.
+struct Explanation {
+  int64_t steps = 0;
+  int64_t cache_hits = 0;
+  int64_t cache_misses = 0;
+  std::vector<const StepRow*> failed;  // Those killed for want of memory first.
+  std::vector<const StepRow*> slowest;
+  const StepRow* largest = nullptr;
+  std::optional<Verdict> verdict;  // Only for all the steps of what `record` saw.
+  Measure peak_rss_bytes;          // Of all processes at once, whatever the filter.
+  Measure budget_bytes;
+  bool is_budget_given = false;
+  // Even if the largest steps all peaked at once. As many as there are steps means any number.
+  Measure safe_jobs;
+};
+
+// Without a budget, it takes the one that `record` was given, or else what the machine had free.
+Explanation explain(const Selection& selection, Measure budget_bytes);
+
+}  // namespace phaseprof

@@ -1,0 +1,225 @@
+#include "analysis/recording/merger.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/arithmetic.h"
+#include "model/keys.h"
+#include "model/row_edits.h"
+
+namespace phaseprof {
+namespace {
+
+constexpr size_t kMaxWarnings = 100;
+
+// Returns the merged row that a window's row belongs to, and whether it is that row, newly added.
+template <typename Row, typename Id>
+std::pair<Row&, bool> place(const Row& row, absl::flat_hash_map<Id, Id>& places,
+                            std::vector<Row>& merged) {
+  const auto [entry, is_new] = places.try_emplace(row.id, static_cast<Id>(merged.size() + 1));
+  if (is_new) {
+    merged.push_back(row);
+    merged.back().id = entry->second;
+  }
+  return {merged[raw(entry->second) - 1], is_new};
+}
+
+template <typename Id>
+std::optional<Id> find_place(std::optional<Id> id, const absl::flat_hash_map<Id, Id>& places) {
+  const auto found = id ? places.find(*id) : places.end();
+  return found == places.end() ? std::nullopt : std::optional(found->second);
+}
+
+template <typename Row>
+void add_new(std::vector<Row>& rows, Row row) {
+  if (std::ranges::none_of(rows, [&row](Row& each) { return each.fields() == row.fields(); })) {
+    rows.push_back(std::move(row));
+  }
+}
+
+}  // namespace
+
+void Merger::add_totals(const Recording& window, Nanos offset) {
+  for (const auto& [name, value] : window.rows().counters) {
+    if (name == counter::kWallNs) {
+      counters_[name] = offset.count() + value;
+    } else if (name == counter::kStartUnixNs || counter::is_level(name)) {
+      counters_.emplace(name, value);
+    } else {
+      counters_[name] = plus(counters_[name], value).value_or(0);
+    }
+  }
+  if (rows_.facts.empty()) {
+    rows_.facts = window.rows().facts;
+  }
+  for (const WarningRow& row : window.rows().warnings) {
+    if (rows_.warnings.size() < kMaxWarnings) {
+      add_new(rows_.warnings, row);
+    }
+  }
+  for (const SampledPhaseRow& row : window.rows().sampled_phases) {
+    add_new(rows_.sampled_phases, row);
+  }
+}
+
+void Merger::add_programs(const Recording& window, Nanos offset) {
+  for (const ProcessRow& row : window.rows().processes) {
+    const auto [merged, is_new] = place(row, places_.processes, rows_.processes);
+    merged.parent_id = find_place(row.parent_id, places_.processes);
+    merged.wait_status = row.wait_status;
+    merged.oom_killed = row.oom_killed;
+  }
+  for (const ExecRow& row : window.rows().execs) {
+    const auto [merged, is_new] = place(row, places_.execs, rows_.execs);
+    merged.end = row.end + offset;
+    if (is_new) {
+      merged.process_id = places_.processes.at(row.process_id);
+      merged.start += offset;
+    } else {
+      accumulate(merged.used, row.used);
+    }
+  }
+}
+
+void Merger::add_phases(const Recording& window, Nanos offset) {
+  for (const PhaseRow& row : window.rows().phases) {
+    const auto [merged, is_new] = place(row, places_.phases, rows_.phases);
+    merged.end = row.end + offset;
+    merged.ending = row.ending;
+    merged.end_rss_bytes = row.end_rss_bytes;
+    if (is_new) {
+      merged.exec_id = places_.execs.at(row.exec_id);
+      merged.parent_id = find_place(row.parent_id, places_.phases);
+      merged.start += offset;
+    } else {
+      merged.self_cpu_ns = plus(merged.self_cpu_ns, row.self_cpu_ns).value_or(0);
+      accumulate(merged.used, row.used);
+    }
+  }
+  for (const MissedRow& row : window.rows().missed) {
+    if (const auto exec = find_place(std::optional(row.exec_id), places_.execs)) {
+      rows_.missed.push_back({*exec, row.phase, row.reason});
+    }
+  }
+}
+
+// A step is whole in the window that it ended in.
+void Merger::add_steps(const Recording& window, Nanos offset) {
+  absl::flat_hash_map<StepId, StepId> steps;
+  for (const StepRow& row : window.rows().steps) {
+    StepRow& merged = rows_.steps.emplace_back(row);
+    merged.id = steps[row.id] = static_cast<StepId>(rows_.steps.size());
+    merged.end += offset;
+    merged.inputs.clear();
+    for (const ProcessId process : std::exchange(merged.processes, {})) {
+      if (const auto found = find_place(std::optional(process), places_.processes)) {
+        merged.processes.push_back(*found);
+      }
+    }
+  }
+  for (const CommandRow& row : window.rows().commands) {
+    rows_.commands.push_back({steps[row.step_id], row.text});
+  }
+  Rows series{.memory = window.rows().memory, .busy = window.rows().busy};
+  shift_times(series, offset);
+  append_rows(rows_, std::move(series));
+}
+
+NameId Merger::name(const std::string& text) {
+  const auto [entry, is_new] = names_.try_emplace(text, static_cast<NameId>(names_.size() + 1));
+  if (is_new) {
+    rows_.names.push_back({entry->second, text});
+  }
+  return entry->second;
+}
+
+FrameId Merger::frame(const Recording& window, FrameId id) {
+  const FileRow& own_file = window.file(window.frame(id).file_id);
+  const auto [file, is_new_file] = files_.try_emplace({own_file.path, own_file.build_id},
+                                                      static_cast<FileId>(files_.size() + 1));
+  if (is_new_file) {
+    rows_.files.push_back({file->second, own_file.path, own_file.build_id});
+  }
+  const uint64_t address = window.frame(id).address;
+  const NameId function = name(window.name(window.symbols(id).front().function));
+  const auto [entry, is_new] = frames_.try_emplace({file->second, address, function},
+                                                   static_cast<FrameId>(frames_.size() + 1));
+  if (is_new) {
+    rows_.frames.push_back({entry->second, file->second, address});
+    for (SymbolRow symbol : window.symbols(id)) {
+      symbol.frame_id = entry->second;
+      symbol.function = name(window.name(symbol.function));
+      symbol.source =
+          symbol.source ? std::optional(name(window.name(*symbol.source))) : std::nullopt;
+      rows_.symbols.push_back(symbol);
+    }
+  }
+  return entry->second;
+}
+
+void Merger::add_samples(const Recording& window, Nanos offset) {
+  if (window.samples().empty()) {
+    return;
+  }
+
+  // After a change of frequency, a sample stands for another amount of time than the first did.
+  const double weight = static_cast<double>(window.period().count()) /
+                        static_cast<double>(std::max<int64_t>(counters_.at(counter::kPeriodNs), 1));
+  double owed = 0;
+  std::vector<std::optional<uint32_t>> positions;
+  absl::flat_hash_map<FrameId, FrameId> frames;
+  for (const SampleGroup& group : window.samples()) {
+    StackRow stack = window.stack(group.stack);
+    for (FrameId& id : stack.frames) {
+      FrameId& merged = frames[id];
+      merged = merged == FrameId{} ? frame(window, id) : merged;
+      id = merged;
+    }
+    const auto [entry, is_new] = stacks_.try_emplace({stack.outcome, std::move(stack.frames)},
+                                                     static_cast<StackId>(stacks_.size() + 1));
+    owed += weight * static_cast<double>(group.count);
+    const int64_t count = std::llround(owed);
+    owed -= static_cast<double>(count);
+    positions.emplace_back();
+    if (count > 0) {
+      const auto phase = [this](PhaseId id) {
+        return find_place(std::optional(id), places_.phases).value_or(PhaseId{});
+      };
+      positions.back() = samples_.add({places_.execs.at(group.exec), entry->second,
+                                       phase(group.span), phase(group.sequence), count});
+    }
+  }
+  for (const auto& [time, group] : window.sample_times()) {
+    if (positions[group]) {
+      times_.push_back({time + offset, *positions[group]});
+    }
+  }
+}
+
+void Merger::add(const Recording& window) {
+  if (const std::string run = window.fact(fact::kRun); run != run_ || run.empty()) {
+    run_ = run;
+    places_ = {};
+  }
+  const int64_t start = window.counter(counter::kStartUnixNs).value_or(0);
+  const int64_t first_start = counters_.emplace(counter::kStartUnixNs, start).first->second;
+  const Nanos offset(remainder_of(start, first_start).value_or(0));
+  add_totals(window, offset);
+  add_programs(window, offset);
+  add_phases(window, offset);
+  add_steps(window, offset);
+  add_samples(window, offset);
+}
+
+Recording Merger::finish() {
+  for (const auto& [name, value] : counters_) {
+    rows_.counters.push_back({name, value});
+  }
+  for (auto at = stacks_.begin(); at != stacks_.end();) {
+    auto stack = stacks_.extract(at++);
+    rows_.stacks.push_back({stack.mapped(), stack.key().first, std::move(stack.key().second)});
+  }
+  return {std::move(rows_), samples_.take(), std::move(times_)};
+}
+
+}  // namespace phaseprof

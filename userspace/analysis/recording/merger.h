@@ -1,0 +1,49 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <map>
+#include <string>
+
+#include "analysis/recording/recording.h"
+
+namespace phaseprof {
+
+// Makes one recording of the service's windows. Each holds its own part of what a process, an exec
+// or a phase used, under an id that is the same in all windows of one run of the service.
+class Merger {
+ public:
+  // Windows must come in the order of their time.
+  void add(const Recording& window);
+  // It can be called once.
+  Recording finish();
+
+ private:
+  // For a run of the service: where each of its rows is here.
+  struct Places {
+    absl::flat_hash_map<ProcessId, ProcessId> processes;
+    absl::flat_hash_map<ExecId, ExecId> execs;
+    absl::flat_hash_map<PhaseId, PhaseId> phases;
+  };
+
+  void add_totals(const Recording& window, Nanos offset);
+  void add_programs(const Recording& window, Nanos offset);
+  void add_phases(const Recording& window, Nanos offset);
+  void add_steps(const Recording& window, Nanos offset);
+  void add_samples(const Recording& window, Nanos offset);
+  NameId name(const std::string& text);
+  FrameId frame(const Recording& window, FrameId id);
+
+  Rows rows_;
+  SampleGrouper samples_;
+  std::vector<TimedSample> times_;
+  std::map<std::string, int64_t> counters_;
+  std::string run_;
+  Places places_;
+  absl::flat_hash_map<std::string, NameId> names_;
+  absl::flat_hash_map<std::pair<std::string, std::string>, FileId> files_;
+  absl::flat_hash_map<std::tuple<FileId, uint64_t, NameId>, FrameId> frames_;
+  absl::flat_hash_map<std::pair<StackOutcome, std::vector<FrameId>>, StackId> stacks_;
+};
+
+}  // namespace phaseprof

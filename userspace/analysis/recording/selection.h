@@ -1,0 +1,74 @@
+#pragma once
+
+#include <absl/container/flat_hash_set.h>
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "analysis/recording/recording.h"
+
+namespace phaseprof {
+
+// Globs. An empty list lets everything through.
+struct Filter {
+  std::vector<std::string> tools;
+  std::vector<std::string> phases;
+  std::vector<std::string> steps;  // For a step's name, source or id.
+
+  bool is_empty() const { return tools.empty() && phases.empty() && steps.empty(); }
+};
+
+// Throws, with the names to choose from, if a glob matches none.
+void require_matches(std::string_view kind, const std::vector<std::string>& globs,
+                     const std::set<std::string_view>& names);
+
+// The position among `steps` of each process's.
+absl::flat_hash_map<ProcessId, size_t> steps_by_process(std::span<const StepRow* const> steps);
+
+// A phase that a sample is in.
+struct SamplePhase {
+  const std::string* name = nullptr;
+  const SampledPhaseRow* sampled = nullptr;  // Null for a phase that has instances.
+};
+
+struct SelectedSamples : SampleGroup {
+  std::vector<SamplePhase> phases;  // Outermost first, and the sampled ones last.
+  uint32_t position = 0;            // Among the recording's groups.
+};
+
+// The part of a recording that passes a filter. Every view starts from one.
+class Selection {
+ public:
+  // Throws if a glob matches nothing. The recording must outlive this. An outline takes no filter.
+  explicit Selection(const Recording& recording, const Filter& filter = {});
+
+  const Recording& recording() const { return recording_; }
+  const std::vector<const ExecRow*>& execs() const { return execs_; }
+  // With a phase filter: those that match, and those inside them.
+  const std::vector<const PhaseRow*>& phases() const { return phases_; }
+  const std::vector<SelectedSamples>& samples() const { return samples_; }
+  // In the order that they began. A step is in if any of its programs is.
+  const std::vector<const StepRow*>& steps() const { return steps_; }
+  const std::vector<const CallRow*>& calls() const { return calls_; }
+  // Whether it holds its programs entire, time in no phase included.
+  bool has_whole_execs() const { return has_whole_execs_; }
+  bool has(ExecId exec) const { return exec_ids_.contains(exec); }
+  bool has(PhaseId phase) const { return phase_ids_.contains(phase); }
+
+ private:
+  void select_programs(const Filter& filter);
+  void select_steps_and_calls(const Filter& filter);
+
+  const Recording& recording_;
+  bool has_whole_execs_;
+  std::vector<const ExecRow*> execs_;
+  std::vector<const PhaseRow*> phases_;
+  std::vector<SelectedSamples> samples_;
+  std::vector<const StepRow*> steps_;
+  std::vector<const CallRow*> calls_;
+  absl::flat_hash_set<ExecId> exec_ids_;
+  absl::flat_hash_set<PhaseId> phase_ids_;
+};
+
+}  // namespace phaseprof

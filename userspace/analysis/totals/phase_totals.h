@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/recording/selection.h"
+
+namespace phaseprof {
+
+inline constexpr std::string_view kNoPhase = "[no phase]";
+
+// Of the wall times of a phase's instances, in nanoseconds.
+struct Spread {
+  double mean = 0;
+  double min = 0;
+  double max = 0;
+  std::optional<double> deviation;  // With n - 1, so one instance has none.
+};
+
+// All instances of one phase in one tool.
+struct PhaseTotal {
+  std::string tool;
+  std::string phase;
+  std::string category;
+  int depth = 0;  // Under the phase that its first instance was in.
+  bool is_estimate = false;
+  Measure count;
+  Measure wall_ns;
+  Measure self_cpu_ns;  // Unknown for a sampled phase, whose CPU other rows already hold.
+  Measure rss_delta_bytes;
+  Measure live_bytes;  // The greatest.
+  Measures used;
+  std::optional<Spread> spread;
+  std::map<PhaseEnding, int64_t> endings;
+  int64_t partial_runs = 0;  // Runs of the tool whose markers were not all attached throughout.
+};
+
+// The tools with the most CPU come first. Within one, phases are in the order that they began,
+// under their parents; then come sampled phases and the time in no phase.
+std::vector<PhaseTotal> total_phases(const Selection& selection);
+
+// Adds up to the CPU of the selection.
+CategoryCpu cpu_by_category(const Selection& selection);
+
+}  // namespace phaseprof

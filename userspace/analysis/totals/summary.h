@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/builds/explanation.h"
+
+namespace phaseprof {
+
+struct Summary {
+  using Counts = std::map<std::string, int64_t>;
+
+  std::string target;
+  std::string kernel;
+  Measure exit_status;
+  Measure wall_ns;
+  int64_t cpu_ns = 0;  // The kernel's account.
+  int64_t processes = 0;
+  Measure peak_rss_bytes;  // Of the largest process.
+  Counts cpu_by_category;
+  Explanation build;
+  std::string scope;  // The one phase that was sampled, if any.
+  int64_t call_paths = 0;
+
+  Nanos period{};
+  int64_t samples = 0;
+  std::array<int64_t, kStackOutcomeNames.size()> stacks{};  // Samples, by outcome.
+  std::optional<double> whole_stack_ratio;  // Among the samples that have a user stack.
+
+  // Each by reason. These and the rest are of the whole recording, whatever the filter.
+  Counts lost_samples;
+  Counts lost_events;
+  Counts degraded;
+  Counts partial_runs;
+  Measure samples_taken;
+  Measure samples_out_of_scope;
+  Measure marker_hits;
+  Measure overhead_cpu_ns;
+  Measure bpf_run_ns;
+  std::vector<std::string> warnings;
+
+  double sampled_seconds() const { return static_cast<double>(samples) * to_seconds(period); }
+  Counts stack_counts(StackOutcome first, StackOutcome last) const;
+};
+
+// It points into the recording.
+Summary summarize(const Selection& selection, Measure memory_budget_bytes = {});
+int64_t sum_of(const Summary::Counts& counts);
+
+}  // namespace phaseprof

@@ -1,0 +1,143 @@
+// What can be learned about a binary, as plain data. fields() lets it cross to and from the
+// sandbox.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "model/ids.h"
+
+namespace phaseprof {
+
+// A nop that the phaseprof.h header put into a program.
+struct HeaderSite {
+  enum class Kind : uint8_t { kMark = 1, kEndMark, kScope, kEndScope };
+
+  Kind kind = Kind::kMark;
+  FileOffset offset{};
+  std::string name;
+
+  auto fields() { return std::tie(kind, offset, name); }
+};
+
+struct Description {
+  bool is_elf = false;
+  bool is_64_bit = false;
+  bool is_go = false;
+  bool has_dwarf = false;
+  bool has_symtab = false;
+  std::string build_id;  // In hexadecimal.
+  std::string debug_link;
+  uint32_t debug_link_checksum = 0;
+  std::string shared_dwarf_path;  // What dwz moved out of this file.
+  std::string shared_dwarf_id;
+  std::vector<std::string> needed_libraries;
+  std::string library_path;
+  std::vector<HeaderSite> header_sites;
+
+  auto fields() {
+    return std::tie(is_elf, is_64_bit, is_go, has_dwarf, has_symtab, build_id, debug_link,
+                    debug_link_checksum, shared_dwarf_path, shared_dwarf_id, needed_libraries,
+                    library_path, header_sites);
+  }
+};
+
+struct SourceFunction {
+  std::string name;
+  std::string source;
+  uint32_t line = 0;
+
+  auto fields() { return std::tie(name, source, line); }
+};
+
+struct AddressName {
+  // The function, then what is inlined into it. The first has no name if no symbol covers it.
+  std::vector<SourceFunction> functions;
+  ElfAddress start{};  // Of the function if it is known, else the address.
+
+  auto fields() { return std::tie(functions, start); }
+};
+
+struct CodeBytes {
+  ElfAddress address{};
+  std::vector<uint8_t> bytes;
+
+  auto fields() { return std::tie(address, bytes); }
+};
+
+struct InstructionText {
+  ElfAddress address{};
+  std::string text;
+
+  auto fields() { return std::tie(address, text); }
+};
+
+// Of the code from this address on.
+struct SourceLine {
+  ElfAddress address{};
+  std::string source;
+  uint32_t line = 0;
+
+  auto fields() { return std::tie(address, source, line); }
+};
+
+struct FunctionCode {
+  static constexpr size_t kMaxBytes = size_t{1} << 20;
+
+  CodeBytes code;         // Empty if the function's extent is not known.
+  std::string signature;  // Empty if it has no name.
+  std::vector<SourceLine> lines;
+
+  auto fields() { return std::tie(code, signature, lines); }
+};
+
+struct FunctionQuery {
+  std::string text;
+  bool is_glob = false;
+  bool exported_will_do = false;  // If so for every query, the far larger .symtab is left unread.
+
+  auto fields() { return std::tie(text, is_glob, exported_will_do); }
+};
+
+struct FunctionSymbol {
+  std::string symbol;     // As in the file, less a compiler's clone suffix.
+  std::string name;       // As in stacks.
+  std::string signature;  // With its parameters.
+  ElfAddress address{};
+  uint64_t size = 0;
+
+  auto fields() { return std::tie(symbol, name, signature, address, size); }
+};
+
+struct FunctionExit {
+  static constexpr uint8_t kAlways = 0xff;
+
+  FileOffset offset{};
+  bool is_tail_call = false;  // A jump away, or the return of a function that it jumped to.
+  uint8_t condition = kAlways;
+
+  auto fields() { return std::tie(offset, is_tail_call, condition); }
+};
+
+struct PlanRequest {
+  ElfAddress address{};
+  uint64_t size = 0;  // 0 if the symbol does not say.
+  bool with_exits = false;
+  bool follow_tail_calls = false;
+
+  auto fields() { return std::tie(address, size, with_exits, follow_tail_calls); }
+};
+
+// Where a function can be probed safely.
+struct ProbePlan {
+  std::string refusal;  // If set, why it cannot be.
+  FileOffset entry{};
+  bool loops_to_entry = false;
+  std::vector<FunctionExit> exits;
+
+  auto fields() { return std::tie(refusal, entry, loops_to_entry, exits); }
+};
+
+}  // namespace phaseprof

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/helper_process.h"
+#include "sandbox/answers.h"
+#include "ipc/messages.h"
+
+namespace phaseprof {
+
+// The argument that makes the program serve questions on its standard input.
+inline constexpr const char* kSandboxCommand = "internal-parser";
+
+// Asks a confined child about untrusted files. If a file kills the child or takes too long, the
+// answer is empty and the next question starts a new child. One thread at a time may use it.
+//
+// A child that has been given a guarded descriptor may block on a hung file system. It is abandoned
+// once it has slept for a second without answering.
+class SandboxClient {
+ public:
+  static constexpr Nanos kTimeLimit = std::chrono::seconds(30);
+
+  explicit SandboxClient(std::string program = kOwnProgram, Nanos time_limit = kTimeLimit)
+      : program_(std::move(program)), time_limit_(time_limit) {}
+
+  std::optional<Description> describe(int file);
+  std::optional<uint32_t> checksum(int file);
+
+  // `files` are as for Symbolizer. They stay open in the child until forget().
+  std::optional<std::vector<AddressName>> name(FileId id, std::span<const int> files,
+                                               std::vector<ElfAddress> addresses);
+  std::optional<std::vector<FunctionCode>> read_code(FileId id, std::span<const int> files,
+                                                     std::vector<ElfAddress> addresses);
+  void forget(FileId id);
+
+  std::optional<std::vector<InstructionText>> disassemble(CodeBytes code);
+  std::optional<std::vector<std::string>> demangle(std::vector<std::string> symbols);
+
+  std::optional<std::vector<std::vector<FunctionSymbol>>> find_functions(
+      int file, std::vector<FunctionQuery> queries);
+  std::vector<std::string> nearest_functions(int file, std::string name);
+  std::optional<std::vector<ProbePlan>> plan_probes(int file, std::vector<PlanRequest> requests);
+
+  // Whether the last question went unanswered because the child blocked on one of its files.
+  bool was_blocked() const { return was_blocked_; }
+
+  // Of the child, or 0 while there is none.
+  pid_t pid() const { return child_ ? child_->pid() : 0; }
+
+ private:
+  bool blocks_before(Nanos deadline) const;
+  std::optional<std::string> exchange(Question question, std::string_view body,
+                                      std::span<const int> files);
+  template <typename Answer>
+  std::optional<Answer> ask(Question question, std::string_view body, std::span<const int> files);
+  template <typename Answer>
+  std::optional<std::vector<Answer>> ask_each(size_t count, Question question,
+                                              std::string_view body, std::span<const int> files);
+
+  std::string program_;
+  Nanos time_limit_;
+  std::unique_ptr<HelperProcess> child_;
+  bool child_may_block_ = false;
+  bool was_blocked_ = false;
+};
+
+}  // namespace phaseprof

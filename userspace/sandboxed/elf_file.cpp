@@ -1,0 +1,49 @@
+#include "sandboxed/elf_file.h"
+
+#include <algorithm>
+#include <climits>
+
+namespace phaseprof {
+
+std::span<const uint8_t> ElfFile::Section::bytes() const {
+  const Elf_Data* contents = data();
+  if (contents == nullptr || contents->d_buf == nullptr) {
+    return {};
+  }
+  return {static_cast<const uint8_t*>(contents->d_buf), contents->d_size};
+}
+
+int ElfFile::Section::entries() const {
+  const size_t count = header.sh_entsize == 0 ? 0 : bytes().size() / header.sh_entsize;
+  return static_cast<int>(std::min<size_t>(count, INT_MAX));
+}
+
+ElfFile::ElfFile(int descriptor) {
+  elf_version(EV_CURRENT);
+  // Mapping is safe here: a file that is truncated under us costs only the sandbox's life.
+  handle_.reset(elf_begin(descriptor, ELF_C_READ_MMAP, nullptr));
+  size_t names = 0;
+  if (elf_kind(handle()) != ELF_K_ELF || elf_getshdrstrndx(handle(), &names) != 0) {
+    return;
+  }
+  for (Elf_Scn* at = elf_nextscn(handle(), nullptr); at != nullptr;
+       at = elf_nextscn(handle(), at)) {
+    Section section{at};
+    if (gelf_getshdr(at, &section.header) != nullptr && section.header.sh_type != SHT_NOBITS) {
+      section.name = string_at(names, section.header.sh_name);
+      sections_.push_back(section);
+    }
+  }
+}
+
+const ElfFile::Section* ElfFile::find(std::string_view name) const {
+  const auto found = std::ranges::find(sections_, name, &Section::name);
+  return found == sections_.end() ? nullptr : &*found;
+}
+
+std::string_view ElfFile::string_at(size_t section, size_t offset) const {
+  const char* text = elf_strptr(handle(), section, offset);
+  return text == nullptr ? "" : text;
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "base/fd.h"
+#include "sandbox/answers.h"
+#include "sandboxed/dwarf_index.h"
+#include "unwind_tables/frame_table.h"
+#include "unwind_tables/go_table.h"
+#include "sandboxed/symbols.h"
+
+namespace phaseprof {
+
+// Names the addresses of one binary. For the sandbox only.
+class Symbolizer {
+ public:
+  // The binary, then its debug file and the file of its shared DWARF, as far as they were found.
+  explicit Symbolizer(std::vector<Fd> files);
+
+  AddressName name(ElfAddress address);
+  FunctionCode code_of(ElfAddress address);
+
+ private:
+  struct Function {
+    uint64_t start = 0;
+    uint64_t size = 0;
+    std::string symbol;
+    bool is_stub = false;
+  };
+
+  Function function_at(ElfAddress address);
+
+  std::vector<Fd> files_;
+  std::deque<ElfFile> elves_;
+  ElfLayout layout_;
+  FrameTable frames_;
+  std::optional<GoTable> go_;
+  SymbolTable symbols_;
+  std::optional<SymbolTable> stubs_;
+  std::optional<DwarfIndex> dwarf_;
+};
+
+}  // namespace phaseprof

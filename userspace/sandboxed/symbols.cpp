@@ -1,0 +1,117 @@
+#include "sandboxed/symbols.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "sandboxed/demangle.h"
+#include "unwind_tables/x86_patterns.h"
+
+namespace phaseprof {
+namespace {
+
+constexpr size_t kMaxEnclosingDistance = 16;
+
+// Of aliases, people know `malloc` better than `__libc_malloc` or a local name.
+auto preference(const RawSymbol& symbol) {
+  const std::string_view name = plain_symbol(symbol.name);
+  const bool is_obsolete = std::string_view(symbol.name).starts_with("cfree");
+  return std::tuple(symbol.is_local, is_obsolete, name.find_first_not_of('_'), name.size(), name);
+}
+
+// Names by the address of their slot in the global offset table.
+absl::flat_hash_map<uint64_t, const char*> slot_names(const ElfFile& elf) {
+  absl::flat_hash_map<uint64_t, const char*> names;
+  const ElfFile::Section* symbols = elf.find(".dynsym");
+  for (const ElfFile::Section& section : elf.sections()) {
+    if (symbols == nullptr || section.header.sh_type != SHT_RELA) {
+      continue;
+    }
+    Elf_Data* relocations = section.data();
+    GElf_Rela relocation;
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getrela(relocations, i, &relocation) != nullptr; ++i) {
+      const auto type = GELF_R_TYPE(relocation.r_info);
+      const auto index = static_cast<int>(GELF_R_SYM(relocation.r_info));
+      if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+          gelf_getsym(symbols->data(), index, &symbol) != nullptr) {
+        names[relocation.r_offset] = elf.string_at(symbols->header.sh_link, symbol.st_name).data();
+      }
+    }
+  }
+  return names;
+}
+
+}  // namespace
+
+void append_function_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols,
+                             bool exported_only) {
+  for (const ElfFile::Section& section : elf.sections()) {
+    if ((exported_only || section.header.sh_type != SHT_SYMTAB) &&
+        section.header.sh_type != SHT_DYNSYM) {
+      continue;
+    }
+    const auto strings =
+        std::ranges::find(elf.sections(), elf_getscn(elf.handle(), section.header.sh_link),
+                          &ElfFile::Section::handle);
+    const auto names = strings == elf.sections().end() ? std::span<uint8_t>() : strings->bytes();
+    if (names.empty() || names.back() != 0) {
+      continue;
+    }
+    symbols.reserve(symbols.size() + section.entries());
+    Elf_Data* data = section.data();
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
+      const int type = GELF_ST_TYPE(symbol.st_info);
+      if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF &&
+          symbol.st_name != 0 && symbol.st_name < names.size()) {
+        symbols.push_back(
+            {symbol.st_value, symbol.st_size, reinterpret_cast<const char*>(&names[symbol.st_name]),
+             GELF_ST_BIND(symbol.st_info) == STB_LOCAL, false, type == STT_GNU_IFUNC});
+      }
+    }
+  }
+}
+
+void append_stub_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols) {
+  const auto names = slot_names(elf);
+  for (const ElfFile::Section& section : elf.sections()) {
+    if (!section.name.starts_with(".plt")) {
+      continue;
+    }
+    const std::span<const uint8_t> code = section.bytes();
+    const size_t size = section.header.sh_entsize == 8 ? 8 : kStubBytes;
+    for (size_t at = 0; at + size <= code.size(); at += size) {
+      const uint64_t address = section.header.sh_addr + at;
+      const std::optional<int64_t> distance = stub_slot_distance(code.subspan(at, size));
+      const auto name = distance ? names.find(address + *distance) : names.end();
+      if (name != names.end()) {
+        symbols.push_back({address, size, name->second, false, true});
+      }
+    }
+  }
+}
+
+SymbolTable::SymbolTable(std::vector<RawSymbol> symbols) : symbols_(std::move(symbols)) {
+  std::ranges::sort(symbols_, {}, &RawSymbol::address);
+}
+
+const RawSymbol* SymbolTable::find(ElfAddress address) const {
+  auto at = std::ranges::upper_bound(symbols_, raw(address), {}, &RawSymbol::address);
+  const RawSymbol* best = nullptr;
+  for (size_t passed = 0; at != symbols_.begin() && passed < kMaxEnclosingDistance;) {
+    const RawSymbol& symbol = *--at;
+    if (best != nullptr && symbol.address != best->address) {
+      break;
+    }
+    if (raw(address) - symbol.address >= std::max<uint64_t>(symbol.size, 1)) {
+      ++passed;
+    } else if (best == nullptr || preference(symbol) < preference(*best)) {
+      best = &symbol;
+    }
+  }
+  return best;
+}
+
+}  // namespace phaseprof
