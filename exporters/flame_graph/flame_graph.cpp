@@ -10,7 +10,6 @@
 
 #include "base/text.h"
 #include "exporters/encoding/units.h"
-#include "model/keys.h"
 
 namespace phaseprof {
 namespace {
@@ -161,9 +160,8 @@ void write_graph(const LabelledStacks& all, const std::string& title, bool is_co
 
 }  // namespace
 
-void write_flame_graph(const Selection& selection, Sink& out) {
-  write_graph(label_stacks(selection), shorten(selection.recording().fact(fact::kTarget), 100),
-              false, out);
+void write_flame_graph(const LabelledStacks& all, const std::string& title, Sink& out) {
+  write_graph(all, shorten(title, 100), false, out);
 }
 
 void write_differential_flame_graph(const LabelledStacks& all, Sink& out) {

@@ -80,10 +80,10 @@ void add_step_lines(const Explanation& build, SummaryLines& lines) {
                                has_cache ? fmt::format("cache hits {}, misses {}", build.cache_hits,
                                                        build.cache_misses)
                                          : "none through a cache")});
-  if (const size_t count = build.failed.size(); count > 0) {
+  if (const int64_t count = build.failed_steps; count > 0) {
     lines.push_back({Section::kRun, "Failed",
-                     failure_text(*build.failed[0]) +
-                         (count > 1 ? ", " + failure_text(*build.failed[1]) : "") +
+                     failure_text(build.first_failed[0]) +
+                         (count > 1 ? ", " + failure_text(build.first_failed[1]) : "") +
                          (count > 2 ? fmt::format(" and {} more", count - 2) : "")});
   }
 }
@@ -113,7 +113,7 @@ void add_slowest_lines(const Explanation& build, size_t max_lines, SummaryLines&
   }
   lines.push_back({Section::kSlowest, "Slowest", "     WALL  FRONT END  OPTIMIZER  CODEGEN  STEP"});
   for (size_t at = 0; at < std::min(build.slowest.size(), max_lines - 1); ++at) {
-    const StepRow& step = *build.slowest[at];
+    const StepRow& step = build.slowest[at];
     const CategoryCpu& cpu = step.cpu_by_category;
     const double total = std::accumulate(cpu.begin(), cpu.end(), 0.0);
     const auto share = [&](std::initializer_list<std::string_view> categories) {
@@ -132,7 +132,7 @@ void add_slowest_lines(const Explanation& build, size_t max_lines, SummaryLines&
 }
 
 void add_memory_lines(const Explanation& build, SummaryLines& lines) {
-  if (build.largest != nullptr) {
+  if (build.largest) {
     lines.push_back(
         {Section::kMemory, "  largest",
          fmt::format("{} in {}", bytes_text(static_cast<double>(build.largest->peak_rss_bytes)),

@@ -18,9 +18,9 @@ double seconds(int64_t nanoseconds) {
 
 Fields build_fields(const Explanation& build) {
   const std::optional<Verdict>& verdict = build.verdict;
-  const StepRow* largest = build.largest;
+  const std::optional<StepRow>& largest = build.largest;
   return {{{"steps"}, build.steps},
-          {{"failed_steps"}, std::ssize(build.failed)},
+          {{"failed_steps"}, build.failed_steps},
           {{"cache_hits"}, build.cache_hits},
           {{"cache_misses"}, build.cache_misses},
           {{"bound"}, text_or_unknown(verdict ? kBoundNames.at(raw(verdict->bound)) : "")},
@@ -29,8 +29,8 @@ Fields build_fields(const Explanation& build) {
           {{"chain_seconds"}, verdict ? Cell(verdict->chain_seconds) : Cell()},
           {{"chain_inferred"}, verdict ? Cell(true) : Cell()},
           {{"peak_concurrent_rss_bytes"}, cell_of(build.peak_rss_bytes)},
-          {{"largest_step"}, largest != nullptr ? Cell(largest->name) : Cell()},
-          {{"largest_step_rss_bytes"}, largest != nullptr ? Cell(largest->peak_rss_bytes) : Cell()},
+          {{"largest_step"}, largest ? Cell(largest->name) : Cell()},
+          {{"largest_step_rss_bytes"}, largest ? Cell(largest->peak_rss_bytes) : Cell()},
           {{"memory_budget_bytes"}, cell_of(build.budget_bytes)},
           {{"safe_jobs"}, cell_of(build.safe_jobs)}};
 }

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "analysis/stacks/function_totals.h"
-#include "analysis/totals/phase_totals.h"
 #include "analysis/totals/process_totals.h"
 #include "base/text.h"
 
@@ -98,9 +96,9 @@ Fields function_fields(const FunctionTotal& total, int64_t samples) {
           {{"self_percent", "%"}, percent_of(total.self_samples, samples)},
           {{"total_samples", "TOTAL"}, total.total_samples},
           {{"total_percent", "%"}, percent_of(total.total_samples, samples)},
-          {{"binary"}, std::string(total.binary)},
+          {{"binary"}, total.binary},
           {{"", "BINARY"}, std::string(base_name(total.binary))},
-          {{"function", "FUNCTION"}, std::string(total.function)},
+          {{"function", "FUNCTION"}, total.function},
           {{"file"}, text_or_unknown(total.source)},
           {{"line"}, cell_of(total.line)}};
 }
@@ -120,9 +118,9 @@ std::string owner_text(const Owner& owner) {
   return join(pieces, " ");
 }
 
-Table phases_view(const Selection& selection) {
-  const std::vector<PhaseTotal> totals = total_phases(selection);
-  Table table = tabulate(totals, [shown = has_allocations(selection)](const PhaseTotal& total) {
+Table phases_view(const PhaseTally& tally) {
+  const std::vector<PhaseTotal> totals = tally.totals();
+  Table table = tabulate(totals, [shown = tally.has_allocations()](const PhaseTotal& total) {
     return phase_fields(total, shown);
   });
   if (std::ranges::any_of(totals, &PhaseTotal::is_estimate)) {
@@ -142,13 +140,11 @@ Table processes_view(const Selection& selection) {
                   });
 }
 
-Table functions_view(const Selection& selection) {
-  int64_t samples = 0;
-  for (const SampleGroup& group : selection.samples()) {
-    samples += group.count;
-  }
-  return tabulate(total_functions(selection), [samples](const FunctionTotal& total) {
-    return function_fields(total, samples);
+Table functions_view(const FunctionTally& tally, size_t limit) {
+  std::vector<FunctionTotal> totals = tally.totals();
+  totals.resize(std::min(totals.size(), limit));
+  return tabulate(totals, [&tally](const FunctionTotal& total) {
+    return function_fields(total, tally.samples());
   });
 }
 

@@ -19,7 +19,7 @@ void add_code(Rows& rows) {
   rows.files = {{FileId{1}, "/usr/bin/cc1plus", "abcd"}, {FileId{2}, std::string(kKernelPath), ""}};
   uint32_t id = 0;
   for (const char* name :
-       {"main", "SandboxClient", "SandboxClient::parse", "next", "read", kHostileName, "lex.c"}) {
+       {"main", "Parser", "Parser::parse", "next", "read", kHostileName, "lex.c"}) {
     rows.names.push_back({NameId{++id}, name});
   }
   // A frame for each function but `next`, which is inlined.

@@ -14,10 +14,10 @@ TEST_F(Exports, FoldedStacksAreSortedMergedAndSafeToSplit) {
             "script>&,??_12;[truncated];"
             "=cmd:\"<script>alert(1)</script>&,??_12 100\n"
             "cc1plus;[exit];read_[k] 100\n"
-            "cc1plus;phase:parse;main;SandboxClient::parse;next_[i];SandboxClient::parse;next_[i] 225\n"
-            "cc1plus;phase:parse;main;SandboxClient;read_[k] 50\n"
+            "cc1plus;phase:parse;main;Parser::parse;next_[i];Parser::parse;next_[i] 225\n"
+            "cc1plus;phase:parse;main;Parser;read_[k] 50\n"
             "cc1plus;phase:parse;phase:lex "
-            "all-2;main;SandboxClient::parse;next_[i];SandboxClient::parse;next_[i] 25\n");
+            "all-2;main;Parser::parse;next_[i];Parser::parse;next_[i] 25\n");
 }
 
 TEST_F(Exports, GosPprofOpensTheProfileAndSplitsItByPhase) {
@@ -33,13 +33,13 @@ TEST_F(Exports, TheFlameGraphZoomsAndSearchesInABrowserAndNamesStayText) {
   write("steps", R"(<script><![CDATA[
       const named = (name) => frames.find((frame) => frame.name === name).group;
       const width_of = (name) => Math.round(named(name).querySelector("rect").getAttribute("width"));
-      const seen = [width_of("SandboxClient")];
-      named("SandboxClient").dispatchEvent(new MouseEvent("click"));
-      seen.push(width_of("SandboxClient"), getComputedStyle(named("[exit]")).display);
+      const seen = [width_of("Parser")];
+      named("Parser").dispatchEvent(new MouseEvent("click"));
+      seen.push(width_of("Parser"), getComputedStyle(named("[exit]")).display);
       document.dispatchEvent(new KeyboardEvent("keydown", { key: "Escape" }));
       window.prompt = () => "PARSER::";
       document.getElementById("search").dispatchEvent(new MouseEvent("click"));
-      seen.push(width_of("SandboxClient"), document.getElementById("search").textContent);
+      seen.push(width_of("Parser"), document.getElementById("search").textContent);
       seen.push(document.querySelectorAll("script").length);
       graph.setAttribute("seen", seen.join("|"));
     ]]></script></svg>)");

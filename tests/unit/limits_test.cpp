@@ -85,7 +85,7 @@ TEST_F(Bounds, BoxesOfAFlameGraph) {
   const int boxes =
       std::stoi(run("$PP export wide.db --format svg | tee a.svg | grep -o '<rect' | wc -l"));
   EXPECT_LE(boxes, 30'010);
-  EXPECT_THAT(read("a.svg"), testing::HasSubstr("SandboxClient::parse"));
+  EXPECT_THAT(read("a.svg"), testing::HasSubstr("Parser::parse"));
 }
 
 TEST_F(Bounds, ViewsOfThePage) {

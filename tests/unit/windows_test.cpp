@@ -136,7 +136,7 @@ TEST_F(StateDirectories, AreReportedWholeOrByTime) {
   EXPECT_EQ(summary()["samples"], 1500);
   EXPECT_EQ(summary()["wall_seconds"], 126);
   EXPECT_EQ(phase("parse")["count"], 6);
-  EXPECT_EQ(folded().count("cc1plus;phase:parse;main;SandboxClient;read_[k]"), 150);
+  EXPECT_EQ(folded().count("cc1plus;phase:parse;main;Parser;read_[k]"), 150);
   EXPECT_EQ(report("summary --since 2030-01-01T00:01:03Z").at(0)["samples"], 1000);
   EXPECT_EQ(report("summary --since 2030-01-01T00:00:30Z --until 2030-01-01T01:01:30+01:00")
                 .at(0)["samples"],

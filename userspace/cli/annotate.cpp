@@ -7,7 +7,7 @@
 namespace phaseprof {
 
 int run(const AnnotateArguments& arguments) {
-  const Recording recording = load(arguments.input);
+  const Recording recording = load_input(arguments.input);
   const HotFunction function =
       find_hot_function(Selection(recording, arguments.input.filter), arguments.function);
   SandboxClient sandbox;

@@ -8,7 +8,8 @@
 #include "analysis/comparison/comparison.h"
 #include "base/clock.h"
 #include "calls/call_options.h"
-#include "cli/input.h"
+#include "analysis/recording/input.h"
+#include "cli/messages.h"
 #include "exporters/views/calls_view.h"
 #include "phases/scope_filter.h"
 #include "probes/hit_budget.h"
@@ -64,6 +65,9 @@ struct ReportArguments {
   std::vector<std::string> pauses;
   bool per_thread = false;
 };
+
+// The values that ReportArguments::view may have.
+std::vector<std::string> view_names();
 
 struct ExportArguments {
   Input input;

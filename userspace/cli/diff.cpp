@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "analysis/comparison/stack_comparison.h"
+#include "analysis/stacks/stack_tally.h"
 #include "base/error.h"
 #include "base/exit_status.h"
 #include "base/output_file.h"
@@ -47,7 +47,7 @@ Selection select(const Recording& recording, const Filter& filter, const std::st
   }
 }
 
-Runs read_side(const DiffArguments& arguments, bool is_base, StackComparison& stacks,
+Runs read_side(const DiffArguments& arguments, bool is_base, StackTally& stacks,
                std::vector<std::string>& warnings) {
   Runs runs;
   const std::vector<std::string> paths = recordings_at(is_base ? arguments.base : arguments.now);
@@ -56,7 +56,7 @@ Runs read_side(const DiffArguments& arguments, bool is_base, StackComparison& st
       require_different_files(path, *arguments.flame_graph);
     }
     const Recording recording =
-        load({path, {}, arguments.filter}, {.programs = arguments.flame_graph.has_value()});
+        load_input({.file = path, .filter = arguments.filter, .warn = say}, {.programs = arguments.flame_graph.has_value()});
     if (const int64_t status = recording.counter(counter::kExitStatus).value_or(0); status != 0) {
       warnings.push_back(
           fmt::format("warning: the command of '{}' ended with status {}, so it may lack steps",
@@ -65,7 +65,10 @@ Runs read_side(const DiffArguments& arguments, bool is_base, StackComparison& st
     const Selection selection = select(recording, arguments.filter, path);
     runs.add(selection);
     if (arguments.flame_graph) {
-      stacks.add(selection, is_base, paths.size());
+      // Both sides are in microseconds of CPU in an average recording.
+      const double weight =
+          1e6 * to_seconds(recording.period()) / static_cast<double>(paths.size());
+      stacks.add(label_stacks(selection), weight, is_base);
     }
   }
   return runs;
@@ -74,7 +77,7 @@ Runs read_side(const DiffArguments& arguments, bool is_base, StackComparison& st
 }  // namespace
 
 int run(const DiffArguments& arguments) {
-  StackComparison stacks;
+  StackTally stacks;
   std::vector<std::string> warnings;
   const Runs base = read_side(arguments, true, stacks, warnings);
   const Runs now = read_side(arguments, false, stacks, warnings);

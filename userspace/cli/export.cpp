@@ -1,5 +1,7 @@
+#include <fmt/format.h>
 #include <unistd.h>
 
+#include "analysis/stacks/stack_tally.h"
 #include "base/error.h"
 #include "base/output_file.h"
 #include "cli/caller.h"
@@ -9,14 +11,12 @@
 #include "exporters/page/page.h"
 #include "exporters/pprof/pprof.h"
 #include "exporters/trace/trace.h"
+#include "model/keys.h"
 
 namespace phaseprof {
+namespace {
 
-int run(const ExportArguments& arguments) {
-  const Parts parts =
-      arguments.format == "html" ? kAllParts : Parts{.busy_intervals = arguments.format == "trace"};
-  const Recording recording = load(arguments.input, parts);
-  const Selection selection(recording, arguments.input.filter);
+void write_output(const ExportArguments& arguments, const std::function<void(Sink&)>& write) {
   std::optional<OutputFile> file;
   if (arguments.output && arguments.output != "-") {
     require_different_files(arguments.input.file, *arguments.output);
@@ -25,20 +25,58 @@ int run(const ExportArguments& arguments) {
     throw Error("a pprof profile is not text", "give -o FILE, or redirect the output");
   }
   Sink out(file ? file->descriptor() : STDOUT_FILENO, file ? file->path() : "standard output");
-  if (arguments.format == "folded") {
-    write_folded(label_stacks(selection), out);
-  } else if (arguments.format == "pprof") {
-    write_pprof(selection, out);
-  } else if (arguments.format == "trace") {
-    write_trace(selection, out);
-  } else if (arguments.format == "html") {
-    out << page_html(selection);
-  } else {
-    write_flame_graph(selection, out);
-  }
+  write(out);
   out.flush();
   if (file) {
     file->publish();
+  }
+}
+
+void export_stacks(const ExportArguments& arguments) {
+  StackTally tally(arguments.input.max_memory_bytes / 2);
+  std::string target;
+  sum_input(arguments.input, {}, {[&](const Selection& window) {
+              target = window.recording().fact(fact::kTarget);
+              tally.add(label_stacks(window));
+            }});
+  if (tally.rare_samples() > 0) {
+    say(fmt::format(
+        "warning: to save memory, {} samples are shown as {}; choose a shorter time, or raise "
+        "--max-memory",
+        tally.rare_samples(), StackTally::kRareLabel));
+  }
+  write_output(arguments, [&](Sink& out) {
+    if (arguments.format == "folded") {
+      write_folded(tally.finish(), out);
+    } else {
+      write_flame_graph(tally.finish(), target, out);
+    }
+  });
+}
+
+void export_events(const ExportArguments& arguments) {
+  const Parts parts =
+      arguments.format == "html" ? kAllParts : Parts{.busy_intervals = arguments.format == "trace"};
+  const Recording recording = load_input(arguments.input, parts);
+  const Selection selection(recording, arguments.input.filter);
+  write_output(arguments, [&](Sink& out) {
+    if (arguments.format == "pprof") {
+      write_pprof(selection, out);
+    } else if (arguments.format == "trace") {
+      write_trace(selection, out);
+    } else {
+      out << page_html(selection);
+    }
+  });
+}
+
+}  // namespace
+
+int run(const ExportArguments& arguments) {
+  if (arguments.format == "folded" || arguments.format == "svg") {
+    export_stacks(arguments);
+  } else {
+    export_events(arguments);
   }
   return 0;
 }

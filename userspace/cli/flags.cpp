@@ -66,7 +66,12 @@ void add_input(CLI::App& app, Input& input) {
       app, "--until", "TIME",
       [&input](const std::string& text) { input.range.until = parse_time(text); },
       "Likewise, up to this time");
+  add_parsed(
+      app, "--max-memory", "SIZE",
+      [&input](const std::string& text) { input.max_memory_bytes = parse_size(text); },
+      "The most to use in reading a state directory; 500 MB by default");
   add_filter(app, input.filter);
+  input.warn = say;
 }
 
 }  // namespace phaseprof

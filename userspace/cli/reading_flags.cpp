@@ -86,8 +86,7 @@ void add_report(CLI::App& top, ReportArguments& arguments) {
   CLI::App& app = *top.add_subcommand("report", "Show what a recording holds");
   add_input(app, arguments.input);
   app.add_option("view", arguments.view, "What to show; the summary by default")
-      ->check(CLI::IsMember({"summary", "phases", "processes", "steps", "functions", "scopes",
-                             "calls", "utilization"}));
+      ->check(CLI::IsMember(view_names()));
   add_format(app, arguments.format, {"table", "json", "csv", "bench", "folded", "trace"},
              "bench is Go's benchmark text, for phases; folded and trace are for calls");
   app.add_option("--limit", arguments.limit, "Only the first rows")

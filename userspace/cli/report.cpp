@@ -1,3 +1,4 @@
+// The views of `report`. To add one, write a function like these, and list it in kViews.
 #include <unistd.h>
 
 #include "analysis/utilization/utilization.h"
@@ -14,47 +15,20 @@
 namespace phaseprof {
 namespace {
 
-Parts parts_for(const ReportArguments& arguments) {
-  const std::string& view = arguments.view;
-  const bool has_pauses = !arguments.pauses.empty();
-  return {
-      .programs = view == "phases" || view == "processes" || view == "scopes" || has_pauses,
-      .samples = view != "steps" && view != "calls" && view != "utilization" && view != "processes",
-      .commands = view == "steps" && arguments.format != "table",
-      .busy_intervals = view == "utilization" && !has_pauses};
+// Gives `use` the part of the input that passes the filter, all at once.
+void with_selection(const ReportArguments& arguments, Parts parts,
+                    const std::function<void(const Selection&)>& use) {
+  parts.samples = parts.samples || !arguments.input.filter.phases.empty();
+  const Recording recording = load_input(arguments.input, parts);
+  use(Selection(recording, arguments.input.filter));
 }
 
-Table utilization_table(const ReportArguments& arguments, const Selection& selection) {
-  const Recording& recording = selection.recording();
-  if (arguments.pauses.empty() && !arguments.input.filter.is_empty()) {
-    throw Error("busy cores are of the whole recording", "leave the filter out, or give --pauses");
-  }
-  const std::vector<UtilizationSeries> series =
-      arguments.pauses.empty()
-          ? std::vector{build_utilization(recording)}
-          : pause_utilization(selection, arguments.pauses, arguments.per_thread);
-  return utilization_view(utilization_curve(
-      series, arguments.windows.empty() ? usual_windows(recording.wall()) : arguments.windows));
+void print_table(const ReportArguments& arguments, Table table, Sink& out) {
+  table.rows.resize(std::min(table.rows.size(), arguments.limit));
+  write_table(table, table_format(arguments.format), out);
 }
 
-Table table_of(const ReportArguments& arguments, const Selection& selection) {
-  const std::string& view = arguments.view;
-  if (view == "phases") {
-    return phases_view(selection);
-  }
-  if (view == "steps") {
-    return steps_view(selection, arguments.order, arguments.limit);
-  }
-  if (view == "scopes") {
-    return scopes_view(selection);
-  }
-  if (view == "utilization") {
-    return utilization_table(arguments, selection);
-  }
-  return view == "processes" ? processes_view(selection) : functions_view(selection);
-}
-
-void report_calls(const ReportArguments& arguments, const Selection& selection, Sink& out) {
+void print_calls(const ReportArguments& arguments, const Selection& selection, Sink& out) {
   CallsOptions options = arguments.calls;
   options.limit = arguments.limit;
   if (arguments.format == "folded") {
@@ -66,29 +40,123 @@ void report_calls(const ReportArguments& arguments, const Selection& selection, 
   }
 }
 
+void report_summary(const ReportArguments& arguments, Sink& out) {
+  const TableFormat format = table_format(arguments.format);
+  // With a filter, whether a step counts depends on processes that may lie in other windows.
+  if (is_state_directory(arguments.input) && arguments.input.filter.is_empty()) {
+    SummaryTally tally;
+    sum_input(arguments.input, {},
+              {[&tally](const Selection& window) { tally.add_window(window); },
+               [&tally](const Selection& processes) { tally.add_processes(processes); }});
+    write_summary(tally.finish(arguments.memory_budget), format, out);
+    return;
+  }
+  with_selection(arguments, {.programs = false}, [&](const Selection& selection) {
+    const Recording& recording = selection.recording();
+    // What the instrumenting library leaves has nothing but calls.
+    if (arguments.view.empty() && !recording.counter(counter::kPeriodNs) &&
+        !recording.rows().calls.empty()) {
+      print_calls(arguments, selection, out);
+    } else {
+      write_summary(summarize(selection, arguments.memory_budget), format, out);
+    }
+  });
+}
+
+void report_phases(const ReportArguments& arguments, Sink& out) {
+  if (arguments.format == "bench") {
+    with_selection(arguments, {}, [&out](const Selection& all) { write_benchmark_text(all, out); });
+    return;
+  }
+  PhaseTally tally;
+  sum_input(arguments.input, {},
+            {[&tally](const Selection& window) { tally.add_samples(window); },
+             [&tally](const Selection& processes) { tally.add_processes(processes); }});
+  print_table(arguments, phases_view(tally), out);
+}
+
+void report_processes(const ReportArguments& arguments, Sink& out) {
+  with_selection(arguments, {.samples = false}, [&](const Selection& selection) {
+    print_table(arguments, processes_view(selection), out);
+  });
+}
+
+void report_steps(const ReportArguments& arguments, Sink& out) {
+  const Parts parts{.programs = false, .samples = false, .commands = arguments.format != "table"};
+  with_selection(arguments, parts, [&](const Selection& selection) {
+    print_table(arguments, steps_view(selection, arguments.order, arguments.limit), out);
+  });
+}
+
+void report_functions(const ReportArguments& arguments, Sink& out) {
+  FunctionTally tally;
+  sum_input(arguments.input, {.programs = false},
+            {[&tally](const Selection& window) { tally.add(window); }});
+  print_table(arguments, functions_view(tally, arguments.limit), out);
+}
+
+void report_scopes(const ReportArguments& arguments, Sink& out) {
+  with_selection(arguments, {}, [&](const Selection& selection) {
+    print_table(arguments, scopes_view(selection), out);
+  });
+}
+
+void report_calls(const ReportArguments& arguments, Sink& out) {
+  with_selection(arguments, {.programs = false, .samples = false},
+                 [&](const Selection& selection) { print_calls(arguments, selection, out); });
+}
+
+void report_utilization(const ReportArguments& arguments, Sink& out) {
+  const bool has_pauses = !arguments.pauses.empty();
+  const Parts parts{.programs = has_pauses, .samples = false, .busy_intervals = !has_pauses};
+  with_selection(arguments, parts, [&](const Selection& selection) {
+    if (!has_pauses && !arguments.input.filter.is_empty()) {
+      throw Error("busy cores are of the whole recording",
+                  "leave the filter out, or give --pauses");
+    }
+    const Recording& recording = selection.recording();
+    const std::vector<UtilizationSeries> series =
+        has_pauses ? pause_utilization(selection, arguments.pauses, arguments.per_thread)
+                   : std::vector{build_utilization(recording)};
+    const std::vector<Nanos> windows =
+        arguments.windows.empty() ? usual_windows(recording.wall()) : arguments.windows;
+    print_table(arguments, utilization_view(utilization_curve(series, windows)), out);
+  });
+}
+
+struct View {
+  std::string_view name;
+  void (*report)(const ReportArguments&, Sink&);
+};
+
+// The first is the default.
+constexpr auto kViews = std::to_array<View>({
+    {"summary", report_summary},
+    {"phases", report_phases},
+    {"processes", report_processes},
+    {"steps", report_steps},
+    {"functions", report_functions},
+    {"scopes", report_scopes},
+    {"calls", report_calls},
+    {"utilization", report_utilization},
+});
+
 }  // namespace
 
-int run(const ReportArguments& arguments) {
-  Parts parts = parts_for(arguments);
-  parts.samples = parts.samples || !arguments.input.filter.phases.empty();
-  const Recording recording = load(arguments.input, parts);
-  const Selection selection(recording, arguments.input.filter);
-  // What the instrumenting library leaves has nothing but calls.
-  const bool has_only_calls =
-      !recording.counter(counter::kPeriodNs) && !recording.rows().calls.empty();
-  Sink out(STDOUT_FILENO, "standard output");
-  if (arguments.format == "bench") {
-    write_benchmark_text(selection, out);
-  } else if (arguments.view == "calls" || (arguments.view.empty() && has_only_calls)) {
-    report_calls(arguments, selection, out);
-  } else if (arguments.view.empty() || arguments.view == "summary") {
-    write_summary(summarize(selection, arguments.memory_budget), table_format(arguments.format),
-                  out);
-  } else {
-    Table table = table_of(arguments, selection);
-    table.rows.resize(std::min(table.rows.size(), arguments.limit));
-    write_table(table, table_format(arguments.format), out);
+std::vector<std::string> view_names() {
+  std::vector<std::string> names;
+  names.reserve(kViews.size());
+  for (const View& view : kViews) {
+    names.emplace_back(view.name);
   }
+  return names;
+}
+
+int run(const ReportArguments& arguments) {
+  const View& view =
+      arguments.view.empty() ? kViews.front() : *std::ranges::find(kViews, arguments.view, &View::name);
+  Sink out(STDOUT_FILENO, "standard output");
+  view.report(arguments, out);
   out.flush();
   return 0;
 }

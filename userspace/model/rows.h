@@ -244,6 +244,8 @@ struct Rows {
   std::vector<CallRow> calls;
   std::vector<CodeRow> code;
   std::vector<LineRow> lines;
+  // The tables that the file did not have. They are unknown, whereas an empty table means "none".
+  std::vector<std::string_view> unmeasured_tables;
 
   auto tables() {
     return std::tie(facts, counters, warnings, processes, execs, files, names, frames, symbols,

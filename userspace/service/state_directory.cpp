@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <map>
 
+#include "analysis/recording/loading.h"
 #include "analysis/recording/window_folder.h"
 #include "base/output_file.h"
 #include "base/text.h"
@@ -25,8 +26,8 @@ constexpr size_t kLongestToken = 256;
 constexpr const char* kRecordingMark = ".recording";
 // OutputFile gives a file such a name for a moment, just before its real one.
 constexpr std::string_view kStagedPrefix = ".phaseprof-";
-// A little more than the size of a window with no rows.
-constexpr size_t kEmptyWindowBytes = size_t{512} << 10;
+// What a window may take beyond its rows: the schema, and a partly filled page for each table.
+constexpr size_t kWindowOverheadBytes = size_t{128} << 10;
 constexpr Nanos kAllowanceInterval = std::chrono::hours(1);
 
 struct StoredWindow {
@@ -115,9 +116,7 @@ StateDirectory::StateDirectory(std::string path) : path_(std::move(path)) {
 void StateDirectory::publish_window(Nanos start, Rows& rows) const {
   const std::string stem = path_ + "/" + window_name(start);
   OutputFile recording(stem + ".db", std::nullopt);
-  RecordingWriter writer(recording.descriptor(), recording.path());
-  writer.write(rows);
-  writer.finish();
+  RecordingWriter::write_compact(recording.descriptor(), recording.path(), rows);
 
   OutputFile folded(stem + ".folded", std::nullopt);
   Sink out(folded.descriptor(), folded.path());
@@ -136,7 +135,7 @@ void StateDirectory::write_window(Nanos start, Rows rows) {
       return;
     } catch (const Error& error) {
       if (!is_for_lack_of_space(error) ||
-          !evict_oldest(start, bytes_of(rows) + kEmptyWindowBytes, count)) {
+          !evict_oldest(start, bytes_of(rows) + kWindowOverheadBytes, count)) {
         throw;
       }
     }

@@ -75,7 +75,11 @@ Rows Window::complete(Rows rows) const {
   append_rows(rows, {.processes = rows_of(open_processes_),
                      .execs = rows_of(open_execs_),
                      .phases = rows_of(open_phases_)});
-  append_rows(rows, constants_);
+  rows.facts = constants_.facts;
+  // These rules apply only to samples, and would be a large part of an idle window.
+  if (!rows.samples.empty()) {
+    rows.sampled_phases = constants_.sampled_phases;
+  }
   frames_.complete(rows);
   subtract_earlier(rows.execs, earlier_execs_);
   subtract_earlier(rows.phases, earlier_phases_);

@@ -2,7 +2,7 @@
 
 #include <malloc.h>
 
-#include "analysis/recording/window_folder.h"
+#include "analysis/recording/input.h"
 #include "base/duration.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -10,6 +10,9 @@
 
 namespace phaseprof {
 namespace {
+
+// With the service's own memory, this stays under 500 MB.
+constexpr int64_t kMaxPageMemoryBytes = 350'000'000;
 
 std::string parameter_or(const HttpRequest& request, const char* name, const char* otherwise) {
   const std::string text = printable(request.parameter(name).value_or(""));
@@ -20,9 +23,8 @@ std::string parameter_or(const HttpRequest& request, const char* name, const cha
 std::string page_of(const std::string& directory, const TimeRange& range, PageOptions options) {
   std::optional<Recording> recording;
   try {
-    recording.emplace(load_recording_or_windows(
-        directory, range, kAllParts,
-        [&](std::string_view text) { options.warnings.emplace_back(text); }));
+    const auto warn = [&](std::string_view text) { options.warnings.emplace_back(text); };
+    recording.emplace(load_input({directory, range, {}, kMaxPageMemoryBytes, warn}, kAllParts));
   } catch (const Error& error) {
     options.warnings.emplace_back(error.what());
     recording.emplace(Rows(), std::vector<SampleGroup>());
@@ -37,7 +39,7 @@ HttpResponse WindowPages::answer(const HttpRequest& request) {
                                  parameter_or(request, "until", "now")};
   TimeRange range;
   try {
-    range = {parse_time(asked.since), parse_time(asked.until), kMaxWindowBytes};
+    range = {parse_time(asked.since), parse_time(asked.until)};
   } catch (const Error& error) {
     return {400, std::string(error.what()) + "\n"};
   }

@@ -11,8 +11,6 @@ namespace phaseprof {
 // at a time, since a page holds all its windows in memory.
 class WindowPages {
  public:
-  static constexpr uint64_t kMaxWindowBytes = uint64_t{32} << 20;
-
   explicit WindowPages(std::string directory) : directory_(std::move(directory)) {}
 
   HttpResponse answer(const HttpRequest& request);

@@ -7,14 +7,17 @@
 
 namespace phaseprof {
 
+// Told that a file is immutable, SQLite reads it even if another tool left it in WAL mode.
 Database::Database(int descriptor, std::string name, Mode mode)
+    : Database(fmt::format("file:{}?immutable={:d}", descriptor, mode == Mode::kRead),
+               descriptor_vfs(), std::move(name), mode) {}
+
+Database::Database(const std::string& uri, const char* vfs, std::string name, Mode mode)
     : name_(std::move(name)), mode_(mode), connection_(nullptr, sqlite3_close_v2) {
   sqlite3* connection = nullptr;
   const int access = mode == Mode::kRead ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
-  // Told that a file cannot change, SQLite reads it even if another tool left it in WAL mode.
-  const std::string uri = fmt::format("file:{}?immutable={:d}", descriptor, mode == Mode::kRead);
-  const int status = sqlite3_open_v2(
-      uri.c_str(), &connection, access | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, descriptor_vfs());
+  const int status =
+      sqlite3_open_v2(uri.c_str(), &connection, access | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, vfs);
   connection_.reset(connection);
   if (status != SQLITE_OK) {
     throw failure();

@@ -19,6 +19,8 @@ class Database {
   // The descriptor must outlive this. `name` is for messages.
   Database(int descriptor, std::string name, Mode mode);
 
+  static Database in_memory() { return {"file::memory:", nullptr, "the schema", Mode::kWrite}; }
+
   void execute(const std::string& sql);
   Statement prepare(const std::string& sql);
   // Returns whether there is a row.
@@ -27,6 +29,7 @@ class Database {
   Error damage(const std::string& detail) const;
 
  private:
+  Database(const std::string& uri, const char* vfs, std::string name, Mode mode);
   Error failure() const;
 
   std::string name_;

@@ -9,6 +9,7 @@
 #include "base/fd.h"
 #include "store/columns.h"
 #include "store/format.h"
+#include "store/schema.h"
 
 namespace phaseprof {
 namespace {
@@ -26,31 +27,48 @@ int checked(int descriptor, const std::string& name) {
     throw Error(fmt::format("'{}' is not a phaseprof recording", printable(name)),
                 "give the file that phaseprof record wrote, phaseprof.db by default");
   }
-  if (const uint32_t version = ntohl(header[kUserVersionWord]); version > kFormatVersion) {
+  if (const uint32_t version = ntohl(header[kUserVersionWord]); version > raw(kNewestFormat)) {
     throw Error(fmt::format("'{}' is from a newer phaseprof: its format is {}, and this one reads "
                             "up to {}",
-                            printable(name), version, kFormatVersion),
+                            printable(name), version, raw(kNewestFormat)),
                 "upgrade phaseprof");
   }
   return descriptor;
 }
 
+// For each column of the schema, its position in the file's table, or -1 if the file lacks it.
+std::vector<int> find_columns(Database& database, const TableSchema& table,
+                              const Statement& select_all) {
+  std::vector<int> positions(table.columns.size(), -1);
+  for (size_t field = 0; field < positions.size(); ++field) {
+    for (int at = 0; at < sqlite3_column_count(select_all.get()); ++at) {
+      if (table.columns[field] == sqlite3_column_name(select_all.get(), at)) {
+        positions[field] = at;
+      }
+    }
+    if (positions[field] < 0 && !table.may_be_null[field]) {
+      throw database.damage(
+          fmt::format("the table {} lacks the column {}", table.name, table.columns[field]));
+    }
+  }
+  return positions;
+}
+
 template <typename Row, typename Visit>
 void for_each_row(Database& database, const Visit& visit) {
-  const Statement statement = database.prepare(fmt::format("SELECT * FROM {}", Row::kTable));
-  if (std::cmp_less(sqlite3_column_count(statement.get()),
-                    std::tuple_size_v<decltype(Row().fields())>)) {
-    throw database.damage(fmt::format("the table {} lacks a column", Row::kTable));
-  }
+  const TableSchema& table = schema_of(Row::kTable);
+  const Statement statement = database.prepare("SELECT * FROM " + table.name);
+  const std::vector<int> positions = find_columns(database, table, statement);
   while (database.step(statement)) {
     Row row;
-    int index = 0;
-    const auto take_all = [&](auto&... field) {
-      return (column::take(statement.get(), index++, field) && ...);
+    size_t next = 0;
+    const auto take = [&](auto& field) {
+      const int position = positions[next++];
+      return position < 0 || column::take(statement.get(), position, field);
     };
-    if (!std::apply(take_all, row.fields())) {
-      throw database.damage(fmt::format("{}.{} has a bad value", Row::kTable,
-                                        sqlite3_column_name(statement.get(), index - 1)));
+    if (!std::apply([&take](auto&... field) { return (take(field) && ...); }, row.fields())) {
+      throw database.damage(
+          fmt::format("{}.{} has a bad value", table.name, table.columns[next - 1]));
     }
     visit(std::move(row));
   }
@@ -59,12 +77,33 @@ void for_each_row(Database& database, const Visit& visit) {
 }  // namespace
 
 RecordingReader::RecordingReader(int descriptor, const std::string& name)
-    : database_(checked(descriptor, name), name, Database::Mode::kRead) {}
+    : database_(checked(descriptor, name), name, Database::Mode::kRead) {
+  const Statement statement =
+      database_.prepare("SELECT name, type, sql FROM sqlite_schema WHERE type IN ('table', 'view')");
+  while (database_.step(statement)) {
+    const auto text_at = [&](int at) { return column::bytes_in(statement.get(), at); };
+    // No view is ever run. One that is not an empty table fails when it is selected from.
+    is_empty_.emplace(text_at(0), text_at(1) == "view" && text_at(2).ends_with(kEmptyViewEnding));
+  }
+  for (const std::string_view table : kRequiredTables) {
+    if (!is_empty_.contains(table)) {
+      throw damage(fmt::format("the table {} is missing", table));
+    }
+  }
+}
+
+bool RecordingReader::may_have_rows(std::string_view table) const {
+  const auto found = is_empty_.find(table);
+  return found != is_empty_.end() && !found->second;
+}
 
 Rows RecordingReader::read_tables(const std::function<bool(std::string_view)>& is_wanted) {
   Rows rows;
   const auto read = [&]<typename Row>(std::vector<Row>& table) {
-    if (Row::kTable != SampleRow::kTable && is_wanted(Row::kTable)) {
+    if (!is_empty_.contains(Row::kTable)) {
+      rows.unmeasured_tables.push_back(Row::kTable);
+    } else if (Row::kTable != SampleRow::kTable && may_have_rows(Row::kTable) &&
+               is_wanted(Row::kTable)) {
       for_each_row<Row>(database_, [&table](Row row) { table.push_back(std::move(row)); });
     }
   };
@@ -73,10 +112,15 @@ Rows RecordingReader::read_tables(const std::function<bool(std::string_view)>& i
 }
 
 void RecordingReader::for_each_sample(const std::function<void(const SampleRow&)>& visit) {
-  for_each_row<SampleRow>(database_, visit);
+  if (may_have_rows(SampleRow::kTable)) {
+    for_each_row<SampleRow>(database_, visit);
+  }
 }
 
 void RecordingReader::for_each_sampled_stack(const std::function<void(StackId)>& visit) {
+  if (!may_have_rows(SampleRow::kTable)) {
+    return;
+  }
   const Statement statement = database_.prepare("SELECT stack_id FROM samples");
   while (database_.step(statement)) {
     visit(static_cast<StackId>(sqlite3_column_int64(statement.get(), 0)));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 
 #include "model/rows.h"
@@ -8,7 +9,9 @@
 
 namespace phaseprof {
 
-// Reads a recording. All text comes out printable; that the rows fit together is not checked.
+// Reads a recording of any known format. Columns are found by name, so their order does not matter,
+// unknown ones are ignored, and a missing one that may be NULL reads as NULL. All text comes out
+// printable. It does not check that the ids in one table exist in another.
 class RecordingReader {
  public:
   // Throws unless the file is a recording of a format that this version knows.
@@ -24,7 +27,10 @@ class RecordingReader {
   Error damage(const std::string& detail) const { return database_.damage(detail); }
 
  private:
+  bool may_have_rows(std::string_view table) const;
+
   Database database_;
+  std::map<std::string, bool, std::less<>> is_empty_;  // Has an entry for each table in the file.
 };
 
 }  // namespace phaseprof

@@ -4,15 +4,12 @@
 
 #include <span>
 
+#include "model/row_edits.h"
 #include "store/columns.h"
-#include "store/format.h"
+#include "store/schema.h"
 
 namespace phaseprof {
 namespace {
-
-constexpr std::array<std::pair<const char*, const char*>, 1> kSchema = {{
-#include "schema.inc"
-}};
 
 // Starting a statement costs more than a short row does.
 constexpr size_t kRowsAtOnce = 16;
@@ -35,34 +32,59 @@ void insert(Database& database, const Statement& statement, std::span<Row> rows)
   sqlite3_reset(statement.get());
 }
 
+// Every table takes at least one page, so small pages make small files. Large ones are quicker.
+int page_bytes_for(Rows* whole) {
+  constexpr size_t kSmallRecordingBytes = size_t{256} << 10;
+  if (whole == nullptr) {
+    return 16384;
+  }
+  return bytes_of(*whole) < kSmallRecordingBytes ? 512 : 4096;
+}
+
+// People's SQL can select from it as from the table.
+std::string empty_view_sql(const TableSchema& table) {
+  return fmt::format("CREATE VIEW {} AS SELECT 0 {}{}", table.name, join(table.columns, ",0 "),
+                     kEmptyViewEnding);
+}
+
 }  // namespace
 
 RecordingWriter::RecordingWriter(int descriptor, const std::string& name)
-    : database_(descriptor, name, Database::Mode::kWrite) {
+    : RecordingWriter(descriptor, name, nullptr) {}
+
+RecordingWriter::RecordingWriter(int descriptor, const std::string& name, Rows* whole)
+    : database_(descriptor, name, Database::Mode::kWrite),
+      format_(whole != nullptr ? Format::kEmptyTablesAreViews : Format::kAllTables),
+      inserts_(std::tuple_size_v<decltype(whole->tables())>) {
   // The file has no name yet, so a crash leaves nothing to roll back.
-  database_.execute("PRAGMA journal_mode = OFF; PRAGMA page_size = 16384; BEGIN");
-  database_.execute(kSchema[0].second);
+  database_.execute(fmt::format("PRAGMA journal_mode = OFF; PRAGMA page_size = {}; BEGIN",
+                                page_bytes_for(whole)));
+  const auto create = [&]<typename Row>(const std::vector<Row>& rows) {
+    const TableSchema& table = schema_of(Row::kTable);
+    database_.execute(whole != nullptr && rows.empty() ? empty_view_sql(table) : table.create_sql);
+  };
+  Rows none;
+  std::apply([&create](const auto&... table) { (create(table), ...); },
+             (whole != nullptr ? *whole : none).tables());
   // A disk that is already full is found out now, before the work that was to be recorded.
   database_.execute("COMMIT; BEGIN");
-  Rows none;
-  std::apply(
-      [this](auto&... table) {
-        (inserts_.push_back(
-             {prepare_insert(database_, table, 1), Statement(nullptr, sqlite3_finalize)}),
-         ...);
-      },
-      none.tables());
+}
+
+void RecordingWriter::write_compact(int descriptor, const std::string& name, Rows& rows) {
+  RecordingWriter writer(descriptor, name, &rows);
+  writer.write(rows);
+  writer.finish();
 }
 
 void RecordingWriter::write(Rows& rows) {
   const auto write_table = [this](Inserts& inserts, auto& table) {
-    std::span rest(table);
-    if (rest.size() >= kRowsAtOnce && !inserts.many) {
-      inserts.many = prepare_insert(database_, table, kRowsAtOnce);
-    }
-    while (!rest.empty()) {
+    for (std::span rest(table); !rest.empty();) {
       const size_t count = rest.size() >= kRowsAtOnce ? kRowsAtOnce : 1;
-      insert(database_, count == 1 ? inserts.one : inserts.many, rest.first(count));
+      Statement& statement = count == 1 ? inserts.one : inserts.many;
+      if (!statement) {
+        statement = prepare_insert(database_, table, count);
+      }
+      insert(database_, statement, rest.first(count));
       rest = rest.subspan(count);
     }
   };
@@ -72,7 +94,7 @@ void RecordingWriter::write(Rows& rows) {
 
 void RecordingWriter::finish() {
   database_.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
-                                kApplicationId, kFormatVersion));
+                                kApplicationId, raw(format_)));
 }
 
 }  // namespace phaseprof

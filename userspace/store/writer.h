@@ -5,6 +5,7 @@
 
 #include "model/rows.h"
 #include "store/database.h"
+#include "store/format.h"
 
 namespace phaseprof {
 
@@ -20,13 +21,21 @@ class RecordingWriter {
   // Until this returns, the file is not a recording.
   void finish();
 
+  // Writes a whole recording in as little space as it can, for one of the service's windows.
+  static void write_compact(int descriptor, const std::string& name, Rows& rows);
+
  private:
+  // Each is prepared when it is first needed.
   struct Inserts {
-    Statement one;
-    Statement many;
+    Statement one{nullptr, sqlite3_finalize};
+    Statement many{nullptr, sqlite3_finalize};
   };
 
+  // `whole` is all the rows that will be written, or null if they are not known yet.
+  RecordingWriter(int descriptor, const std::string& name, Rows* whole);
+
   Database database_;
+  Format format_;
   std::vector<Inserts> inserts_;  // In the order of Rows::tables().
 };
 

@@ -8,7 +8,7 @@
 namespace phaseprof {
 namespace {
 
-constexpr size_t kSlowestSteps = 5;
+constexpr size_t kKeptSteps = 5;
 // Waiting explains a build once it takes this share of the time.
 constexpr double kTellingWait = 0.25;
 
@@ -63,11 +63,8 @@ Verdict judge(const Recording& recording, Steps steps) {
   return verdict;
 }
 
-int64_t count_safe_jobs(const Recording& recording, Steps steps, int64_t budget_bytes) {
-  std::vector<int64_t> peaks;
-  for (const StepRow* step : steps) {
-    peaks.push_back(step->peak_rss_bytes);
-  }
+int64_t count_safe_jobs(const Recording& recording, std::vector<int64_t>& peaks,
+ int64_t budget_bytes) {
   std::ranges::sort(peaks, std::greater());
   auto needed = static_cast<double>(recording.counter(counter::kRssOutsideStepsBytes).value_or(0));
   return std::ranges::find_if(peaks,
@@ -78,41 +75,57 @@ int64_t count_safe_jobs(const Recording& recording, Steps steps, int64_t budget_
          peaks.begin();
 }
 
+// Keeps the few steps with the greatest `key`. Among equals, the earlier one comes first.
+template <typename Key>
+void keep_if_among_greatest(std::vector<StepRow>& kept, const StepRow& step, Key StepRow::*key) {
+  const auto place = std::ranges::upper_bound(kept, step.*key, std::greater(), key);
+  if (std::cmp_less(place - kept.begin(), kKeptSteps)) {
+    kept.insert(place, step);
+    kept.resize(std::min(kept.size(), kKeptSteps));
+  }
+}
+
 }  // namespace
 
-Explanation explain(const Selection& selection, Measure budget_bytes) {
-  const Recording& recording = selection.recording();
-  const std::vector<const StepRow*>& steps = selection.steps();
-  budget_bytes = budget_bytes ? budget_bytes : recording.counter(counter::kMemoryBudgetBytes);
-  Explanation result{
-      .steps = std::ssize(steps),
-      .budget_bytes = budget_bytes ? budget_bytes : recording.counter(counter::kUsableMemoryBytes),
-      .is_budget_given = budget_bytes.has_value()};
-  for (const MemoryRow& row : recording.rows().memory) {
-    result.peak_rss_bytes = std::max(result.peak_rss_bytes, Measure(row.rss_bytes));
+void StepTally::add(const Selection& selection) {
+  for (const MemoryRow& row : selection.recording().rows().memory) {
+    sums_.peak_rss_bytes = std::max(sums_.peak_rss_bytes, Measure(row.rss_bytes));
   }
-  if (steps.empty()) {
-    return result;
-  }
-  for (const StepRow* step : steps) {
-    result.cache_hits += step->cache == CacheResult::kHit ? 1 : 0;
-    result.cache_misses += step->cache == CacheResult::kMiss ? 1 : 0;
+  for (const StepRow* step : selection.steps()) {
+    ++sums_.steps;
+    sums_.cache_hits += step->cache == CacheResult::kHit ? 1 : 0;
+    sums_.cache_misses += step->cache == CacheResult::kMiss ? 1 : 0;
     if (step->wait_status.value_or(0) != 0 || step->oom_killed) {
-      result.failed.push_back(step);
+      ++sums_.failed_steps;
+      keep_if_among_greatest(sums_.first_failed, *step, &StepRow::oom_killed);
     }
+    keep_if_among_greatest(sums_.slowest, *step, &StepRow::wall);
+    if (!sums_.largest || step->peak_rss_bytes > sums_.largest->peak_rss_bytes) {
+      sums_.largest = *step;
+    }
+    peaks_.push_back(step->peak_rss_bytes);
   }
-  std::ranges::stable_partition(result.failed, &StepRow::oom_killed);
-  result.slowest.resize(std::min(steps.size(), kSlowestSteps));
-  std::ranges::partial_sort_copy(steps, result.slowest, std::greater(), &StepRow::wall,
-                                 &StepRow::wall);
-  result.largest = std::ranges::max(steps, {}, &StepRow::peak_rss_bytes);
-  if (result.budget_bytes) {
-    result.safe_jobs = count_safe_jobs(recording, steps, *result.budget_bytes);
-  }
-  if (recording.fact(fact::kRun).empty() && steps.size() == recording.rows().steps.size()) {
-    result.verdict = judge(recording, steps);
+}
+
+Explanation StepTally::finish(const Recording& totals, Measure budget_bytes) {
+  Explanation result = sums_;
+  budget_bytes = budget_bytes ? budget_bytes : totals.counter(counter::kMemoryBudgetBytes);
+  result.is_budget_given = budget_bytes.has_value();
+  result.budget_bytes = budget_bytes ? budget_bytes : totals.counter(counter::kUsableMemoryBytes);
+  if (result.budget_bytes && !peaks_.empty()) {
+    result.safe_jobs = count_safe_jobs(totals, peaks_, *result.budget_bytes);
   }
   return result;
+}
+
+std::optional<Verdict> find_verdict(const Selection& selection) {
+  const Recording& recording = selection.recording();
+  const std::vector<const StepRow*>& steps = selection.steps();
+  if (steps.empty() || !recording.fact(fact::kRun).empty() ||
+      steps.size() != recording.rows().steps.size()) {
+    return std::nullopt;
+  }
+  return judge(recording, steps);
 }
 
 }  // namespace phaseprof

@@ -25,14 +25,15 @@ struct Verdict {
   double share(Bound kind) const { return shares.at(raw(kind)); }
 };
 
-// It points into the recording.
+// Only the verdict points into the recording.
 struct Explanation {
   int64_t steps = 0;
+  int64_t failed_steps = 0;
   int64_t cache_hits = 0;
   int64_t cache_misses = 0;
-  std::vector<const StepRow*> failed;  // Those killed for want of memory first.
-  std::vector<const StepRow*> slowest;
-  const StepRow* largest = nullptr;
+  std::vector<StepRow> first_failed;  // Those killed for lack of memory come first.
+  std::vector<StepRow> slowest;
+  std::optional<StepRow> largest;
   std::optional<Verdict> verdict;  // Only for all the steps of what `record` saw.
   Measure peak_rss_bytes;          // Of all processes at once, whatever the filter.
   Measure budget_bytes;
@@ -41,7 +42,20 @@ struct Explanation {
   Measure safe_jobs;
 };
 
-// Without a budget, it takes the one that `record` was given, or else what the machine had free.
-Explanation explain(const Selection& selection, Measure budget_bytes);
+// Sums steps, over any number of pieces of a recording.
+class StepTally {
+ public:
+  void add(const Selection& selection);
+  // `totals` has the counters. Without a budget, it takes the one that `record` was given, or else
+  // what the machine had free. The result has no verdict.
+  Explanation finish(const Recording& totals, Measure budget_bytes);
+
+ private:
+  Explanation sums_;
+  std::vector<int64_t> peaks_;
+};
+
+// Empty unless the selection has all the steps of one run of `record`.
+std::optional<Verdict> find_verdict(const Selection& selection);
 
 }  // namespace phaseprof

@@ -1,16 +1,13 @@
 #include "analysis/recording/merger.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "model/arithmetic.h"
+#include "analysis/recording/continued_rows.h"
 #include "model/keys.h"
 #include "model/row_edits.h"
 
 namespace phaseprof {
 namespace {
-
-constexpr size_t kMaxWarnings = 100;
 
 // Returns the merged row that a window's row belongs to, and whether it is that row, newly added.
 template <typename Row, typename Id>
@@ -30,37 +27,7 @@ std::optional<Id> find_place(std::optional<Id> id, const absl::flat_hash_map<Id,
   return found == places.end() ? std::nullopt : std::optional(found->second);
 }
 
-template <typename Row>
-void add_new(std::vector<Row>& rows, Row row) {
-  if (std::ranges::none_of(rows, [&row](Row& each) { return each.fields() == row.fields(); })) {
-    rows.push_back(std::move(row));
-  }
-}
-
 }  // namespace
-
-void Merger::add_totals(const Recording& window, Nanos offset) {
-  for (const auto& [name, value] : window.rows().counters) {
-    if (name == counter::kWallNs) {
-      counters_[name] = offset.count() + value;
-    } else if (name == counter::kStartUnixNs || counter::is_level(name)) {
-      counters_.emplace(name, value);
-    } else {
-      counters_[name] = plus(counters_[name], value).value_or(0);
-    }
-  }
-  if (rows_.facts.empty()) {
-    rows_.facts = window.rows().facts;
-  }
-  for (const WarningRow& row : window.rows().warnings) {
-    if (rows_.warnings.size() < kMaxWarnings) {
-      add_new(rows_.warnings, row);
-    }
-  }
-  for (const SampledPhaseRow& row : window.rows().sampled_phases) {
-    add_new(rows_.sampled_phases, row);
-  }
-}
 
 void Merger::add_programs(const Recording& window, Nanos offset) {
   for (const ProcessRow& row : window.rows().processes) {
@@ -71,12 +38,12 @@ void Merger::add_programs(const Recording& window, Nanos offset) {
   }
   for (const ExecRow& row : window.rows().execs) {
     const auto [merged, is_new] = place(row, places_.execs, rows_.execs);
-    merged.end = row.end + offset;
     if (is_new) {
       merged.process_id = places_.processes.at(row.process_id);
       merged.start += offset;
+      merged.end += offset;
     } else {
-      accumulate(merged.used, row.used);
+      continue_row(merged, row, offset);
     }
   }
 }
@@ -84,16 +51,13 @@ void Merger::add_programs(const Recording& window, Nanos offset) {
 void Merger::add_phases(const Recording& window, Nanos offset) {
   for (const PhaseRow& row : window.rows().phases) {
     const auto [merged, is_new] = place(row, places_.phases, rows_.phases);
-    merged.end = row.end + offset;
-    merged.ending = row.ending;
-    merged.end_rss_bytes = row.end_rss_bytes;
     if (is_new) {
       merged.exec_id = places_.execs.at(row.exec_id);
       merged.parent_id = find_place(row.parent_id, places_.phases);
       merged.start += offset;
+      merged.end += offset;
     } else {
-      merged.self_cpu_ns = plus(merged.self_cpu_ns, row.self_cpu_ns).value_or(0);
-      accumulate(merged.used, row.used);
+      continue_row(merged, row, offset);
     }
   }
   for (const MissedRow& row : window.rows().missed) {
@@ -163,9 +127,7 @@ void Merger::add_samples(const Recording& window, Nanos offset) {
   }
 
   // After a change of frequency, a sample stands for another amount of time than the first did.
-  const double weight = static_cast<double>(window.period().count()) /
-                        static_cast<double>(std::max<int64_t>(counters_.at(counter::kPeriodNs), 1));
-  double owed = 0;
+  SampleRescaler rescale(window.period(), totals_.period());
   std::vector<std::optional<uint32_t>> positions;
   absl::flat_hash_map<FrameId, FrameId> frames;
   for (const SampleGroup& group : window.samples()) {
@@ -177,9 +139,7 @@ void Merger::add_samples(const Recording& window, Nanos offset) {
     }
     const auto [entry, is_new] = stacks_.try_emplace({stack.outcome, std::move(stack.frames)},
                                                      static_cast<StackId>(stacks_.size() + 1));
-    owed += weight * static_cast<double>(group.count);
-    const int64_t count = std::llround(owed);
-    owed -= static_cast<double>(count);
+    const int64_t count = rescale(group.count);
     positions.emplace_back();
     if (count > 0) {
       const auto phase = [this](PhaseId id) {
@@ -201,10 +161,7 @@ void Merger::add(const Recording& window) {
     run_ = run;
     places_ = {};
   }
-  const int64_t start = window.counter(counter::kStartUnixNs).value_or(0);
-  const int64_t first_start = counters_.emplace(counter::kStartUnixNs, start).first->second;
-  const Nanos offset(remainder_of(start, first_start).value_or(0));
-  add_totals(window, offset);
+  const Nanos offset = totals_.add(window);
   add_programs(window, offset);
   add_phases(window, offset);
   add_steps(window, offset);
@@ -212,9 +169,9 @@ void Merger::add(const Recording& window) {
 }
 
 Recording Merger::finish() {
-  for (const auto& [name, value] : counters_) {
-    rows_.counters.push_back({name, value});
-  }
+  Rows totals = totals_.rows();
+  rows_.unmeasured_tables = totals.unmeasured_tables;
+  append_rows(rows_, std::move(totals));
   for (auto at = stacks_.begin(); at != stacks_.end();) {
     auto stack = stacks_.extract(at++);
     rows_.stacks.push_back({stack.mapped(), stack.key().first, std::move(stack.key().second)});

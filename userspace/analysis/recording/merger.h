@@ -2,10 +2,9 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include <map>
 #include <string>
 
-#include "analysis/recording/recording.h"
+#include "analysis/recording/window_totals.h"
 
 namespace phaseprof {
 
@@ -26,7 +25,6 @@ class Merger {
     absl::flat_hash_map<PhaseId, PhaseId> phases;
   };
 
-  void add_totals(const Recording& window, Nanos offset);
   void add_programs(const Recording& window, Nanos offset);
   void add_phases(const Recording& window, Nanos offset);
   void add_steps(const Recording& window, Nanos offset);
@@ -37,7 +35,7 @@ class Merger {
   Rows rows_;
   SampleGrouper samples_;
   std::vector<TimedSample> times_;
-  std::map<std::string, int64_t> counters_;
+  WindowTotals totals_;
   std::string run_;
   Places places_;
   absl::flat_hash_map<std::string, NameId> names_;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "model/keys.h"
+#include "model/row_edits.h"
 
 namespace phaseprof {
 namespace {
@@ -106,6 +107,24 @@ void Recording::check() const {
       require(id == PhaseId{} || phases_.contains(id), "a sample's phase is missing");
     }
   }
+}
+
+size_t Recording::bytes() {
+  return bytes_of(rows_) + samples_.size() * sizeof(SampleGroup) +
+         times_.size() * sizeof(TimedSample);
+}
+
+void Recording::resample(Nanos period) {
+  if (samples_.empty() || period == this->period()) {
+    return;
+  }
+  SampleRescaler rescale(this->period(), period);
+  for (SampleGroup& group : samples_) {
+    group.count = rescale(group.count);
+  }
+  std::erase_if(samples_, [](const SampleGroup& group) { return group.count == 0; });
+  times_.clear();
+  std::ranges::find(rows_.counters, counter::kPeriodNs, &CounterRow::name)->value = period.count();
 }
 
 Measure Recording::counter(std::string_view name) const {

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <cmath>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +24,25 @@ struct SampleGroup {
 struct TimedSample {
   Nanos time{};
   uint32_t group = 0;
+};
+
+// Scales counts of samples from one sampling period to another. Each rounding error is carried into
+// the next count, so that the total is right.
+class SampleRescaler {
+ public:
+  SampleRescaler(Nanos from, Nanos to)
+      : weight_(to_seconds(from) / to_seconds(std::max(to, Nanos(1)))) {}
+
+  int64_t operator()(int64_t count) {
+    owed_ += weight_ * static_cast<double>(count);
+    const int64_t scaled = std::llround(owed_);
+    owed_ -= static_cast<double>(scaled);
+    return scaled;
+  }
+
+ private:
+  double weight_;
+  double owed_ = 0;
 };
 
 class SampleGrouper {
@@ -52,6 +72,14 @@ class Recording {
   const std::vector<SampleGroup>& samples() const { return samples_; }
   const std::vector<TimedSample>& sample_times() const { return times_; }
   bool is_outline() const { return is_outline_; }
+  // False if the file lacks the table, so that what it would hold is unknown.
+  bool has_measured(std::string_view table) const {
+    return std::ranges::count(rows_.unmeasured_tables, table) == 0;
+  }
+  // Roughly what holding it costs.
+  size_t bytes();
+  // Changes the counts of samples to what sampling with that period would have given.
+  void resample(Nanos period);
 
   const ProcessRow& process(ProcessId id) const { return *processes_.find(id); }
   const ExecRow& exec(ExecId id) const { return *execs_.find(id); }

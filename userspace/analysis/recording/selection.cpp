@@ -107,35 +107,47 @@ class PhaseFinder {
   IdMap<FrameId, const Rules*> by_frame_;
 };
 
-void check_filter(const Rows& rows, const Filter& filter) {
-  std::set<std::string_view> tools;
-  std::set<std::string_view> phases;
-  for (const ExecRow& exec : rows.execs) {
-    tools.insert(exec.tool);
+// Drops the globs that match the name, and keeps the first few names for the message.
+void note_name(std::string_view name, std::vector<std::string>& unmatched,
+               std::set<std::string, std::less<>>& names) {
+  if (unmatched.empty() || names.contains(name)) {
+    return;
   }
-  for (const PhaseRow& phase : rows.phases) {
-    phases.insert(phase.name);
+  std::erase_if(unmatched, [name](const std::string& glob) { return matches_glob(glob, name); });
+  names.emplace(name);
+  if (names.size() > kListedNames + 1) {
+    names.erase(std::prev(names.end()));
   }
-  for (const SampledPhaseRow& phase : rows.sampled_phases) {
-    phases.insert(phase.name);
-  }
-  std::set<std::string_view> steps;
-  std::vector<std::string> unknown_steps = filter.steps;
-  for (const StepRow& step : rows.steps) {
-    tools.insert(step.tool);
-    steps.insert(step.name);
-    std::erase_if(unknown_steps,
-                  [&step](const std::string& glob) { return is_chosen({glob}, step); });
-  }
-  for (const CallRow& call : rows.calls) {
-    tools.insert(call.tool);
-  }
-  require_matches("step", unknown_steps, steps);
-  require_matches("tool", filter.tools, tools);
-  require_matches("phase", filter.phases, phases);
 }
 
 }  // namespace
+
+void FilterCheck::add(const Rows& rows) {
+  for (const ExecRow& exec : rows.execs) {
+    note_name(exec.tool, unmatched_.tools, tools_);
+  }
+  for (const PhaseRow& phase : rows.phases) {
+    note_name(phase.name, unmatched_.phases, phases_);
+  }
+  for (const SampledPhaseRow& phase : rows.sampled_phases) {
+    note_name(phase.name, unmatched_.phases, phases_);
+  }
+  for (const StepRow& step : rows.steps) {
+    note_name(step.tool, unmatched_.tools, tools_);
+    note_name(step.name, unmatched_.steps, steps_);
+    std::erase_if(unmatched_.steps,
+                  [&step](const std::string& glob) { return is_chosen({glob}, step); });
+  }
+  for (const CallRow& call : rows.calls) {
+    note_name(call.tool, unmatched_.tools, tools_);
+  }
+}
+
+void FilterCheck::require_all_matched() const {
+  require_matches("step", unmatched_.steps, {steps_.begin(), steps_.end()});
+  require_matches("tool", unmatched_.tools, {tools_.begin(), tools_.end()});
+  require_matches("phase", unmatched_.phases, {phases_.begin(), phases_.end()});
+}
 
 void require_matches(std::string_view kind, const std::vector<std::string>& globs,
                      const std::set<std::string_view>& names) {
@@ -164,10 +176,12 @@ absl::flat_hash_map<ProcessId, size_t> steps_by_process(std::span<const StepRow*
   return positions;
 }
 
-Selection::Selection(const Recording& recording, const Filter& filter)
+Selection::Selection(const Recording& recording, const Filter& filter, Unmatched unmatched)
     : recording_(recording), has_whole_execs_(filter.phases.empty()) {
-  if (!filter.is_empty()) {
-    check_filter(recording.rows(), filter);
+  if (!filter.is_empty() && unmatched == Unmatched::kThrow) {
+    FilterCheck check(filter);
+    check.add(recording.rows());
+    check.require_all_matched();
   }
   if (recording.is_outline()) {
     for (const SampleGroup& group : recording.samples()) {

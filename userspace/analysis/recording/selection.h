@@ -23,6 +23,24 @@ struct Filter {
 void require_matches(std::string_view kind, const std::vector<std::string>& globs,
                      const std::set<std::string_view>& names);
 
+// Finds the globs of a filter that match nothing in any of several recordings.
+class FilterCheck {
+ public:
+  explicit FilterCheck(const Filter& filter) : unmatched_(filter) {}
+
+  void add(const Rows& rows);
+  // Throws, with some names to choose from.
+  void require_all_matched() const;
+
+ private:
+  using Names = std::set<std::string, std::less<>>;
+
+  Filter unmatched_;
+  Names tools_;
+  Names phases_;
+  Names steps_;
+};
+
 // The position among `steps` of each process's.
 absl::flat_hash_map<ProcessId, size_t> steps_by_process(std::span<const StepRow* const> steps);
 
@@ -40,8 +58,12 @@ struct SelectedSamples : SampleGroup {
 // The part of a recording that passes a filter. Every view starts from one.
 class Selection {
  public:
-  // Throws if a glob matches nothing. The recording must outlive this. An outline takes no filter.
-  explicit Selection(const Recording& recording, const Filter& filter = {});
+  // What to do about a glob that matches nothing.
+  enum class Unmatched : uint8_t { kThrow, kAllow };
+
+  // The recording must outlive this. An outline takes no filter.
+  explicit Selection(const Recording& recording, const Filter& filter = {},
+                     Unmatched unmatched = Unmatched::kThrow);
 
   const Recording& recording() const { return recording_; }
   const std::vector<const ExecRow*>& execs() const { return execs_; }

@@ -1,11 +1,11 @@
 // The service's state directory. A window's files are named by when it began, in UTC.
 #pragma once
 
-#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "analysis/recording/loading.h"
+#include "base/clock.h"
 
 namespace phaseprof {
 
@@ -13,7 +13,6 @@ namespace phaseprof {
 struct TimeRange {
   std::optional<Nanos> since;
   std::optional<Nanos> until;
-  std::optional<uint64_t> max_bytes;  // Of files. The oldest windows past it are left out.
 };
 
 struct WindowFile {
@@ -27,9 +26,7 @@ std::string window_name(Nanos start);
 // The oldest first. Nothing else in the directory is listed.
 std::vector<WindowFile> list_windows(const std::string& directory);
 
-// Of a directory, it merges every window that overlaps the range. One that cannot be read is
-// left out, with a warning.
-Recording load_recording_or_windows(const std::string& path, const TimeRange& range, Parts parts,
-                                    const std::function<void(std::string_view)>& warn);
+// The recordings that may overlap the range, the oldest first.
+std::vector<WindowFile> recordings_in(const std::string& directory, const TimeRange& range);
 
 }  // namespace phaseprof

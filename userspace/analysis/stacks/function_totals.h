@@ -1,23 +1,48 @@
 #pragma once
 
-#include <string_view>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "analysis/recording/selection.h"
 
 namespace phaseprof {
 
-// Inlined functions count as functions. The text points into the recording.
+// Inlined functions count as functions.
 struct FunctionTotal {
-  std::string_view function;
-  std::string_view binary;
-  std::string_view source;  // Where most of its own samples fell; empty without DWARF.
+  std::string function;
+  std::string binary;
+  std::string source;  // Where most of its own samples fell; empty without DWARF.
   std::optional<int> line;
   int64_t self_samples = 0;
   int64_t total_samples = 0;  // Once for each sample, however deep it recurses.
 };
 
-// The most self samples first.
-std::vector<FunctionTotal> total_functions(const Selection& selection);
+// Sums samples by function, over any number of pieces of a recording.
+class FunctionTally {
+ public:
+  void add(const Selection& selection);
+
+  // The most self samples first.
+  std::vector<FunctionTotal> totals() const;
+  int64_t samples() const { return samples_; }
+
+ private:
+  using Lines = std::map<std::pair<std::string, std::optional<int>>, int64_t>;
+
+  struct Entry {
+    FunctionTotal total;
+    Lines lines;
+    uint64_t last_counted_group = 0;
+  };
+
+  // The positions among the entries of a frame's function and of what is inlined there.
+  std::vector<size_t> entries_at(const Recording& recording, FrameId frame);
+
+  std::vector<Entry> entries_;
+  absl::flat_hash_map<std::pair<std::string, std::string>, size_t> by_function_and_binary_;
+  uint64_t groups_ = 0;
+  int64_t samples_ = 0;
+};
 
 }  // namespace phaseprof

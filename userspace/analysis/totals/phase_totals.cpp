@@ -13,17 +13,6 @@ namespace {
 
 using Instances = std::vector<const PhaseRow*>;
 
-// What is known of one tool.
-struct Tool {
-  std::vector<const ExecRow*> execs;
-  std::vector<std::string_view> phase_order;
-  std::map<std::string_view, Instances> instances;
-  std::map<std::string_view, PhaseTotal> sampled;
-  std::set<ExecId> partial_runs;
-  std::set<std::string_view> unknown_phases;
-  int64_t cpu_ns = 0;
-};
-
 absl::flat_hash_map<ExecId, Instances> phases_by_exec(const Selection& selection) {
   absl::flat_hash_map<ExecId, Instances> phases;
   for (const PhaseRow* phase : selection.phases()) {
@@ -32,47 +21,33 @@ absl::flat_hash_map<ExecId, Instances> phases_by_exec(const Selection& selection
   return phases;
 }
 
-Spread spread_of(const Instances& instances) {
-  const auto wall = [](const PhaseRow* phase) {
-    return static_cast<double>((phase->end - phase->start).count());
-  };
-  const auto count = static_cast<double>(instances.size());
-  Spread spread{0, wall(instances.front()), wall(instances.front())};
-  for (const PhaseRow* phase : instances) {
-    spread.mean += wall(phase) / count;
-    spread.min = std::min(spread.min, wall(phase));
-    spread.max = std::max(spread.max, wall(phase));
-  }
-  double squares = 0;
-  for (const PhaseRow* phase : instances) {
-    squares += std::pow(wall(phase) - spread.mean, 2);
-  }
-  if (instances.size() > 1) {
-    spread.deviation = std::sqrt(squares / (count - 1));
-  }
-  return spread;
+PhaseTotal empty_total(const PhaseRow& phase) {
+  return {.phase = phase.name,
+          .category = phase.category,
+          .count = 0,
+          .wall_ns = 0,
+          .self_cpu_ns = 0,
+          .rss_delta_bytes = 0,
+          .used = kNothingUsed};
 }
 
-PhaseTotal total_of(const Instances& instances) {
-  PhaseTotal total{.phase = instances.front()->name,
-                   .category = instances.front()->category,
-                   .count = std::ssize(instances),
-                   .wall_ns = 0,
-                   .self_cpu_ns = 0,
-                   .rss_delta_bytes = 0,
-                   .used = kNothingUsed,
-                   .spread = spread_of(instances)};
-  for (const PhaseRow* phase : instances) {
-    total.is_estimate = total.is_estimate || phase->estimated;
-    total.wall_ns = plus(total.wall_ns, (phase->end - phase->start).count());
-    total.self_cpu_ns = plus(total.self_cpu_ns, phase->self_cpu_ns);
-    total.rss_delta_bytes =
-        plus(total.rss_delta_bytes, phase->end_rss_bytes - phase->start_rss_bytes);
-    total.live_bytes = std::max(total.live_bytes, phase->live_bytes);
-    accumulate(total.used, phase->used);
-    ++total.endings[phase->ending];
-  }
-  return total;
+// The mean and the squares are updated by Welford's method.
+void add_instance(const PhaseRow& phase, PhaseTotal& total, double& squares) {
+  const auto wall = static_cast<double>((phase.end - phase.start).count());
+  const auto count = static_cast<double>(++*total.count);
+  Spread spread = total.spread.value_or(Spread{0, wall, wall});
+  const double distance = wall - spread.mean;
+  spread.mean += distance / count;
+  squares += distance * (wall - spread.mean);
+  total.spread = {spread.mean, std::min(spread.min, wall), std::max(spread.max, wall),
+                  count > 1 ? std::optional(std::sqrt(squares / (count - 1))) : std::nullopt};
+  total.is_estimate = total.is_estimate || phase.estimated;
+  total.wall_ns = plus(total.wall_ns, (phase.end - phase.start).count());
+  total.self_cpu_ns = plus(total.self_cpu_ns, phase.self_cpu_ns);
+  total.rss_delta_bytes = plus(total.rss_delta_bytes, phase.end_rss_bytes - phase.start_rss_bytes);
+  total.live_bytes = std::max(total.live_bytes, phase.live_bytes);
+  accumulate(total.used, phase.used);
+  ++total.endings[phase.ending];
 }
 
 // `phases` are in the order that they began.
@@ -100,40 +75,25 @@ Measures used_outside(const ExecRow& exec, const Instances& phases) {
   return outside;
 }
 
-PhaseTotal total_outside(const Tool& tool, absl::flat_hash_map<ExecId, Instances>& phases) {
-  PhaseTotal total{.phase = std::string(kNoPhase),
-                   .category = tool.execs.back()->category,
-                   .count = 0,
-                   .wall_ns = 0,
-                   .used = kNothingUsed};
-  for (const ExecRow* exec : tool.execs) {
-    total.count = plus(total.count, exec->inherited ? 0 : 1);
-    total.wall_ns = plus(total.wall_ns, wall_outside(*exec, phases[exec->id]).count());
-    accumulate(total.used, used_outside(*exec, phases[exec->id]));
+void add_outside(const ExecRow& exec, const Instances& phases, std::optional<PhaseTotal>& outside) {
+  if (!outside) {
+    outside = {.phase = std::string(kNoPhase), .count = 0, .wall_ns = 0, .used = kNothingUsed};
   }
-  total.self_cpu_ns = total.used.cpu_ns;
-  return total;
+  outside->category = exec.category;
+  outside->count = plus(outside->count, exec.inherited ? 0 : 1);
+  outside->wall_ns = plus(outside->wall_ns, wall_outside(exec, phases).count());
+  accumulate(outside->used, used_outside(exec, phases));
+  outside->self_cpu_ns = outside->used.cpu_ns;
 }
 
-std::map<std::string_view, Tool> gather_tools(const Selection& selection) {
+}  // namespace
+
+void PhaseTally::add_samples(const Selection& selection) {
   const Recording& recording = selection.recording();
-  std::map<std::string_view, Tool> tools;
-  for (const ExecRow* exec : selection.execs()) {
-    Tool& tool = tools[exec->tool];
-    tool.execs.push_back(exec);
-    tool.cpu_ns = plus(tool.cpu_ns, exec->used.cpu_ns).value_or(tool.cpu_ns);
-  }
-  for (const PhaseRow* phase : selection.phases()) {
-    Tool& tool = tools[recording.exec(phase->exec_id).tool];
-    if (!tool.instances.contains(phase->name)) {
-      tool.phase_order.push_back(phase->name);
-    }
-    tool.instances[phase->name].push_back(phase);
-  }
   for (const SelectedSamples& samples : selection.samples()) {
     for (const SamplePhase& phase : samples.phases) {
       if (phase.sampled != nullptr) {
-        PhaseTotal& total = tools[recording.exec(samples.exec).tool].sampled[*phase.name];
+        PhaseTotal& total = tools_[recording.exec(samples.exec).tool].sampled[*phase.name];
         total.phase = *phase.name;
         total.category = phase.sampled->category;
         total.is_estimate = true;
@@ -142,32 +102,54 @@ std::map<std::string_view, Tool> gather_tools(const Selection& selection) {
       }
     }
   }
+}
+
+void PhaseTally::add_processes(const Selection& selection) {
+  const Recording& recording = selection.recording();
+  auto phases = phases_by_exec(selection);
+  for (const ExecRow* exec : selection.execs()) {
+    Tool& tool = tools_[exec->tool];
+    tool.cpu_ns = plus(tool.cpu_ns, exec->used.cpu_ns).value_or(tool.cpu_ns);
+    has_allocations_ = has_allocations_ || exec->used.allocs.has_value();
+    if (selection.has_whole_execs()) {
+      add_outside(*exec, phases[exec->id], tool.outside);
+    }
+  }
+  for (const PhaseRow* row : selection.phases()) {
+    Tool& tool = tools_[recording.exec(row->exec_id).tool];
+    const auto [entry, is_new] = tool.phases.try_emplace(row->name);
+    Phase& phase = entry->second;
+    if (is_new) {
+      tool.phase_order.push_back(row->name);
+      phase.total = empty_total(*row);
+      if (row->parent_id && selection.has(*row->parent_id)) {
+        phase.parent = recording.phase(*row->parent_id).name;
+      }
+    }
+    add_instance(*row, phase.total, phase.squares);
+  }
+  absl::flat_hash_set<ExecId> partial_runs;
   for (const MissedRow& missed : recording.rows().missed) {
     if (selection.has(missed.exec_id)) {
-      Tool& tool = tools[recording.exec(missed.exec_id).tool];
-      tool.partial_runs.insert(missed.exec_id);
+      Tool& tool = tools_[recording.exec(missed.exec_id).tool];
+      tool.partial_runs += partial_runs.insert(missed.exec_id).second ? 1 : 0;
       if (missed.phase) {
         tool.unknown_phases.insert(*missed.phase);
       }
     }
   }
-  return tools;
 }
 
 // A phase's first instance begins after its parent's, so each can go straight to its place.
-std::vector<PhaseTotal> probed_phases(const Selection& selection, const Tool& tool) {
+std::vector<PhaseTotal> PhaseTally::probed_phases(const Tool& tool) {
   std::vector<PhaseTotal> totals;
-  for (const std::string_view name : tool.phase_order) {
-    const Instances& instances = tool.instances.at(name);
-    PhaseTotal total = total_of(instances);
-    if (tool.unknown_phases.contains(name)) {
-      total = {.phase = total.phase, .category = total.category};
-    }
-    auto place = totals.end();
-    if (const auto parent = instances.front()->parent_id; parent && selection.has(*parent)) {
-      place =
-          std::ranges::find(totals, selection.recording().phase(*parent).name, &PhaseTotal::phase);
-    }
+  for (const std::string& name : tool.phase_order) {
+    const Phase& phase = tool.phases.at(name);
+    PhaseTotal total = tool.unknown_phases.contains(name)
+                           ? PhaseTotal{.phase = name, .category = phase.total.category}
+                           : phase.total;
+    auto place =
+        phase.parent ? std::ranges::find(totals, *phase.parent, &PhaseTotal::phase) : totals.end();
     if (place != totals.end()) {
       total.depth = place->depth + 1;
       place = std::find_if(place + 1, totals.end(),
@@ -178,37 +160,37 @@ std::vector<PhaseTotal> probed_phases(const Selection& selection, const Tool& to
   return totals;
 }
 
-}  // namespace
-
-std::vector<PhaseTotal> total_phases(const Selection& selection) {
-  const std::map<std::string_view, Tool> tools = gather_tools(selection);
+std::vector<PhaseTotal> PhaseTally::totals() const {
   std::vector<std::pair<std::string_view, const Tool*>> order;
-  order.reserve(tools.size());
-  for (const auto& [name, tool] : tools) {
+  order.reserve(tools_.size());
+  for (const auto& [name, tool] : tools_) {
     order.emplace_back(name, &tool);
   }
   std::ranges::stable_sort(order, std::greater(),
                            [](const auto& each) { return each.second->cpu_ns; });
-  auto phases = phases_by_exec(selection);
   std::vector<PhaseTotal> all;
   for (const auto& [name, tool] : order) {
-    std::vector<PhaseTotal> totals = probed_phases(selection, *tool);
+    std::vector<PhaseTotal> totals = probed_phases(*tool);
     for (const auto& [phase, total] : tool->sampled) {
       totals.push_back(total);
     }
-    if (selection.has_whole_execs()) {
-      PhaseTotal outside = total_outside(*tool, phases);
-      if (totals.empty() || outside.used.cpu_ns != 0) {
-        totals.push_back(std::move(outside));
-      }
+    if (tool->outside && (totals.empty() || tool->outside->used.cpu_ns != 0)) {
+      totals.push_back(*tool->outside);
     }
     for (PhaseTotal& total : totals) {
       total.tool = name;
-      total.partial_runs = std::ssize(tool->partial_runs);
+      total.partial_runs = tool->partial_runs;
       all.push_back(std::move(total));
     }
   }
   return all;
+}
+
+std::vector<PhaseTotal> total_phases(const Selection& selection) {
+  PhaseTally tally;
+  tally.add_samples(selection);
+  tally.add_processes(selection);
+  return tally.totals();
 }
 
 CategoryCpu cpu_by_category(const Selection& selection) {

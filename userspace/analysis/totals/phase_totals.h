@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -37,8 +38,42 @@ struct PhaseTotal {
   int64_t partial_runs = 0;  // Runs of the tool whose markers were not all attached throughout.
 };
 
-// The tools with the most CPU come first. Within one, phases are in the order that they began,
-// under their parents; then come sampled phases and the time in no phase.
+// Sums phases by tool and name, over any number of pieces of a recording.
+class PhaseTally {
+ public:
+  // Counts the sampled phases, which have no instances.
+  void add_samples(const Selection& selection);
+  // Counts all other phases. Each process must come whole, and only once.
+  void add_processes(const Selection& selection);
+
+  // The tools with the most CPU come first. Within one, phases are in the order that they began,
+  // under their parents; then come sampled phases and the time in no phase.
+  std::vector<PhaseTotal> totals() const;
+  bool has_allocations() const { return has_allocations_; }
+
+ private:
+  struct Phase {
+    PhaseTotal total;
+    std::optional<std::string> parent;  // Of its first instance.
+    double squares = 0;                 // Of the distances of its wall times from their mean.
+  };
+
+  struct Tool {
+    std::vector<std::string> phase_order;
+    std::map<std::string, Phase> phases;
+    std::map<std::string, PhaseTotal> sampled;
+    std::optional<PhaseTotal> outside;  // Its time in no phase.
+    std::set<std::string> unknown_phases;
+    int64_t partial_runs = 0;
+    int64_t cpu_ns = 0;
+  };
+
+  static std::vector<PhaseTotal> probed_phases(const Tool& tool);
+
+  std::map<std::string, Tool> tools_;
+  bool has_allocations_ = false;
+};
+
 std::vector<PhaseTotal> total_phases(const Selection& selection);
 
 // Adds up to the CPU of the selection.

@@ -5,6 +5,7 @@
 #include "analysis/totals/phase_totals.h"
 #include "analysis/totals/process_totals.h"
 #include "model/arithmetic.h"
+#include "model/category_cpu.h"
 #include "model/keys.h"
 
 namespace phaseprof {
@@ -16,29 +17,6 @@ Summary::Counts counters_under(const Recording& recording, std::string_view pref
     if (row.name.starts_with(prefix)) {
       counts[row.name.substr(prefix.size())] = row.value;
     }
-  }
-  return counts;
-}
-
-void count_samples(const Selection& selection, Summary& summary) {
-  int64_t with_user_stack = 0;
-  for (const SampleGroup& samples : selection.samples()) {
-    const StackOutcome outcome = selection.recording().stack(samples.stack).outcome;
-    summary.samples += samples.count;
-    summary.stacks.at(raw(outcome)) += samples.count;
-    with_user_stack += has_user_stack(outcome) ? samples.count : 0;
-  }
-  if (with_user_stack > 0) {
-    summary.whole_stack_ratio = static_cast<double>(summary.stacks[raw(StackOutcome::kWhole)]) /
-                                static_cast<double>(with_user_stack);
-  }
-}
-
-Summary::Counts count_partial_runs(const Recording& recording) {
-  std::set<std::pair<ExecId, std::string_view>> seen;
-  Summary::Counts counts;
-  for (const MissedRow& row : recording.rows().missed) {
-    counts[row.reason] += seen.emplace(row.exec_id, row.reason).second ? 1 : 0;
   }
   return counts;
 }
@@ -61,47 +39,78 @@ int64_t sum_of(const Summary::Counts& counts) {
   return sum;
 }
 
-Summary summarize(const Selection& selection, Measure memory_budget_bytes) {
+void SummaryTally::add_window(const Selection& selection) {
+  totals_.add(selection.recording());
+  steps_.add(selection);
+  sums_.call_paths += std::ssize(selection.calls());
+  for (const SampleGroup& samples : selection.samples()) {
+    sums_.samples += samples.count;
+    sums_.stacks.at(raw(selection.recording().stack(samples.stack).outcome)) += samples.count;
+  }
+}
+
+void SummaryTally::add_processes(const Selection& selection) {
   const Recording& recording = selection.recording();
-  Summary summary{.target = recording.fact(fact::kTarget),
-                  .kernel = recording.fact(fact::kKernel),
-                  .exit_status = recording.counter(counter::kExitStatus),
-                  .wall_ns = recording.counter(counter::kWallNs),
-                  .build = explain(selection, memory_budget_bytes),
-                  .scope = recording.fact(fact::kScope),
-                  .call_paths = std::ssize(selection.calls()),
-                  .period = recording.period(),
-                  .lost_samples = counters_under(recording, counter::kLostSamples),
-                  .lost_events = counters_under(recording, counter::kLostEvents),
-                  .degraded = counters_under(recording, counter::kDegraded),
-                  .partial_runs = count_partial_runs(recording),
-                  .samples_taken = recording.counter(counter::kSamplesTaken),
-                  .samples_out_of_scope = recording.counter(counter::kSamplesOutOfScope),
-                  .marker_hits = recording.counter(counter::kMarkerHits),
-                  .overhead_cpu_ns = recording.counter(counter::kOverheadCpuNs)};
-  if (const auto programs = counters_under(recording, counter::kBpfRunNs); !programs.empty()) {
+  add_to(categories_, cpu_by_category(selection));
+  if (recording.is_outline()) {
+    sums_.processes = recording.counter(counter::kProcesses).value_or(0);
+    sums_.peak_rss_bytes = recording.counter(counter::kLargestProcessBytes);
+  }
+  for (const ProcessTotal& process : total_processes(selection)) {
+    ++sums_.processes;
+    sums_.peak_rss_bytes = std::max(sums_.peak_rss_bytes, process.used.peak_rss_bytes);
+  }
+  std::set<std::pair<ExecId, std::string_view>> seen;
+  for (const MissedRow& row : recording.rows().missed) {
+    sums_.partial_runs[row.reason] += seen.emplace(row.exec_id, row.reason).second ? 1 : 0;
+  }
+}
+
+Summary SummaryTally::finish(Measure memory_budget_bytes) {
+  const Recording totals(totals_.rows(), {});
+  Summary summary = sums_;
+  summary.target = totals.fact(fact::kTarget);
+  summary.kernel = totals.fact(fact::kKernel);
+  summary.scope = totals.fact(fact::kScope);
+  summary.exit_status = totals.counter(counter::kExitStatus);
+  summary.wall_ns = totals.counter(counter::kWallNs);
+  summary.build = steps_.finish(totals, memory_budget_bytes);
+  summary.period = totals.period();
+  summary.lost_samples = counters_under(totals, counter::kLostSamples);
+  summary.lost_events = counters_under(totals, counter::kLostEvents);
+  summary.degraded = counters_under(totals, counter::kDegraded);
+  summary.samples_taken = totals.counter(counter::kSamplesTaken);
+  summary.samples_out_of_scope = totals.counter(counter::kSamplesOutOfScope);
+  summary.marker_hits = totals.counter(counter::kMarkerHits);
+  if (const auto programs = counters_under(totals, counter::kBpfRunNs); !programs.empty()) {
     summary.bpf_run_ns = sum_of(programs);
   }
-  summary.overhead_cpu_ns = plus(summary.overhead_cpu_ns, summary.bpf_run_ns.value_or(0));
-  const CategoryCpu categories = cpu_by_category(selection);
-  for (size_t at = 0; at < categories.size(); ++at) {
-    if (categories[at] > 0) {
-      summary.cpu_by_category[std::string(kCategories[at])] = categories[at];
+  summary.overhead_cpu_ns =
+      plus(totals.counter(counter::kOverheadCpuNs), summary.bpf_run_ns.value_or(0));
+  for (size_t at = 0; at < categories_.size(); ++at) {
+    if (categories_[at] > 0) {
+      summary.cpu_by_category[std::string(kCategories[at])] = categories_[at];
     }
   }
   summary.cpu_ns = sum_of(summary.cpu_by_category);
-  if (recording.is_outline()) {
-    summary.processes = recording.counter(counter::kProcesses).value_or(0);
-    summary.peak_rss_bytes = recording.counter(counter::kLargestProcessBytes);
+  if (const int64_t with_user_stack =
+          sum_of(summary.stack_counts(StackOutcome::kWhole, StackOutcome::kNoMapping));
+      with_user_stack > 0) {
+    summary.whole_stack_ratio = static_cast<double>(summary.stacks[raw(StackOutcome::kWhole)]) /
+                                static_cast<double>(with_user_stack);
   }
-  for (const ProcessTotal& process : total_processes(selection)) {
-    ++summary.processes;
-    summary.peak_rss_bytes = std::max(summary.peak_rss_bytes, process.used.peak_rss_bytes);
-  }
-  count_samples(selection, summary);
-  for (const WarningRow& warning : recording.rows().warnings) {
+  for (const WarningRow& warning : totals.rows().warnings) {
     summary.warnings.push_back(warning.text);
   }
+  return summary;
+}
+
+Summary summarize(const Selection& selection, Measure memory_budget_bytes) {
+  SummaryTally tally;
+  tally.add_window(selection);
+  tally.add_processes(selection);
+  Summary summary = tally.finish(memory_budget_bytes);
+  summary.build.verdict = find_verdict(selection);
   return summary;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/builds/explanation.h"
+#include "analysis/recording/window_totals.h"
 
 namespace phaseprof {
 
@@ -45,7 +46,22 @@ struct Summary {
   Counts stack_counts(StackOutcome first, StackOutcome last) const;
 };
 
-// It points into the recording.
+// Sums a summary, over any number of pieces of a recording. See PieceReaders for what they are.
+class SummaryTally {
+ public:
+  void add_window(const Selection& selection);
+  void add_processes(const Selection& selection);
+  // The result has no verdict.
+  Summary finish(Measure memory_budget_bytes);
+
+ private:
+  Summary sums_;
+  WindowTotals totals_;
+  StepTally steps_;
+  CategoryCpu categories_{};
+};
+
+// Its verdict points into the recording.
 Summary summarize(const Selection& selection, Measure memory_budget_bytes = {});
 int64_t sum_of(const Summary::Counts& counts);
 
