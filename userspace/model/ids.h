@@ -16,6 +16,7 @@ enum class NameId : uint32_t {};
 enum class PhaseId : uint32_t {};
 enum class StepId : uint32_t {};
 enum class CallId : uint32_t {};
+enum class SubjectId : uint32_t {};
 enum class GroupId : uint32_t {};
 enum class SiteId : uint32_t {};
 enum class RootKey : uint64_t {};  // A mount's id above the inode of a root directory in it.

@@ -53,6 +53,9 @@ inline size_t bytes_of(Rows& rows) {
   for (const CommandRow& command : rows.commands) {
     bytes += command.text.size();
   }
+  for (const SubjectRow& subject : rows.subjects) {
+    bytes += subject.name.size() + (subject.file ? subject.file->size() : 0);
+  }
   return bytes;
 }
 

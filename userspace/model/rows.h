@@ -15,6 +15,7 @@
 #include "model/detail_rows.h"
 #include "model/ids.h"
 #include "model/measures.h"
+#include "model/subject_rows.h"
 
 namespace phaseprof {
 
@@ -166,9 +167,10 @@ struct SampleRow {
   std::optional<PhaseId> span_id;  // The innermost of its thread or goroutine.
   std::optional<PhaseId> sequence_id;
   int64_t rss_bytes = 0;
+  std::optional<SubjectId> subject_id;  // The leaf of its chain. Only compilers' samples have one.
 
   auto fields() {
-    return std::tie(time, exec_id, tid, cpu, stack_id, span_id, sequence_id, rss_bytes);
+    return std::tie(time, exec_id, tid, cpu, stack_id, span_id, sequence_id, rss_bytes, subject_id);
   }
 };
 
@@ -244,13 +246,14 @@ struct Rows {
   std::vector<CallRow> calls;
   std::vector<CodeRow> code;
   std::vector<LineRow> lines;
+  std::vector<SubjectRow> subjects;
   // The tables that the file did not have. They are unknown, whereas an empty table means "none".
   std::vector<std::string_view> unmeasured_tables;
 
   auto tables() {
     return std::tie(facts, counters, warnings, processes, execs, files, names, frames, symbols,
                     stacks, samples, phases, missed, sampled_phases, steps, commands, memory, busy,
-                    scopes, calls, code, lines);
+                    scopes, calls, code, lines, subjects);
   }
 };
 

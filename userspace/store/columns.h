@@ -30,6 +30,10 @@ constexpr const auto& names_of(CacheResult /*value*/) {
   return kCacheResultNames;
 }
 
+constexpr const auto& names_of(SubjectKind /*value*/) {
+  return kSubjectKindNames;
+}
+
 // It is stored as a word.
 template <typename Enum>
 concept Named = requires(Enum value) { names_of(value); };

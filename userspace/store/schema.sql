@@ -61,7 +61,8 @@ CREATE TABLE samples (
   stack_id INTEGER NOT NULL REFERENCES stacks,
   span_id INTEGER REFERENCES phases,
   sequence_id INTEGER REFERENCES phases,
-  rss_bytes INTEGER NOT NULL
+  rss_bytes INTEGER NOT NULL,
+  subject_id INTEGER REFERENCES subjects
 );
 
 CREATE TABLE phases (
@@ -168,4 +169,15 @@ CREATE TABLE lines (
   address INTEGER NOT NULL,
   source_id INTEGER REFERENCES names,
   line INTEGER
+);
+
+CREATE TABLE subjects (
+  id INTEGER PRIMARY KEY,
+  parent_id INTEGER REFERENCES subjects,
+  kind TEXT NOT NULL,
+  name TEXT NOT NULL,
+  category TEXT,
+  file TEXT,
+  line INTEGER,
+  arguments TEXT
 );
