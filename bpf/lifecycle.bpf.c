@@ -41,6 +41,7 @@ int BPF_PROG(on_exec, struct task_struct* task) {
   thread->stack_top = KERNEL_READ(mm, start_stack);
   thread->allocator_frame = 0;
   __builtin_memset(thread->sighted, 0, sizeof(thread->sighted));
+  __builtin_memset(&thread->compiler, 0, sizeof(thread->compiler));
   clear_focus(thread, process);
   emit_environment(thread, mm);
   emit_command();

@@ -63,8 +63,10 @@ struct pp_control {
   // unnoticed, and would then be unwound with the stack bounds of its previous program.
   __u64 is_following;
   __u64 gate_task;  // The address of the gate's task_struct, or 0 while there is no gate.
+  // How many files have been put into the map of compilers. While it is 0, no causes are read.
+  __u64 compilers_recognized;
 };
-PP_ASSERT_SIZE(pp_control, 24);
+PP_ASSERT_SIZE(pp_control, 32);
 
 struct pp_counters {
   __u64 samples_taken;
@@ -218,7 +220,8 @@ struct pp_frame_link {
 };
 PP_ASSERT_SIZE(pp_frame_link, 24);
 
-// Followed by the kernel frames, the frame links, the stack bytes and the home bytes.
+// Followed by the kernel frames, the frame links, the cause items, the stack bytes and the home
+// bytes.
 struct pp_sample {
   struct pp_header header;
   struct pp_usage usage;
@@ -234,8 +237,10 @@ struct pp_sample {
   __u16 frame_links;
   __u16 context;
   __u16 flags;
+  __u32 cause_bytes;
+  __u32 cause_reader;  // A pp_compiler_part.
 };
-PP_ASSERT_SIZE(pp_sample, 280);
+PP_ASSERT_SIZE(pp_sample, 288);
 
 // Asks userspace to open a file now, while the process that runs it is still there. The same ring
 // carries a copy of each pp_command that may name a response file.

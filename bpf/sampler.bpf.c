@@ -5,6 +5,7 @@
 //   on the thread's own stack   everything up to the pointer that the thread started with;
 //   on a goroutine's stack      a little, since the frame pointer chain has the rest;
 //   elsewhere                   a window there (a signal or coroutine stack) and another at home.
+#include "causes/causes.bpf.h"
 #include "focus.bpf.h"
 #include "tracking.bpf.h"
 #include "x86_64.bpf.h"
@@ -190,7 +191,8 @@ static long copy_page(__u32 index, struct stack_copy* copy) {
 // Returns 0 if the ring has no room.
 __noinline int submit_sample(void) {
   struct scratch* scratch = find_scratch();
-  if (scratch == NULL) {
+  struct cause_scratch* causes = find_cause_scratch();
+  if (scratch == NULL || causes == NULL) {
     return 0;
   }
   struct pp_sample* sample = &scratch->sample;
@@ -198,12 +200,16 @@ __noinline int submit_sample(void) {
   __u64 link_bytes = sample->frame_links * sizeof(struct pp_frame_link);
   barrier_var(head_bytes);
   barrier_var(link_bytes);
-  if (head_bytes > offsetof(struct scratch, links) || link_bytes > sizeof(scratch->links)) {
+  __u64 cause_bytes = sample->cause_bytes;
+  barrier_var(cause_bytes);
+  if (head_bytes > offsetof(struct scratch, links) || link_bytes > sizeof(scratch->links) ||
+      cause_bytes > PP_CAUSE_BYTES) {
     return 0;
   }
   // The verifier wants every slice a whole page long, so a record with a stack has a spare page.
   __u32 stack_bytes = sample->stack_bytes + sample->home_bytes;
-  __u32 bytes = head_bytes + link_bytes + (stack_bytes != 0 ? stack_bytes + PAGE_BYTES : 0);
+  __u32 bytes =
+      head_bytes + link_bytes + cause_bytes + (stack_bytes != 0 ? stack_bytes + PAGE_BYTES : 0);
   struct stack_copy copy;
   if (bpf_ringbuf_reserve_dynptr(&samples, bytes, 0, &copy.record) != 0) {
     bpf_ringbuf_discard_dynptr(&copy.record, 0);
@@ -211,7 +217,8 @@ __noinline int submit_sample(void) {
   }
   bpf_dynptr_write(&copy.record, 0, scratch, head_bytes, 0);
   bpf_dynptr_write(&copy.record, head_bytes, scratch->links, link_bytes, 0);
-  copy.offset = head_bytes + link_bytes;
+  bpf_dynptr_write(&copy.record, head_bytes + link_bytes, causes->items, cause_bytes, 0);
+  copy.offset = head_bytes + link_bytes + cause_bytes;
   copy.from = sample->stack_address;
   copy.end = copy.from + sample->stack_bytes;
   bpf_loop(PP_MAX_STACK_BYTES / PAGE_BYTES + 1, copy_page, &copy, 0);
@@ -253,6 +260,40 @@ static __always_inline __u16 context_of(struct task_struct* task) {
   return KERNEL_READ(task, mm) != NULL ? PP_IN_PROGRAM : PP_IN_KERNEL_THREAD;
 }
 
+// Looks at the registers and the stack of a thread that is running its program. It is a function of
+// its own so that its large frame does not count against the stack of the readers of causes.
+__noinline int look_at_program(void) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct thread_state* thread = find_thread(task);
+  struct scratch* scratch = find_scratch();
+  if (thread == NULL || scratch == NULL) {
+    return 0;
+  }
+  struct pp_sample* sample = &scratch->sample;
+  struct pt_regs regs;
+  bpf_probe_read_kernel(&regs, sizeof(regs), (void*)bpf_task_pt_regs(task));
+  copy_registers(sample->registers, &regs);
+  sample->stack_top = thread->stack_top;
+  drop_focus_if_gone(thread, sample->registers[REGISTER_STACK_POINTER]);
+  if (!is_32_bit(&regs)) {
+    undo_uprobe(sample, task);
+    choose_windows(sample, task);
+    scratch->stack_switches = 0;
+    scratch->links[0].address = sample->registers[REGISTER_FRAME_POINTER];
+    bpf_loop(4 * PP_MAX_FRAME_LINKS, follow_frame_pointer, NULL, 0);
+  }
+  sight_library(task, thread, sample);
+  return 0;
+}
+
+static __always_inline void add_causes(struct pp_sample* sample) {
+  struct cause_scratch* causes = find_cause_scratch();
+  if (causes != NULL && control.compilers_recognized != 0) {
+    sample->cause_reader = read_causes(sample->registers[REGISTER_STACK_POINTER]);
+    sample->cause_bytes = causes->bytes;
+  }
+}
+
 SEC("perf_event")
 int on_timer(struct bpf_perf_event_data* context) {
   struct task_struct* task = bpf_get_current_task_btf();
@@ -283,19 +324,8 @@ int on_timer(struct bpf_perf_event_data* context) {
     sample->kernel_frames = bytes > 0 ? (__u64)bytes / sizeof(__u64) : 0;
   }
   if (sample->context == PP_IN_PROGRAM) {
-    struct pt_regs regs;
-    bpf_probe_read_kernel(&regs, sizeof(regs), (void*)bpf_task_pt_regs(task));
-    copy_registers(sample->registers, &regs);
-    sample->stack_top = thread->stack_top;
-    drop_focus_if_gone(thread, sample->registers[REGISTER_STACK_POINTER]);
-    if (!is_32_bit(&regs)) {
-      undo_uprobe(sample, task);
-      choose_windows(sample, task);
-      scratch->stack_switches = 0;
-      scratch->links[0].address = sample->registers[REGISTER_FRAME_POINTER];
-      bpf_loop(4 * PP_MAX_FRAME_LINKS, follow_frame_pointer, NULL, 0);
-    }
-    sight_library(task, thread, sample);
+    look_at_program();
+    add_causes(sample);
   }
   if (submit_sample()) {
     return 0;
@@ -306,6 +336,7 @@ int on_timer(struct bpf_perf_event_data* context) {
   sample->flags |= PP_STACK_DROPPED;
   if (!submit_sample()) {
     __sync_fetch_and_add(&counters.samples_lost, 1);
+    forget_sent_texts();
   }
   return 0;
 }

@@ -17,6 +17,22 @@ struct sighted_mapping {
   __u64 bytes;
 };
 
+#define COMPILER_IMAGES 3
+
+// Where a process has mapped a compiler's file.
+struct compiler_image {
+  __u64 key[3];  // A pp_compiler_key, or zeros if there is no such file.
+  __u64 bias;    // What to add to an ELF address.
+};
+
+// The result of the latest search of a thread's mappings. See causes/causes.bpf.c.
+struct compiler_images {
+  struct compiler_image parts[COMPILER_IMAGES];
+  __u64 time;
+  __u64 state;
+  __u64 searches;
+};
+
 struct thread_state {
   __u32 tid;  // These two are first, for userspace to read.
   __u32 pid;
@@ -43,6 +59,7 @@ struct thread_state {
   __u64 last_hit_address;
   __u32 last_hit_file;
   __u32 last_hit_generation;
+  struct compiler_images compiler;
 };
 
 struct process_state {

@@ -25,6 +25,7 @@ enum class Question : uint32_t {
   kReadCode,
   kDisassemble,
   kDemangle,
+  kRecognizeCompiler,
   kFetchDebugFile,  // For the debuginfod helper, which speaks the same way.
   kGate,            // And for the gate, whose messages say what they are themselves.
 };

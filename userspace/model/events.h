@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "model/causes.h"
 #include "model/ids.h"
 #include "model/markers.h"
 #include "model/registers.h"
@@ -76,6 +77,7 @@ struct SampleEvent {
   std::vector<FrameLink> links;
   StackWindow stack;
   StackWindow home;  // The top of the thread's own stack, when it runs on another.
+  Causes causes;
 };
 
 struct StartEvent {

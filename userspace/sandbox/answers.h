@@ -140,4 +140,22 @@ struct ProbePlan {
   auto fields() { return std::tie(refusal, entry, loops_to_entry, exits); }
 };
 
+// A piece of a compiler that has been found in a file. See causes/compiler.h.
+struct CompilerPart {
+  uint32_t part = 0;  // A pp_compiler_part.
+  // If it cannot be read, why not. This ends the warning "causes are unknown for PROGRAM: ".
+  std::string problem;
+  std::vector<uint8_t> layout;  // Otherwise, the bytes of the structure that its BPF reader takes.
+
+  auto fields() { return std::tie(part, problem, layout); }
+};
+
+struct CompilerFile {
+  std::vector<CompilerPart> parts;  // Empty if it is no compiler.
+  FileOffset code_offset{};         // Of the first page of its first executable segment.
+  ElfAddress code_address{};
+
+  auto fields() { return std::tie(parts, code_offset, code_address); }
+};
+
 }  // namespace phaseprof

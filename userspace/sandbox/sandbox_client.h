@@ -8,8 +8,8 @@
 
 #include "base/clock.h"
 #include "base/helper_process.h"
-#include "sandbox/answers.h"
 #include "ipc/messages.h"
+#include "sandbox/answers.h"
 
 namespace phaseprof {
 
@@ -45,6 +45,8 @@ class SandboxClient {
       int file, std::vector<FunctionQuery> queries);
   std::vector<std::string> nearest_functions(int file, std::string name);
   std::optional<std::vector<ProbePlan>> plan_probes(int file, std::vector<PlanRequest> requests);
+
+  std::optional<CompilerFile> recognize_compiler(int file);
 
   // Whether the last question went unanswered because the child blocked on one of its files.
   bool was_blocked() const { return was_blocked_; }

@@ -4,15 +4,16 @@
 
 #include <list>
 
+#include "ipc/messages.h"
+#include "ipc/wire.h"
+#include "sandboxed/compilers/recognize.h"
+#include "sandboxed/confine.h"
 #include "sandboxed/demangle.h"
 #include "sandboxed/describe.h"
 #include "sandboxed/disassembly.h"
 #include "sandboxed/function_search.h"
 #include "sandboxed/probe_plan.h"
 #include "sandboxed/symbolizer.h"
-#include "sandboxed/confine.h"
-#include "ipc/messages.h"
-#include "ipc/wire.h"
 
 namespace phaseprof {
 namespace {
@@ -44,6 +45,8 @@ class Server {
         return wire::encode(ask_symbolizer(std::move(message), &Symbolizer::code_of));
       case Question::kDescribe:
         return wire::encode(describe(file));
+      case Question::kRecognizeCompiler:
+        return wire::encode(recognize_compiler(file));
       case Question::kChecksum:
         return wire::encode(debug_link_checksum(file));
       case Question::kFindFunctions:

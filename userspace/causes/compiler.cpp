@@ -1,0 +1,70 @@
+#include "causes/compiler.h"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "causes/gcc/gcc.h"
+
+namespace phaseprof {
+namespace {
+
+// In the order of pp_no_subject.
+constexpr std::array<std::string_view, 6> kNoSubjectReasons = {
+    "unreadable", "unknown compiler", "starting up", "exiting", "between subjects", "outside LLVM"};
+
+int line_of(const CauseItem& item) {
+  return item.number <= std::numeric_limits<int>::max() ? static_cast<int>(item.number) : 0;
+}
+
+std::string_view template_category(const CauseItem& item) {
+  if (item.detail == PP_TEMPLATE_CLASS) {
+    return kClassTemplate;
+  }
+  return item.detail == PP_TEMPLATE_FUNCTION ? kFunctionTemplate : "";
+}
+
+}  // namespace
+
+const std::vector<Compiler>& compilers() {
+  static const std::vector<Compiler> all = {gcc_compiler()};
+  return all;
+}
+
+SubjectChain assemble_chain(std::span<const CauseItem> items) {
+  SubjectChain chain;
+  std::optional<size_t> latest_file;
+  std::optional<size_t> latest_declaration;
+  for (const CauseItem& item : items) {
+    if (item.kind == PP_CAUSE_FILE) {
+      if (latest_file) {
+        chain[*latest_file].line = line_of(item);
+      }
+      latest_file = chain.size();
+      chain.push_back({SubjectKind::kFile, item.text});
+    } else if (item.kind == PP_CAUSE_TEMPLATE) {
+      latest_declaration = chain.size();
+      chain.push_back({SubjectKind::kTemplate, item.text, std::string(template_category(item))});
+    } else if (item.kind == PP_CAUSE_FUNCTION) {
+      latest_declaration = chain.size();
+      chain.push_back({SubjectKind::kFunction, item.text});
+    } else if (item.kind == PP_CAUSE_PASS) {
+      chain.push_back({SubjectKind::kPass, item.text});
+    } else if (item.kind == PP_CAUSE_SCOPE && latest_declaration) {
+      chain[*latest_declaration].name.insert(0, item.text + "::");
+    } else if (item.kind == PP_CAUSE_SOURCE && latest_declaration) {
+      chain[*latest_declaration].file = item.text;
+      chain[*latest_declaration].line = line_of(item);
+    }
+  }
+  std::ranges::reverse(chain);
+  std::ranges::stable_sort(chain, {}, &Subject::kind);
+  return chain;
+}
+
+SubjectChain no_subject(pp_no_subject reason) {
+  const size_t index = reason < kNoSubjectReasons.size() ? reason : PP_UNREADABLE;
+  return {{SubjectKind::kNone, std::string(kNoSubjectReasons.at(index))}};
+}
+
+}  // namespace phaseprof

@@ -1,0 +1,44 @@
+#include "sandboxed/compilers/recognize.h"
+
+#include <array>
+
+#include "sandboxed/compilers/binary.h"
+#include "sandboxed/compilers/gcc.h"
+
+namespace phaseprof {
+namespace {
+
+// A recognizer returns nothing if the file does not hold its part at all.
+using Recognizer = std::optional<CompilerPart> (*)(const CompilerBinary& binary);
+
+constexpr std::array<Recognizer, 1> kRecognizers = {recognize_gcc};
+
+}  // namespace
+
+CompilerFile recognize_compiler(int descriptor) {
+  constexpr uint64_t kPageMask = ~uint64_t{4095};
+  const CompilerBinary binary(descriptor);
+  Elf* elf = binary.elf().handle();
+  CompilerFile file;
+  GElf_Ehdr header;
+  if (gelf_getehdr(elf, &header) == nullptr || header.e_machine != EM_X86_64 ||
+      gelf_getclass(elf) != ELFCLASS64) {
+    return file;
+  }
+  GElf_Phdr segment;
+  for (int i = 0; gelf_getphdr(elf, i, &segment) != nullptr; ++i) {
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0) {
+      file.code_offset = FileOffset{segment.p_offset & kPageMask};
+      file.code_address = ElfAddress{segment.p_vaddr & kPageMask};
+      break;
+    }
+  }
+  for (const Recognizer recognize : kRecognizers) {
+    if (std::optional<CompilerPart> part = recognize(binary)) {
+      file.parts.push_back(std::move(*part));
+    }
+  }
+  return file;
+}
+
+}  // namespace phaseprof
