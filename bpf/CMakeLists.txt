@@ -1,7 +1,7 @@
 # Compiles each program, links them into one object and wraps that in a skeleton header.
-# `state` comes first: bpftool's linker needs maps defined before they are used.
-set(programs state lifecycle memory sampler kernel_symbols markers allocations gate
-  causes/causes causes/images causes/items causes/gcc causes/llvm)
+# `state` and `causes/causes` come first: bpftool's linker needs maps defined before they are used.
+set(programs state causes/causes causes/images causes/items causes/gcc causes/llvm
+  lifecycle memory sampler kernel_symbols markers allocations gate)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/causes)
 
 foreach(program IN LISTS programs)

@@ -58,7 +58,7 @@ SubjectChain assemble_chain(std::span<const CauseItem> items) {
     }
   }
   std::ranges::reverse(chain);
-  std::ranges::stable_sort(chain, {}, &Subject::kind);
+  std::ranges::stable_sort(chain, {}, &ChainedSubject::kind);
   return chain;
 }
 

@@ -47,7 +47,7 @@ namespace phaseprof {
 
 // A SubjectRow without its ids. Empty texts and a line of 0 mean "not known". Paths are as the
 // compiler has them, so they may be relative.
-struct Subject {
+struct ChainedSubject {
   SubjectKind kind = SubjectKind::kNone;
   std::string name;
   std::string category;
@@ -55,11 +55,11 @@ struct Subject {
   int line = 0;
   std::string arguments;
 
-  bool operator==(const Subject&) const = default;
+  bool operator==(const ChainedSubject&) const = default;
 };
 
 // From the root to the leaf: files, then templates, then a function, then passes.
-using SubjectChain = std::vector<Subject>;
+using SubjectChain = std::vector<ChainedSubject>;
 
 struct Compiler {
   pp_compiler_part reader = PP_PART_GCC;
