@@ -68,9 +68,11 @@ enum pp_no_subject {
   PP_UNREADABLE,        // A read failed, or what was read did not pass a check.
   PP_UNKNOWN_COMPILER,  // The item's text says why.
   PP_STARTING_UP,
+  PP_FINISHING,  // It has compiled everything, and is writing debug information or the like.
   PP_EXITING,
   PP_BETWEEN_SUBJECTS,  // The compiler is at work, but on no file, template, function or pass.
   PP_OUTSIDE_LLVM,      // In rustc's own front end, for example.
+  PP_NOT_RECOGNIZED,    // Its file is still being looked at, is not yet mapped, or exports nothing.
 };
 
 // One fact about a sample. A text is sent once and then referred to by its slot: each CPU has

@@ -10,8 +10,9 @@ namespace phaseprof {
 namespace {
 
 // In the order of pp_no_subject.
-constexpr std::array<std::string_view, 6> kNoSubjectReasons = {
-    "unreadable", "unknown compiler", "starting up", "exiting", "between subjects", "outside LLVM"};
+constexpr std::array<std::string_view, 8> kNoSubjectReasons = {
+    "unreadable", "unknown compiler", "starting up",  "finishing",
+    "exiting",    "between subjects", "outside LLVM", "compiler not recognized"};
 
 int line_of(const CauseItem& item) {
   return item.number <= std::numeric_limits<int>::max() ? static_cast<int>(item.number) : 0;

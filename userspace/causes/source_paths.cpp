@@ -1,0 +1,50 @@
+#include "causes/source_paths.h"
+
+#include <filesystem>
+
+#include "files/contents.h"
+
+namespace phaseprof {
+namespace {
+
+constexpr size_t kMaxPathBytes = size_t{4} << 20;
+constexpr size_t kPathEntryBytes = 96;
+
+std::string real_path_in(const Root* root, const std::filesystem::path& path) {
+  if (root != nullptr) {
+    if (std::string real = real_path_in_root(*root, path); !real.empty()) {
+      return real;
+    }
+    if (const std::string real = real_path_in_root(*root, path.parent_path()); !real.empty()) {
+      return std::filesystem::path(real) / path.filename();
+    }
+  }
+  return path.lexically_normal();
+}
+
+}  // namespace
+
+std::string SourcePaths::resolve(const Process& process, const std::string& path) {
+  const bool is_absolute = path.starts_with('/');
+  if (path.empty() || path.starts_with('<') || (!is_absolute && process.directory.empty())) {
+    return path;
+  }
+  if (bytes_ >= kMaxPathBytes) {
+    forget();
+  }
+  const auto [entry, is_new] =
+      real_paths_.try_emplace({process.root, is_absolute ? path : process.directory + "/" + path});
+  if (is_new) {
+    const std::string& absolute = entry->first.second;
+    entry->second = real_path_in(roots_.find(process.root, process.row.pid).get(), absolute);
+    bytes_ += absolute.size() + entry->second.size() + kPathEntryBytes;
+  }
+  return entry->second;
+}
+
+void SourcePaths::forget() {
+  real_paths_.clear();
+  bytes_ = 0;
+}
+
+}  // namespace phaseprof

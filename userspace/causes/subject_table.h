@@ -1,0 +1,56 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+#include <string>
+
+#include "causes/compiler.h"
+#include "causes/source_paths.h"
+#include "model/events.h"
+#include "model/rows.h"
+
+namespace phaseprof {
+
+// Gives each sample of a compiler a subject, or a reason for having none, and gives equal subjects
+// one id. Its memory is bounded: past a limit, what comes again merely gets a second id. One thread
+// owns it.
+class SubjectTable {
+ public:
+  struct Result {
+    std::optional<SubjectId> id;  // Unset if the program is not compiling.
+    std::string pass_category;    // Empty unless the subject is a pass.
+  };
+
+  // `roots` and `rows` must outlive this.
+  SubjectTable(RootTable& roots, Rows& rows) : paths_(roots), rows_(rows) {}
+
+  Result intern(const Process& process, const SampleEvent& sample);
+  // Subjects that come again after this get their rows again.
+  void start_afresh();
+
+ private:
+  // How reading one compiler has gone so far.
+  struct Record {
+    int64_t samples = 0;
+    int64_t unreadable = 0;
+    bool is_distrusted = false;
+    bool has_warned = false;
+  };
+
+  SubjectChain chain_of(const Process& process, const SampleEvent& sample);
+  SubjectChain read_chain(const Process& process, const Causes& causes);
+  Record& record_of(const Process& process);
+  SubjectChain give_up(const Process& process, std::string_view problem);
+  SubjectId intern(std::optional<SubjectId> parent, const ChainedSubject& subject);
+
+  SourcePaths paths_;
+  Rows& rows_;
+  absl::flat_hash_map<std::string, SubjectId> ids_;
+  size_t bytes_ = 0;
+  SubjectId last_id_{};
+  absl::flat_hash_map<std::pair<std::string, int64_t>, Record>
+      records_;  // By path and change time.
+};
+
+}  // namespace phaseprof
