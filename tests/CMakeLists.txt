@@ -23,7 +23,7 @@ target_link_libraries(unit_tests PRIVATE phaseprof_fuzz ${RAPIDCHECK_LIBRARY})
 
 # This fails to link if code that runs as root calls a parser that belongs in the sandbox.
 add_executable(sandbox_boundary boundary/main.cpp)
-foreach(library analysis base calls capture exporters files gate ipc naming phases pipeline probes
+foreach(library analysis base calls capture causes exporters files gate ipc naming phases pipeline probes
                 process sandbox service steps store unwind unwind_tables)
   target_link_libraries(sandbox_boundary PRIVATE phaseprof_${library})
   set_property(TARGET sandbox_boundary PROPERTY LINK_LIBRARY_OVERRIDE_phaseprof_${library} WHOLE_ARCHIVE)

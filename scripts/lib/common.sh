@@ -70,6 +70,27 @@ debian_new_rustc() {
   echo "$folder"
 }
 
+# conda_gcc VERSION: prints the folder of conda-forge's gcc of that major version. Its bin folder has
+# gcc and g++. Debian 12 has nothing newer than gcc 12.
+conda_gcc() {
+  local folder=$cache/gcc-$1 name
+  if [ ! -e "$folder/bin/g++" ]; then
+    command -v micromamba >/dev/null || die "gcc $1 comes from conda-forge; install micromamba"
+    rm -rf "$folder"
+    timeout 900 micromamba create -q -y -p "$folder" -c conda-forge "gxx_impl_linux-64=$1" >&2 ||
+      die "could not install gcc $1 from conda-forge"
+    for name in gcc g++; do
+      ln -sf "x86_64-conda-linux-gnu-$name" "$folder/bin/$name"
+    done
+  fi
+  echo "$folder"
+}
+
+# The newest gcc that phaseprof knows. GCC_VERSION makes the tests use another.
+newest_gcc() {
+  conda_gcc "${GCC_VERSION:-16}"
+}
+
 # Unpacks Debian's newest cloud kernel of a series (6.1 or 6.12) and prints the folder.
 debian_kernel() {
   local series=$1 folder=$cache/guest/kernel-$1 package
