@@ -31,7 +31,7 @@ static __always_inline void tell_gate(struct pp_lineage* record, bool is_urgent)
 
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(gate_on_fork, struct task_struct* parent, struct task_struct* child) {
-  struct pp_lineage record = {process_key(child), process_key(parent), 0, PP_FORK};
+  struct pp_lineage record = {PP_FORK, 0, process_key(child), process_key(parent)};
   __u32* is_urgent = bpf_map_lookup_elem(&probed_processes, &record.parent);
   if (is_urgent == NULL || record.process == record.parent) {
     return 0;
@@ -46,7 +46,7 @@ int BPF_PROG(gate_on_fork, struct task_struct* parent, struct task_struct* child
 
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(gate_on_exec, struct task_struct* task) {
-  struct pp_lineage record = {process_key(task), 0, 0, PP_EXEC};
+  struct pp_lineage record = {PP_EXEC, 0, process_key(task), 0};
   if (bpf_map_lookup_elem(&probed_processes, &record.process) != NULL) {
     tell_gate(&record, false);
   }
@@ -55,7 +55,7 @@ int BPF_PROG(gate_on_exec, struct task_struct* task) {
 
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(gate_on_exit, struct task_struct* task) {
-  struct pp_lineage record = {process_key(task), 0, 0, PP_EXIT};
+  struct pp_lineage record = {PP_EXIT, 0, process_key(task), 0};
   if (KERNEL_READ(task, signal, live.counter) == 0 &&
       bpf_map_delete_elem(&probed_processes, &record.process) == 0) {
     tell_gate(&record, false);

@@ -78,6 +78,7 @@ struct pp_counters {
 };
 PP_ASSERT_SIZE(pp_counters, 64);
 
+// Every record in every ring starts with a __u32 that holds its kind.
 enum pp_kind {
   PP_SAMPLE,
   PP_FORK,
@@ -92,15 +93,17 @@ enum pp_kind {
   PP_COMMAND,      // Likewise.
   PP_RESIZE,       // A process's resident memory has changed by much.
   PP_PROBING,      // A process has gained or lost the probes of a file.
+  PP_BUSY,
+  PP_SIGHTING,
 };
 
 struct pp_header {
+  __u32 kind;
+  __u32 cpu;
   __u64 time;
   __u64 process;  // Made of pid and start time, so it is never reused.
   __u32 pid;
   __u32 tid;
-  __u32 kind;
-  __u32 cpu;
 };
 PP_ASSERT_SIZE(pp_header, 32);
 
@@ -180,9 +183,10 @@ PP_ASSERT_SIZE(pp_resize, 40);
 
 // A thread of the target was on a CPU.
 struct pp_busy {
+  __u32 kind;  // PP_BUSY.
+  __u32 cpu;
   __u64 start;
   __u64 end;
-  __u64 cpu;
 };
 PP_ASSERT_SIZE(pp_busy, 24);
 
@@ -240,13 +244,15 @@ PP_ASSERT_SIZE(pp_sample, 280);
 // Asks userspace to open a file now, while the process that runs it is still there. The same ring
 // carries a copy of each pp_command that may name a response file.
 struct pp_sighting {
+  __u32 kind;  // PP_SIGHTING.
+  __u32 unused;
   struct pp_file file;
   __u64 map_start;  // 0 for the process's executable.
   __u64 map_end;
   __u32 tid;
   __u32 uid;
 };
-PP_ASSERT_SIZE(pp_sighting, 64);
+PP_ASSERT_SIZE(pp_sighting, 72);
 
 enum pp_site_flags {
   PP_SITE_ENTRY = 1,  // The stack pointer is at the return address of a call that starts a span.
@@ -331,10 +337,10 @@ PP_ASSERT_SIZE(pp_probing, 40);
 
 // A fork, exec or exit of a process that has probes. Only the gate reads these.
 struct pp_lineage {
+  __u32 kind;  // PP_FORK, PP_EXEC or PP_EXIT.
+  __u32 pid;   // This and the parent are set only for a fork.
   __u64 process;
-  __u64 parent;  // This and the pid are set only for a fork.
-  __u32 pid;
-  __u32 kind;
+  __u64 parent;
 };
 PP_ASSERT_SIZE(pp_lineage, 24);
 

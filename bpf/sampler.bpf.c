@@ -93,7 +93,7 @@ static __always_inline void sight_library(struct task_struct* task, struct threa
       return;
     }
   }
-  struct pp_sighting sighting = {.tid = thread->tid};
+  struct pp_sighting sighting = {.kind = PP_SIGHTING, .tid = thread->tid};
   bpf_find_vma(task, pc, sight_mapping, &sighting, 0);
   for (int at = SIGHTED_MAPPINGS - 1; at > 0; at--) {
     sighted[at] = sighted[at - 1];

@@ -8,7 +8,7 @@
 
 // Reports the interval that the thread has run for, if it is running.
 static __always_inline void end_busy_interval(struct thread_state* thread, __u64 now) {
-  struct pp_busy record = {thread->busy_since, now, bpf_get_smp_processor_id()};
+  struct pp_busy record = {PP_BUSY, bpf_get_smp_processor_id(), thread->busy_since, now};
   thread->busy_since = 0;
   if (settings.busy_ring_bytes != 0 && record.start != 0 &&
       bpf_ringbuf_output(&busy, &record, sizeof(record),

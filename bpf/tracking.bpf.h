@@ -69,7 +69,7 @@ static __always_inline struct task_struct* parent_of(struct task_struct* task, _
 static __always_inline void emit_start(struct task_struct* task, struct thread_state* thread,
                                        struct process_state* process, __u32 kind) {
   struct mm_struct* mm = KERNEL_READ(task, mm);
-  struct pp_sighting sighting = {.tid = thread->tid};
+  struct pp_sighting sighting = {.kind = PP_SIGHTING, .tid = thread->tid};
   identify_file(&sighting.file, task, KERNEL_READ(mm, exe_file));
   if (kind == PP_EXEC) {
     announce_file(&sighting);

@@ -12,10 +12,10 @@ namespace {
 constexpr std::string_view kTemplate =
 #include "page_template.inc"
     ;
-constexpr std::string_view kStyle =
+constexpr std::string_view kPageStyle =
 #include "page_style.inc"
     ;
-constexpr std::string_view kScript =
+constexpr std::string_view kPageScript =
 #include "page_script.inc"
     ;
 
@@ -24,8 +24,8 @@ constexpr std::string_view kScript =
 // In base64, no name can end the element that holds it.
 std::string page_html(const Selection& selection, const PageOptions& options) {
   return absl::StrReplaceAll(std::string(kTemplate),
-                             {{"@STYLE@", std::string(kStyle)},
-                              {"@SCRIPT@", std::string(kScript)},
+                             {{"@STYLE@", std::string(kPageStyle)},
+                              {"@SCRIPT@", std::string(kPageScript)},
                               {"@DATA@", absl::Base64Escape(gzip(page_data(selection, options)))}});
 }
 

@@ -1,9 +1,9 @@
 #include "exporters/page/page_data.h"
 
+#include "analysis/builds/schedule.h"
 #include "analysis/stacks/annotation.h"
 #include "analysis/stacks/call_tree.h"
 #include "analysis/stacks/labeller.h"
-#include "analysis/builds/schedule.h"
 #include "analysis/utilization/utilization.h"
 #include "base/exit_status.h"
 #include "base/text.h"

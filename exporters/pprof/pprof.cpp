@@ -29,8 +29,8 @@ enum class Profile : Tag {
 };
 enum class ValueType : Tag { kType = 1, kUnit = 2 };
 enum class Sample : Tag { kLocation = 1, kValue = 2, kLabel = 3 };
-enum class Label : Tag { kKey = 1, kText = 2 };
-enum class Mapping : Tag { kId = 1, kLimit = 3, kFile = 5, kBuildId = 6, kHasFunctions = 7 };
+enum class ProtoLabel : Tag { kKey = 1, kText = 2 };
+enum class ProtoMapping : Tag { kId = 1, kLimit = 3, kFile = 5, kBuildId = 6, kHasFunctions = 7 };
 enum class Location : Tag { kId = 1, kMapping = 2, kAddress = 3, kLine = 4 };
 enum class Line : Tag { kFunction = 1, kLine = 2 };
 enum class Function : Tag { kId = 1, kName = 2, kFile = 4 };
@@ -75,9 +75,9 @@ class Builder {
     sample.add_packed_uint64(Sample::kLocation, locations.rbegin(), locations.rend());
     sample.add_packed_int64(Sample::kValue, values.begin(), values.end());
     for (const auto& [key, value] : labels) {
-      pbf_builder<Label> label(sample, Sample::kLabel);
-      label.add_int64(Label::kKey, key);
-      label.add_int64(Label::kText, value);
+      pbf_builder<ProtoLabel> label(sample, Sample::kLabel);
+      label.add_int64(ProtoLabel::kKey, key);
+      label.add_int64(ProtoLabel::kText, value);
     }
   }
 
@@ -118,12 +118,12 @@ class Builder {
     if (mappings_.insert(id).second) {
       const FileRow& file = recording_.file(id);
       const std::pair ids = {text(file.path), text(file.build_id)};
-      pbf_builder<Mapping> message(profile_, Profile::kMapping);
-      message.add_uint64(Mapping::kId, raw(id));
-      message.add_uint64(Mapping::kLimit, std::numeric_limits<int64_t>::max());
-      message.add_int64(Mapping::kFile, ids.first);
-      message.add_int64(Mapping::kBuildId, ids.second);
-      message.add_bool(Mapping::kHasFunctions, true);
+      pbf_builder<ProtoMapping> message(profile_, Profile::kMapping);
+      message.add_uint64(ProtoMapping::kId, raw(id));
+      message.add_uint64(ProtoMapping::kLimit, std::numeric_limits<int64_t>::max());
+      message.add_int64(ProtoMapping::kFile, ids.first);
+      message.add_int64(ProtoMapping::kBuildId, ids.second);
+      message.add_bool(ProtoMapping::kHasFunctions, true);
     }
     return raw(id);
   }

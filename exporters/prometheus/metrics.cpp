@@ -149,7 +149,8 @@ void Metrics::begin_run(size_t max_series, const std::vector<std::string>& owner
   totals_.clear();
 }
 
-void Metrics::charge(const ExecRow& exec, const PhaseRow* phase, const UsageDeltas::Amounts& amounts) {
+void Metrics::charge(const ExecRow& exec, const PhaseRow* phase,
+                     const UsageDeltas::Amounts& amounts) {
   if (amounts == UsageDeltas::Amounts{}) {
     return;
   }
@@ -260,9 +261,8 @@ void Metrics::observe_coverage(const Batch& batch) {
 
 void Metrics::observe(const Batch& batch) {
   ranking_.observe(batch, now());
-  usage_deltas_.post(batch, [this](const ExecRow& exec, const PhaseRow* phase, const auto& amounts) {
-    charge(exec, phase, amounts);
-  });
+  usage_deltas_.post(batch, [this](const ExecRow& exec, const PhaseRow* phase,
+                                   const auto& amounts) { charge(exec, phase, amounts); });
   observe_phases(batch);
   observe_runs(batch);
   observe_steps(batch);

@@ -12,7 +12,7 @@ constexpr std::array<std::string_view, 4> kTrendKeys = {"under_floor", "within_n
 constexpr std::array<std::string_view, 4> kTrendTexts = {"under the floor", "within the noise",
                                                          "grew", "shrank"};
 
-struct Section {
+struct DiffSection {
   std::string_view key;
   std::string title;
   Table table;
@@ -68,7 +68,7 @@ Table list_of(const std::vector<Change>& changes, std::string_view heading) {
   });
 }
 
-std::vector<Section> sections_of(const Comparison& all, const std::vector<Change>& failures) {
+std::vector<DiffSection> sections_of(const Comparison& all, const std::vector<Change>& failures) {
   return {
       {"totals", "Totals",
        tabulate(std::vector{all.wall, all.cpu, all.memory},
@@ -106,11 +106,11 @@ std::string headline(const Comparison& all) {
 
 void write_diff(const Comparison& comparison, const std::vector<Change>& failures,
                 TableFormat format, size_t limit, Sink& out) {
-  std::vector<Section> sections = sections_of(comparison, failures);
+  std::vector<DiffSection> sections = sections_of(comparison, failures);
   if (format == TableFormat::kJson) {
     out << fmt::format(R"({{"base_recordings": {}, "new_recordings": {}, "matched_steps": {})",
                        comparison.base_runs, comparison.new_runs, comparison.matched_steps);
-    for (const Section& section : sections) {
+    for (const DiffSection& section : sections) {
       write_table(section.table, format, out << ", \"" << section.key << "\": ");
     }
     out << "}\n";

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "exporters/views/build_lines.h"
 #include "exporters/encoding/units.h"
+#include "exporters/views/build_lines.h"
 
 namespace phaseprof {
 namespace {
@@ -17,10 +17,6 @@ using Section = SummaryLine::Section;
 constexpr size_t kCategoriesInALine = 5;
 constexpr size_t kLeastSlowestLines = 3;
 constexpr size_t kMaxTargetCharacters = 200;
-
-double seconds(int64_t nanoseconds) {
-  return to_seconds(Nanos(nanoseconds));
-}
 
 double percent(double part, double whole) {
   return whole > 0 ? 100 * part / whole : 0;
@@ -50,8 +46,8 @@ void add_run_lines(const Summary& summary, SummaryLines& lines) {
   lines.push_back(
       {Section::kRun, "Time",
        fmt::format("{} wall, {} of CPU in {} process{}",
-                   summary.wall_ns ? seconds_text(seconds(*summary.wall_ns)) : "unknown",
-                   seconds_text(seconds(summary.cpu_ns)), summary.processes,
+                   summary.wall_ns ? seconds_text(to_seconds(Nanos(*summary.wall_ns))) : "unknown",
+                   seconds_text(to_seconds(Nanos(summary.cpu_ns))), summary.processes,
                    summary.processes == 1 ? "" : "es")});
   if (summary.build.steps > 0) {
     add_step_lines(summary.build, lines);
@@ -70,9 +66,9 @@ void add_category_lines(const Summary& summary, SummaryLines& lines) {
     if (at % kCategoriesInALine == 0) {
       lines.push_back({Section::kCpu, at == 0 ? "CPU" : ""});
     }
-    lines.back().text +=
-        fmt::format("{}{} {:.1f}%", at % kCategoriesInALine == 0 ? "" : ", ", categories[at].first,
-                    percent(seconds(categories[at].second), seconds(summary.cpu_ns)));
+    lines.back().text += fmt::format(
+        "{}{} {:.1f}%", at % kCategoriesInALine == 0 ? "" : ", ", categories[at].first,
+        percent(to_seconds(Nanos(categories[at].second)), to_seconds(Nanos(summary.cpu_ns))));
   }
 }
 
@@ -97,9 +93,10 @@ void add_sample_lines(const Summary& summary, SummaryLines& lines) {
       {Section::kQuality, "Samples",
        fmt::format("{} at {:.0f} Hz: {}, {}", summary.samples, 1 / to_seconds(summary.period),
                    seconds_text(sampled),
-                   summary.scope.empty() ? fmt::format("{:.1f}% of the kernel's account",
-                                                       percent(sampled, seconds(summary.cpu_ns)))
-                                         : "all in the scope '" + summary.scope + "'")});
+                   summary.scope.empty()
+                       ? fmt::format("{:.1f}% of the kernel's account",
+                                     percent(sampled, to_seconds(Nanos(summary.cpu_ns))))
+                       : "all in the scope '" + summary.scope + "'")});
   if (summary.whole_stack_ratio) {
     const auto cut = summary.stack_counts(StackOutcome::kTruncated, StackOutcome::kNoMapping);
     const auto none = summary.stack_counts(StackOutcome::kExec, StackOutcome::kKernelThread);
@@ -127,10 +124,10 @@ void add_quality_lines(const Summary& summary, SummaryLines& lines) {
     lines.push_back({Section::kQuality, "Degraded", counted(summary.degraded, "times")});
   }
   if (summary.overhead_cpu_ns) {
-    const double own = seconds(*summary.overhead_cpu_ns);
+    const double own = to_seconds(Nanos(*summary.overhead_cpu_ns));
     lines.push_back({Section::kQuality, "Overhead",
                      fmt::format("{} of CPU, {:.1f}% of the target's, {}", seconds_text(own),
-                                 percent(own, seconds(summary.cpu_ns)),
+                                 percent(own, to_seconds(Nanos(summary.cpu_ns))),
                                  summary.bpf_run_ns ? "BPF included" : "BPF not counted")});
   }
 }

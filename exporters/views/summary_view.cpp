@@ -12,10 +12,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-double seconds(int64_t nanoseconds) {
-  return to_seconds(Nanos(nanoseconds));
-}
-
 Fields build_fields(const Explanation& build) {
   const std::optional<Verdict>& verdict = build.verdict;
   const std::optional<StepRow>& largest = build.largest;
@@ -41,7 +37,7 @@ Table scalars_of(const Summary& whole) {
                   {{"kernel"}, summary.kernel},
                   {{"exit_status"}, cell_of(summary.exit_status)},
                   {{"wall_seconds"}, seconds_of(summary.wall_ns)},
-                  {{"cpu_seconds"}, seconds(summary.cpu_ns)},
+                  {{"cpu_seconds"}, to_seconds(Nanos(summary.cpu_ns))},
                   {{"processes"}, summary.processes},
                   {{"peak_rss_bytes"}, cell_of(summary.peak_rss_bytes)},
                   {{"period_seconds"}, to_seconds(summary.period)},
@@ -81,7 +77,7 @@ void write_json(const Summary& summary, Sink& out) {
   object["wall_share_by_bound"] = shares;
   Json& categories = object["cpu_seconds_by_category"] = Json::object();
   for (const auto& [category, cpu_ns] : summary.cpu_by_category) {
-    categories[category] = seconds(cpu_ns);
+    categories[category] = to_seconds(Nanos(cpu_ns));
   }
   object["samples_by_stack"] =
       summary.stack_counts(StackOutcome::kWhole, StackOutcome::kKernelThread);

@@ -20,6 +20,7 @@
 #include "service/own_usage.h"
 #include "service/state_directory.h"
 #include "service/window.h"
+#include "service/window_cutter.h"
 
 namespace phaseprof {
 namespace {
@@ -131,7 +132,7 @@ class Host {
   void add_sample(int process) {
     descend<0>(descent_, kDepth);
     const auto pid = static_cast<uint32_t>(kFirstPid + process);
-    const pp_header header{static_cast<uint64_t>(time.count()), pid, pid, pid, PP_SAMPLE};
+    const pp_header header{PP_SAMPLE, 0, static_cast<uint64_t>(time.count()), pid, pid, pid};
     std::memcpy(descent_.record.data(), &header, sizeof(header));
     records.push_back(descent_.record);
   }
@@ -169,7 +170,7 @@ class Consumer {
       recorder_.apply(*event);
     }
     recorder_.tend(host.time);
-    Batch batch = recorder_.take_batch(start_, host.time, ends_window);
+    Batch batch = take_window_batch(recorder_, start_, host.time, ends_window);
     batch.totals = {{counter::kStartUnixNs, 1}, {counter::kPeriodNs, kPeriod.count()}};
     whole += batch.samples_by_outcome.at(raw(StackOutcome::kWhole));
     metrics_.observe(batch);
@@ -190,7 +191,9 @@ class Consumer {
   Nanos start_ = now();
   EventOrder order_;
   FileTable files_;
-  Recorder recorder_{{.period = kPeriod, .reports_open_work = true, .keeps_commands = false},
+  Recorder recorder_{{.period = kPeriod,
+                      .steps = {.keeps_commands = false, .is_one_build = false},
+                      .gets_progress = true},
                      files_,
                      [](int) { return ""; }};
   Namer namer_{{.own_root = files_.roots().own()}};

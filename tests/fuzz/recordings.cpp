@@ -2,20 +2,21 @@
 
 #include "analysis/recording/loading.h"
 #include "analysis/recording/merger.h"
-#include "analysis/comparison/stack_comparison.h"
+#include "analysis/recording/process_joiner.h"
+#include "analysis/stacks/stack_tally.h"
 #include "analysis/utilization/utilization.h"
 #include "base/byte_reader.h"
-#include "exporters/views/benchmark_text.h"
-#include "exporters/views/calls_view.h"
-#include "exporters/views/detail_views.h"
-#include "exporters/views/diff_view.h"
 #include "exporters/flame_graph/flame_graph.h"
 #include "exporters/folded/folded.h"
 #include "exporters/page/page.h"
 #include "exporters/pprof/pprof.h"
+#include "exporters/trace/trace.h"
+#include "exporters/views/benchmark_text.h"
+#include "exporters/views/calls_view.h"
+#include "exporters/views/detail_views.h"
+#include "exporters/views/diff_view.h"
 #include "exporters/views/steps_view.h"
 #include "exporters/views/summary_view.h"
-#include "exporters/trace/trace.h"
 #include "exporters/views/views.h"
 #include "store/columns.h"
 #include "store/reader.h"
@@ -35,9 +36,14 @@ void write_reports(const Selection& selection, TableFormat format, Sink& out) {
     write(utilization_view(utilization_curve(series, windows)));
   };
   write_summary(summarize(selection), format, out);
-  write(phases_view(selection));
+  PhaseTally phases;
+  phases.add_samples(selection);
+  phases.add_processes(selection);
+  write(phases_view(phases));
   write(processes_view(selection));
-  write(functions_view(selection));
+  FunctionTally functions;
+  functions.add(selection);
+  write(functions_view(functions));
   attempt([&] { write(steps_view(selection, "wait", SIZE_MAX)); });
   attempt([&] { write(scopes_view(selection)); });
   attempt([&] { write_calls(selection, {}, format, out); });
@@ -47,7 +53,7 @@ void write_reports(const Selection& selection, TableFormat format, Sink& out) {
 
 void write_exports(const Selection& selection, Sink& out) {
   write_folded(label_stacks(selection), out);
-  write_flame_graph(selection, out);
+  write_flame_graph(label_stacks(selection), "title", out);
   write_pprof(selection, out);
   write_trace(selection, out);
   static SandboxClient sandbox(BUILD_FOLDER "/phaseprof");
@@ -65,9 +71,9 @@ void write_comparison(const Selection& selection, Sink& out) {
   now.add(selection);
   const Comparison comparison = compare(base, now, {});
   write_diff(comparison, failures_above(comparison, 1), TableFormat::kText, SIZE_MAX, out);
-  StackComparison stacks;
-  stacks.add(before, true, 1);
-  stacks.add(selection, false, 1);
+  StackTally stacks(1000);
+  stacks.add(label_stacks(before), 1, true);
+  stacks.add(label_stacks(selection));
   write_differential_flame_graph(stacks.finish(), out);
 }
 
@@ -84,6 +90,12 @@ void show(const Fd& file) {
   });
   const Recording outline = load_recording(path_of(file.get()), {.programs = false});
   write_summary(summarize(Selection(outline)), TableFormat::kCsv, out);
+  PhaseTally phases;
+  ProcessJoiner joiner(
+      [&phases](const Recording& whole) { phases.add_processes(Selection(whole)); });
+  joiner.add(recording, {});
+  joiner.add(recording, recording.wall());
+  joiner.finish();
   Merger merger;
   merger.add(recording);
   merger.add(recording);

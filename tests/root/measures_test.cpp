@@ -9,7 +9,7 @@
 namespace phaseprof::test {
 namespace {
 
-constexpr double kMiB = 1 << 20;
+constexpr double kMebibyte = 1 << 20;
 
 class Measures : public ProfileTest {
  protected:
@@ -52,10 +52,10 @@ TEST_F(MemoryMarkers, APeakThatIsFreedAfterAHigherOneIsSeen) {
   const double own = std::stod(run("record --phase spike --phase grow -- $FIX/phases memory"));
   const Row spike = phase("spike");
   EXPECT_NEAR(spike["peak_rss_bytes"] / own, 1, 0.05);
-  EXPECT_NEAR(spike["rss_delta_bytes"], 0, 2 * kMiB);
-  EXPECT_NEAR(spike["page_faults"], 200 * kMiB / 4096, 100);
-  EXPECT_NEAR(phase("grow")["rss_delta_bytes"], 40 * kMiB, 2 * kMiB);
-  EXPECT_NEAR(report("processes").at(0)["peak_rss_bytes"], 400 * kMiB, 8 * kMiB);
+  EXPECT_NEAR(spike["rss_delta_bytes"], 0, 2 * kMebibyte);
+  EXPECT_NEAR(spike["page_faults"], 200 * kMebibyte / 4096, 100);
+  EXPECT_NEAR(phase("grow")["rss_delta_bytes"], 40 * kMebibyte, 2 * kMebibyte);
+  EXPECT_NEAR(report("processes").at(0)["peak_rss_bytes"], 400 * kMebibyte, 8 * kMebibyte);
 }
 
 TEST_F(Measures, BytesAreCountedAndSleepIsWallTimeOnly) {

@@ -8,12 +8,12 @@
 #include <set>
 
 #include "base/text.h"
-#include "unwind_tables/elf_layout.h"
-#include "unwind_tables/frame_table.h"
 #include "process/address_space.h"
 #include "sandbox/sandbox_client.h"
 #include "tests/support/shell.h"
 #include "unwind/module.h"
+#include "unwind_tables/elf_layout.h"
+#include "unwind_tables/frame_table.h"
 
 namespace phaseprof::test {
 namespace {

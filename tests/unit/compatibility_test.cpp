@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "model/ids.h"
 #include "store/format.h"
 #include "tests/support/shell.h"
 
@@ -17,7 +18,7 @@ constexpr const char* kKeeps = R"jq(
 
 TEST_F(Compatibility, ARecordingOfEachFormatSaysWhatItSaidWhenItWasMade) {
   write("keeps.jq", kKeeps);
-  for (uint32_t format = 1; format <= kFormatVersion; ++format) {
+  for (uint32_t format = 1; format <= raw(kNewestFormat); ++format) {
     const std::string stem = source_path(fmt::format("tests/recordings/format-{}", format));
     EXPECT_EQ(run(fmt::format(
                   R"(for view in summary steps phases processes functions calls utilization; do

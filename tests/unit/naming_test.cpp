@@ -21,7 +21,8 @@ TEST_F(TargetFiles, NoLinkLeadsOutOfTheRootAndOnlyRegularFilesOpen) {
   EXPECT_EQ(read_rest(open_as_target(lookup_context(), "/up").get(), 100), "own\n");
   EXPECT_FALSE(open_as_target(lookup_context(), "/out"));
   EXPECT_FALSE(open_as_target(lookup_context(), "/fifo"));
-  const LookupContext host{std::make_shared<Root>(Root{open_file("/", O_PATH)}), getuid(), getgid()};
+  const LookupContext host{std::make_shared<Root>(Root{open_file("/", O_PATH)}), getuid(),
+                           getgid()};
   EXPECT_TRUE(open_as_target(host, path("root/out")));
   EXPECT_FALSE(open_as_target(host, "/dev/zero"));
   EXPECT_FALSE(open_as_target(host, "/proc/self/root" + path("secret")));

@@ -4,7 +4,7 @@
 
 #include "analysis/recording/recording.h"
 #include "model/keys.h"
-#include "pipeline/recorder.h"
+#include "service/window_cutter.h"
 
 namespace phaseprof::test {
 
@@ -68,7 +68,7 @@ class Replay {
 
   // With what a pipeline would add.
   Batch take_batch(bool ends_window) {
-    Batch batch = recorder_.take_batch({}, time_, ends_window);
+    Batch batch = take_window_batch(recorder_, {}, time_, ends_window);
     batch.totals = {{counter::kStartUnixNs, 1'000'000'000}, {counter::kPeriodNs, 1'000'000}};
     return batch;
   }
@@ -115,7 +115,11 @@ class Replay {
   }
 
   FileTable files_;
-  Recorder recorder_{{std::chrono::milliseconds(1), {{{"as"}, "assemble", "assemble"}}, {}, true},
+  Recorder recorder_{{std::chrono::milliseconds(1),
+                      {{{"as"}, "assemble", "assemble"}},
+                      {},
+                      {.is_one_build = false},
+                      true},
                      files_,
                      [](int) { return ""; }};
   std::shared_ptr<const ProbeGroup> a_;

@@ -28,6 +28,18 @@ TEST_F(Recordings, OpenFromAReadOnlyPlaceAndWithFurtherTablesAndColumns) {
   EXPECT_EQ(summary()["samples"], 500);
 }
 
+TEST_F(Recordings, ReadWhatTheyLackAsNotMeasuredAndFindColumnsByName) {
+  run(R"(sqlite3 phaseprof.db 'DROP TABLE busy; DROP TABLE lines; ALTER TABLE phases DROP COLUMN runqueue_ns;
+      CREATE TABLE turned AS SELECT 7 AS new, text, id FROM names; DROP TABLE names;
+      ALTER TABLE turned RENAME TO names')");
+  EXPECT_TRUE(phase("parse")["runqueue_seconds"].is_null());
+  EXPECT_EQ(phase("parse")["page_faults"], 20);
+  EXPECT_EQ(report("functions").at(0)["function"], "next");
+  const Recording recording = load_recording(path("phaseprof.db"));
+  EXPECT_FALSE(recording.has_measured(BusyRow::kTable));
+  EXPECT_TRUE(recording.has_measured(CallRow::kTable));
+}
+
 TEST_F(Recordings, AFileThatIsNoneIsRefused) {
   expect_error("$PP report missing.db", 1, "No such file");
   expect_error("$PP report .", 1, "has no finished window");
@@ -45,8 +57,9 @@ TEST_F(Recordings, ANewerFormatAsksForAnUpgrade) {
 
 TEST_F(Recordings, DamageIsCalledDamage) {
   for (const std::string sql :
-       {"DELETE FROM frames", "DROP TABLE phases", "UPDATE phases SET parent_id = id",
-        "UPDATE stacks SET frames = x'80'", "UPDATE execs SET cpu_ns = 'much'", kEndlessView}) {
+       {"DELETE FROM frames", "DROP TABLE phases", "ALTER TABLE execs DROP COLUMN tool",
+        "UPDATE phases SET parent_id = id", "UPDATE stacks SET frames = x'80'",
+        "UPDATE execs SET cpu_ns = 'much'", kEndlessView}) {
     expect_error("cp phaseprof.db copy; sqlite3 copy \"" + sql + "\"; $PP report copy", 1,
                  "is damaged");
   }

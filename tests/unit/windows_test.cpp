@@ -5,8 +5,9 @@
 #include <csignal>
 
 #include "analysis/recording/merger.h"
-#include "analysis/totals/phase_totals.h"
+#include "analysis/recording/process_joiner.h"
 #include "analysis/recording/window_folder.h"
+#include "analysis/totals/phase_totals.h"
 #include "base/text.h"
 #include "exporters/prometheus/metrics.h"
 #include "service/state_directory.h"
@@ -28,9 +29,9 @@ double sum_of_series(const std::string& scrape, const std::string& glob) {
   return sum;
 }
 
-std::vector<std::string> describe(const Recording& recording) {
+std::vector<std::string> describe(const std::vector<PhaseTotal>& totals) {
   std::vector<std::string> rows;
-  for (const PhaseTotal& total : total_phases(Selection(recording))) {
+  for (const PhaseTotal& total : totals) {
     rows.push_back(fmt::format("{} {} {} {} {}", total.tool, total.phase, total.count.value(),
                                total.wall_ns.value(), total.used.cpu_ns.value()));
   }
@@ -44,14 +45,19 @@ TEST(Windows, WhereverTheyAreCutTheyMergeToTheUncutRecordingAndMetricsAgree) {
     Replay cut;
     Window window("test");
     Merger merger;
+    PhaseTally tally;
+    ProcessJoiner joiner([&tally](const Recording& part) { tally.add_processes(Selection(part)); });
+    WindowTotals totals;
     Metrics metrics("1", "1");
     metrics.begin_run(20'000, {});
-    const auto hand_on = [&](bool ends_window) {
+    const auto take_batch = [&](bool ends_window) {
       Batch batch = cut.take_batch(ends_window);
       metrics.observe(batch);
       window.add(std::move(batch));
       if (ends_window) {
-        merger.add(Recording(window.close(), {}));
+        const Recording closed(window.close(), {});
+        merger.add(closed);
+        joiner.add(closed, totals.add(closed));
       }
     };
     whole.start(1);
@@ -62,13 +68,16 @@ TEST(Windows, WhereverTheyAreCutTheyMergeToTheUncutRecordingAndMetricsAgree) {
         replay->report_progress();
       }
       if (choice % 3 != 0) {
-        hand_on(choice % 3 == 1);
+        take_batch(choice % 3 == 1);
       }
     }
     whole.exit();
     cut.exit();
-    hand_on(true);
-    RC_ASSERT(describe(merger.finish()) == describe(whole.recording()));
+    take_batch(true);
+    joiner.finish();
+    const auto uncut = describe(total_phases(Selection(whole.recording())));
+    RC_ASSERT(describe(total_phases(Selection(merger.finish()))) == uncut);
+    RC_ASSERT(describe(tally.totals()) == uncut);
     const std::string scrape = metrics.scrape({});
     const double expected = static_cast<double>(steps.size()) / 1000;
     RC_ASSERT(std::abs(sum_of_series(scrape, "phaseprof_tool_cpu_seconds_total{*") - expected) <
@@ -146,19 +155,49 @@ TEST_F(StateDirectories, AreReportedWholeOrByTime) {
   expect_error("$PP report state/*00-00-00*.db --since 1h", 1, "give its state directory");
 }
 
-TEST_F(StateDirectories, GiveOnlyTheirNewestWindowsPastASize) {
-  const uint64_t bytes = std::stoull(run("cat state/*.db | wc -c")) - 1;
-  std::string warnings;
-  const Recording recording =
-      load_recording_or_windows(path("state"), {.max_bytes = bytes}, {},
-                                [&warnings](std::string_view text) { warnings += text; });
-  EXPECT_EQ(recording.counter(counter::kStartUnixNs), (kFirst + 1min).count());
-  EXPECT_THAT(warnings, testing::HasSubstr("the oldest 1 windows are left out"));
+TEST_F(StateDirectories, ListOnlyTheirNewestWindowsPastTheMemoryLimitButSumThemAll) {
+  const Outcome outcome = attempt("$PP report state processes --max-memory 1k --format json");
+  EXPECT_EQ(parse_rows(outcome.out).size(), 2);
+  EXPECT_THAT(outcome.err, HasSubstr("the oldest 2 windows are left out"));
+  EXPECT_EQ(report("summary --max-memory 1k").at(0)["processes"], 6);
+  EXPECT_EQ(run("$PP report state phases --max-memory 1k"), run("$PP report state phases"));
+  EXPECT_EQ(report("functions --max-memory 1k").at(0)["self_samples"], 750);
+}
+
+TEST_F(StateDirectories, KeepTheTotalsOfPhasesWhenRareStacksAreShortened) {
+  const Outcome outcome = attempt("$PP export state --format folded --max-memory 100 >stacks");
+  EXPECT_THAT(outcome.err, HasSubstr("1000 samples are shown as [rare stacks]"));
+  EXPECT_THAT(read("stacks"), HasSubstr("cc1plus;phase:parse;[rare stacks] 550\n"));
+  EXPECT_EQ(run("awk '{ sum += $NF } END { print sum }' stacks"), "1500\n");
+}
+
+TEST_F(StateDirectories, MayMixFormatsAndPeriodsAndAFilterMayMatchInOnlyOneWindow) {
+  Rows rows = example_rows();
+  rows.counters.push_back({counter::kStartUnixNs, (kFirst + 3min).count()});
+  rows.counters.front().value *= 2;
+  rows.execs.front().tool = "older";
+  write_recording(path("state/" + window_name(kFirst + 3min) + ".db"), rows);
+  EXPECT_EQ(run("for each in state/*.db; do sqlite3 $each 'PRAGMA user_version'; done | xargs"),
+            "2 2 2 1\n");
+  EXPECT_EQ(summary()["samples"], 2500);
+  EXPECT_EQ(phase("parse")["count"], 6);
+  EXPECT_EQ(report("phases --tool older").at(0)["count"], 2);
+  expect_error("$PP report state phases --tool newer", 1, "cc1plus, older");
+}
+
+TEST_F(StateDirectories, AnIdleWindowIsSmallAndAnswersSqlAboutItsEmptyTables) {
+  state_.write_window(kFirst + 3min,
+                      {.facts = {{fact::kRun, "1"}}, .counters = example_rows().counters});
+  EXPECT_LE(std::stoi(run("cat state/*00-03-00* | wc -c")), 8192);
+  EXPECT_EQ(run("sqlite3 state/*00-03-00*.db 'SELECT count(tool) FROM phases JOIN execs ON "
+                "execs.id = exec_id'"),
+            "0\n");
+  EXPECT_EQ(summary()["samples"], 1500);
 }
 
 TEST_F(StateDirectories, ADamagedWindowCostsOnlyItself) {
   const Outcome outcome =
-      attempt("truncate -s 20000 state/*00-01-00*.db; $PP report state --format json");
+      attempt("truncate -s 3000 state/*00-01-00*.db; $PP report state --format json");
   EXPECT_EQ(parse_rows(outcome.out).at(0)["samples"], 1000);
   EXPECT_THAT(outcome.err, HasSubstr("a window is left out"));
 }

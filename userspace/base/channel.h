@@ -1,11 +1,10 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
 #include <utility>
 #include <vector>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 
 namespace phaseprof {
 
@@ -15,13 +14,13 @@ class Channel {
  public:
   // For consumers that batch: the item waits for the consumer's next timeout.
   void push_quietly(Item item) {
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     items_.push_back(std::move(item));
   }
 
   void push(Item item) {
     {
-      const std::scoped_lock lock(mutex_);
+      const Lock lock(mutex_);
       items_.push_back(std::move(item));
       urgent_ = true;
     }
@@ -30,7 +29,7 @@ class Channel {
 
   void close() {
     {
-      const std::scoped_lock lock(mutex_);
+      const Lock lock(mutex_);
       closed_ = true;
     }
     changed_.notify_one();
@@ -40,9 +39,11 @@ class Channel {
   // once the channel is closed and empty.
   bool take(std::vector<Item>& into, Nanos timeout) {
     into.clear();
-    std::unique_lock lock(mutex_);
+    const Lock lock(mutex_);
     if (timeout > Nanos()) {
-      changed_.wait_for(lock, timeout, [this] { return urgent_ || closed_; });
+      changed_.wait_for(mutex_, timeout, [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+        return urgent_ || closed_;
+      });
     }
     urgent_ = false;
     into.swap(items_);
@@ -50,11 +51,11 @@ class Channel {
   }
 
  private:
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::vector<Item> items_;
-  bool urgent_ = false;
-  bool closed_ = false;
+  Mutex mutex_;
+  Condition changed_;
+  std::vector<Item> items_ ABSL_GUARDED_BY(mutex_);
+  bool urgent_ ABSL_GUARDED_BY(mutex_) = false;
+  bool closed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace phaseprof

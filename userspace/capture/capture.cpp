@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <limits>
 
-#include "base/error.h"
 #include "base/byte_reader.h"
+#include "base/error.h"
 #include "capture/decode.h"
 
 namespace phaseprof {

@@ -8,15 +8,15 @@
 #include <atomic>
 #include <cerrno>
 
-#include "base/error.h"
-#include "base/text.h"
 #include "base/byte_reader.h"
+#include "base/error.h"
+#include "base/page_size.h"
+#include "base/text.h"
 #include "capture/perf_event.h"
 
 namespace phaseprof {
 namespace {
 
-constexpr size_t kPageBytes = 4096;
 constexpr size_t kBufferBytes = 64 * kPageBytes;
 
 }  // namespace

@@ -6,12 +6,11 @@
 #include <bit>
 
 #include "base/byte_reader.h"
+#include "base/page_size.h"
 #include "bpf/records.h"
 
 namespace phaseprof {
 namespace {
-
-constexpr int64_t kPageBytes = 4096;
 
 struct PerfTrailer {
   uint32_t pid;
@@ -244,10 +243,11 @@ std::unique_ptr<Event> decode_perf_record(std::span<const uint8_t> record) {
   return event;
 }
 
-std::optional<Sighting> decode_sighting(std::span<const uint8_t> record) {
-  if (record.size() != sizeof(pp_sighting)) {
-    return std::nullopt;
-  }
+pp_kind kind_of(std::span<const uint8_t> record) {
+  return static_cast<pp_kind>(ByteReader(record).read<uint32_t>());
+}
+
+Sighting decode_sighting(std::span<const uint8_t> record) {
   const auto sighting = ByteReader(record).read<pp_sighting>();
   return Sighting{decode(sighting.file),
                   RootKey{sighting.file.root},

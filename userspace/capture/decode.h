@@ -4,15 +4,18 @@
 #include <memory>
 #include <span>
 
+#include "bpf/records.h"
 #include "model/events.h"
 
 namespace phaseprof {
 
+// For a record from any of our BPF rings.
+pp_kind kind_of(std::span<const uint8_t> record);
+
 // Without `keep_stack` a sample keeps its registers only.
 std::unique_ptr<Event> decode_bpf_record(std::span<const uint8_t> record, bool keep_stack);
 std::unique_ptr<Event> decode_perf_record(std::span<const uint8_t> record);
-// Empty for a command, which decode_bpf_record() reads.
-std::optional<Sighting> decode_sighting(std::span<const uint8_t> record);
+Sighting decode_sighting(std::span<const uint8_t> record);
 
 // What holding an event costs.
 size_t bytes_of(const Event& event);

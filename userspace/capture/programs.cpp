@@ -12,14 +12,13 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/page_size.h"
 #include "base/text.h"
 #include "capture/requirements.h"
 #include "phaseprof.skel.h"
 
 namespace phaseprof {
 namespace {
-
-constexpr uint32_t kPageBytes = 4096;
 
 int print_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
   return level == LIBBPF_DEBUG ? 0 : std::vfprintf(stderr, format, arguments);

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "analysis/comparison/comparison.h"
+#include "analysis/recording/input.h"
 #include "base/clock.h"
 #include "calls/call_options.h"
-#include "analysis/recording/input.h"
 #include "cli/messages.h"
 #include "exporters/views/calls_view.h"
 #include "phases/scope_filter.h"

@@ -11,8 +11,8 @@
 #include "cli/caller.h"
 #include "cli/commands.h"
 #include "cli/table_format.h"
-#include "exporters/views/diff_view.h"
 #include "exporters/flame_graph/flame_graph.h"
+#include "exporters/views/diff_view.h"
 #include "model/keys.h"
 
 namespace phaseprof {
@@ -55,8 +55,8 @@ Runs read_side(const DiffArguments& arguments, bool is_base, StackTally& stacks,
     if (arguments.flame_graph) {
       require_different_files(path, *arguments.flame_graph);
     }
-    const Recording recording =
-        load_input({.file = path, .filter = arguments.filter, .warn = say}, {.programs = arguments.flame_graph.has_value()});
+    const Recording recording = load_input({.file = path, .filter = arguments.filter, .warn = say},
+                                           {.programs = arguments.flame_graph.has_value()});
     if (const int64_t status = recording.counter(counter::kExitStatus).value_or(0); status != 0) {
       warnings.push_back(
           fmt::format("warning: the command of '{}' ended with status {}, so it may lack steps",

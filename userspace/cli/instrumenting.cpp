@@ -6,9 +6,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "store/instrument_results.h"
 #include "model/keys.h"
 #include "sandbox/sandbox_client.h"
+#include "store/instrument_results.h"
 
 namespace phaseprof {
 namespace {

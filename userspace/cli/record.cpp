@@ -105,6 +105,7 @@ class Session {
               .counters = {{counter::kWallNs, (end - pipeline.start_time()).count()},
                            {counter::kOverheadCpuNs,
                             (cpu_time_with_children() - cpu_before_ - command_cpu).count()}}};
+    rows.sampled_phases = pipeline.sampled_phases();
     if (status) {
       rows.counters.push_back({counter::kExitStatus, *status});
     }

@@ -153,8 +153,9 @@ std::vector<std::string> view_names() {
 }
 
 int run(const ReportArguments& arguments) {
-  const View& view =
-      arguments.view.empty() ? kViews.front() : *std::ranges::find(kViews, arguments.view, &View::name);
+  const View& view = arguments.view.empty()
+                         ? kViews.front()
+                         : *std::ranges::find(kViews, arguments.view, &View::name);
   Sink out(STDOUT_FILENO, "standard output");
   view.report(arguments, out);
   out.flush();

@@ -122,7 +122,8 @@ std::optional<Fd> try_open_as_target(const LookupContext& lookup_context, const 
   if (!lookup_context.root) {
     return Fd();
   }
-  return try_open_as(*lookup_context.root, path, Account{lookup_context.uid, lookup_context.gid, {}});
+  return try_open_as(*lookup_context.root, path,
+                     Account{lookup_context.uid, lookup_context.gid, {}});
 }
 
 Fd open_in_root(const Root& root, const std::string& path) {

@@ -48,7 +48,7 @@ const CodeFilePtr& FileTable::placeholder(CodeFile::Kind kind, const std::string
 }
 
 std::vector<FileTable::HeldPtr> FileTable::with_inode_number(uint64_t number) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   std::vector<HeldPtr> found;
   for (const HeldPtr& held : held_) {
     if (is_same_inode(held->inode.number, number)) {
@@ -61,7 +61,7 @@ std::vector<FileTable::HeldPtr> FileTable::with_inode_number(uint64_t number) {
 FileTable::HeldPtr FileTable::find_version(const FileVersion& version) {
   for (const HeldPtr& held : with_inode_number(version.inode.number)) {
     if (held->version == version) {
-      const std::scoped_lock lock(mutex_);
+      const Lock lock(mutex_);
       held->last_used = now();
       return held;
     }
@@ -128,7 +128,7 @@ FileTable::Found FileTable::hold(Fd file, const struct stat& status, const Origi
       return other;
     }
   }
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   may_copy = may_copy && held->stamp.size <=
                              std::min(kMaxCopyBytes,
                                       kMaxCopiedBytes - std::min(copied_bytes_, kMaxCopiedBytes));
@@ -189,7 +189,7 @@ bool FileTable::is_harmless(const Held& held) const {
 
 bool FileTable::will_stay(const Sighting& sighting) {
   const HeldPtr held = find_version(sighting.version);
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return held && sighting.root == roots_.own_key() && is_harmless(*held);
 }
 
@@ -240,7 +240,7 @@ std::optional<CodeFilePtr> FileTable::code_file_of(Held& held, const std::string
       return magic ? std::optional<CodeFilePtr>(nullptr) : std::nullopt;
     }
   }
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   if (is_stale) {
     replaced_.push_back(std::exchange(held.file, nullptr));
   }
@@ -308,7 +308,7 @@ void FileTable::release_if(const std::function<bool(const Held&)>& is_idle) {
 
 std::vector<FileId> FileTable::release_idle(Nanos time) {
   roots_.release_unused_since(time - kShortIdleTime);
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   release_if([&](const Held& held) {
     if (time - held.last_used < kShortIdleTime) {
       return false;
@@ -327,7 +327,7 @@ std::vector<FileId> FileTable::release_idle(Nanos time) {
 }
 
 size_t FileTable::size() {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return held_.size() + placeholders_.size();
 }
 

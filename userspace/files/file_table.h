@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include <list>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "files/identity.h"
 #include "files/root_table.h"
 #include "process/process_table.h"
@@ -84,14 +84,15 @@ class FileTable {
   Found hold(Fd file, const struct stat& status, const Origin& origin, bool may_copy);
   std::optional<CodeFilePtr> code_file_of(Held& held, const std::string& path);
   bool is_on_root_mount(const Fd& file, RootKey root) const;
-  bool make_room_for(uint32_t uid);
+  bool make_room_for(uint32_t uid) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool is_harmless(const Held& held) const;
   std::vector<HeldPtr> with_inode_number(uint64_t number);
   const CodeFilePtr& placeholder(CodeFile::Kind kind, const std::string& key,
                                  const std::string& path);
   CodeFilePtr make_file(CodeFile::Kind kind, const std::string& path,
                         std::shared_ptr<const Fd> contents = nullptr);
-  void release_if(const std::function<bool(const Held&)>& is_idle);
+  void release_if(const std::function<bool(const Held&)>& is_idle)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   RootTable roots_;
   dev_t root_device_ = 0;
@@ -102,10 +103,10 @@ class FileTable {
   absl::node_hash_map<std::string, CodeFilePtr> placeholders_;
   std::vector<CodeFilePtr> replaced_;  // Stale ones, until nothing refers to them.
 
-  std::mutex mutex_;
-  std::list<HeldPtr> held_;
-  uint64_t copied_bytes_ = 0;
-  std::vector<FileId> released_;
+  Mutex mutex_;
+  std::list<HeldPtr> held_ ABSL_GUARDED_BY(mutex_);
+  uint64_t copied_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  std::vector<FileId> released_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace phaseprof

@@ -33,7 +33,7 @@ std::shared_ptr<const Root> RootTable::find(RootKey key, int pid) {
   if (key == own_key_) {
     return own_;
   }
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   if (const auto found = held_.find(key); found != held_.end()) {
     found->second.last_used = now();
     return found->second.root;
@@ -54,7 +54,7 @@ std::shared_ptr<const Root> RootTable::find(RootKey key, int pid) {
 }
 
 void RootTable::release_unused_since(Nanos time) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   absl::erase_if(held_, [time](const auto& entry) { return entry.second.last_used < time; });
 }
 

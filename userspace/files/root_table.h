@@ -3,9 +3,9 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <memory>
-#include <mutex>
 
 #include "base/clock.h"
+#include "base/mutex.h"
 #include "files/stall_guard.h"
 #include "model/code_file.h"
 
@@ -38,8 +38,8 @@ class RootTable {
   std::shared_ptr<StallGuard> guard_ = std::make_shared<StallGuard>();
   std::shared_ptr<const Root> own_;
   RootKey own_key_;
-  std::mutex mutex_;
-  absl::flat_hash_map<RootKey, Held> held_;
+  Mutex mutex_;
+  absl::flat_hash_map<RootKey, Held> held_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace phaseprof

@@ -105,7 +105,7 @@ Fd StallGuard::adopt(Subject subject, const std::string& name, Fd file) {
 }
 
 bool StallGuard::is_stalled(Subject subject) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return refuses(subject);
 }
 
@@ -125,7 +125,7 @@ bool StallGuard::run_task(Subject subject, const std::string& name, std::functio
   const auto owned = std::make_shared<std::function<void()>>(std::move(task));
   const auto job = [this, subject, call, owned] {
     std::exchange(*owned, nullptr)();
-    const std::scoped_lock lock(mutex_);
+    const Lock lock(mutex_);
     call->has_ended = true;
     call->ended.notify_one();
     if (call->is_overdue) {
@@ -133,14 +133,14 @@ bool StallGuard::run_task(Subject subject, const std::string& name, std::functio
       advance(subject);
     }
   };
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   if (refuses(subject) || !start(job)) {
     warn(subject, name);
     return false;
   }
   Nanos waited{};
   while (waited < kDeadline &&
-         !call->ended.wait_for(lock, kStep, [&] { return call->has_ended; })) {
+         !call->ended.wait_for(mutex_, kStep, [&] { return call->has_ended; })) {
     waited += kStep;
   }
   if (waited >= kSlowWait) {
@@ -183,12 +183,12 @@ void StallGuard::warn(Subject subject, const std::string& name) {
 }
 
 std::vector<std::string> StallGuard::take_warnings() {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return std::exchange(warnings_, {});
 }
 
 void StallGuard::close_later(Subject subject, int descriptor) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   backlogs_[subject].to_close.push_back(descriptor);
   advance(subject);
 }
@@ -208,7 +208,7 @@ void StallGuard::advance(Subject subject) {
 }
 
 void StallGuard::close_backlog(Subject subject) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   Backlog& backlog = backlogs_[subject];
   while (backlog.overdue == 0 && !backlog.to_close.empty()) {
     const int descriptor = backlog.to_close.front();
@@ -246,9 +246,11 @@ void StallGuard::serve() {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, nullptr);
-  std::unique_lock lock(mutex_);
-  const auto should_wake = [this] { return !jobs_.empty() || is_finished_; };
-  while (has_jobs_.wait_for(lock, kHelperIdleTime, should_wake) && !jobs_.empty()) {
+  Lock lock(mutex_);
+  const auto should_wake = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return !jobs_.empty() || is_finished_;
+  };
+  while (has_jobs_.wait_for(mutex_, kHelperIdleTime, should_wake) && !jobs_.empty()) {
     const std::function<void()> job = std::move(jobs_.front());
     jobs_.pop_front();
     --idle_helpers_;
@@ -268,8 +270,10 @@ void StallGuard::serve() {
 }
 
 void StallGuard::finish() {
-  std::unique_lock lock(mutex_);
-  if (!backlog_ended_.wait_for(lock, kDeadline, [this] { return backlogs_.empty(); })) {
+  Lock lock(mutex_);
+  if (!backlog_ended_.wait_for(mutex_, kDeadline, [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+        return backlogs_.empty();
+      })) {
     heir_ = std::make_unique<DescriptorHeir>();
   }
   is_finished_ = true;

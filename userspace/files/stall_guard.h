@@ -14,17 +14,16 @@
 #pragma once
 
 #include <compare>
-#include <condition_variable>
 #include <deque>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/clock.h"
 #include "base/deadline.h"
+#include "base/mutex.h"
 #include "files/descriptor_heir.h"
 #include "files/identity.h"
 
@@ -103,7 +102,7 @@ class StallGuard : public std::enable_shared_from_this<StallGuard> {
   };
 
   struct Call {
-    std::condition_variable ended;
+    Condition ended;
     bool has_ended = false;
     bool is_overdue = false;
   };
@@ -113,26 +112,25 @@ class StallGuard : public std::enable_shared_from_this<StallGuard> {
   void close_backlog(Subject subject);
   void serve();
 
-  // These are called with the lock held.
-  bool refuses(Subject subject) const;
-  bool start(std::function<void()> job);
-  void advance(Subject subject);
-  void charge(Subject subject, Nanos waited);
-  void warn(Subject subject, const std::string& name);
+  bool refuses(Subject subject) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  bool start(std::function<void()> job) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void advance(Subject subject) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void charge(Subject subject, Nanos waited) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void warn(Subject subject, const std::string& name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   FilePlace own_root_;
-  std::mutex mutex_;
-  std::condition_variable has_jobs_;
-  std::condition_variable backlog_ended_;
-  std::deque<std::function<void()>> jobs_;
-  size_t helpers_ = 0;
-  size_t idle_helpers_ = 0;
-  bool is_finished_ = false;
-  std::map<Subject, Backlog> backlogs_;
-  std::map<Subject, Debt> debts_;
-  std::map<Subject, Nanos> warned_at_;
-  std::vector<std::string> warnings_;
-  std::unique_ptr<DescriptorHeir> heir_;
+  Mutex mutex_;
+  Condition has_jobs_;
+  Condition backlog_ended_;
+  std::deque<std::function<void()>> jobs_ ABSL_GUARDED_BY(mutex_);
+  size_t helpers_ ABSL_GUARDED_BY(mutex_) = 0;
+  size_t idle_helpers_ ABSL_GUARDED_BY(mutex_) = 0;
+  bool is_finished_ ABSL_GUARDED_BY(mutex_) = false;
+  std::map<Subject, Backlog> backlogs_ ABSL_GUARDED_BY(mutex_);
+  std::map<Subject, Debt> debts_ ABSL_GUARDED_BY(mutex_);
+  std::map<Subject, Nanos> warned_at_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::string> warnings_ ABSL_GUARDED_BY(mutex_);
+  std::unique_ptr<DescriptorHeir> heir_ ABSL_GUARDED_BY(mutex_);
 };
 
 // Renumbers a descriptor to first_guarded_descriptor() or above, if there is room. That closes the

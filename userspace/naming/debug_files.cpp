@@ -48,7 +48,8 @@ struct Search {
     if (!stamp || *stamp == binary) {
       return std::nullopt;
     }
-    std::optional<Description> description = ask(file, [&] { return sandbox.describe(file.get()); });
+    std::optional<Description> description =
+        ask(file, [&] { return sandbox.describe(file.get()); });
     if (!description || !description->is_elf) {
       return std::nullopt;
     }
@@ -99,8 +100,10 @@ Wanted shared_dwarf_of(const std::string& path, const Description& description) 
 
 }  // namespace
 
-DebugFiles find_debug_files(SandboxClient& sandbox, const CodeFile& file, const Description& description,
-                            const std::vector<LookupContext>& lookup_contexts, const DebugFetcher& fetch) {
+DebugFiles find_debug_files(SandboxClient& sandbox, const CodeFile& file,
+                            const Description& description,
+                            const std::vector<LookupContext>& lookup_contexts,
+                            const DebugFetcher& fetch) {
   Search search{sandbox, lookup_contexts, fetch, file.stamp};
   std::vector<Fd> files;
   std::optional<Found> with_dwarf = description.has_dwarf

@@ -21,7 +21,9 @@ struct DebugFiles {
 // A binary's separate debug file and the file of its shared DWARF, as far as they can be found.
 // Each is checked against its build id or checksum. The target's root is searched before ours, and
 // only for what the target's user may read. `fetch` may be empty.
-DebugFiles find_debug_files(SandboxClient& sandbox, const CodeFile& file, const Description& description,
-                            const std::vector<LookupContext>& lookup_contexts, const DebugFetcher& fetch);
+DebugFiles find_debug_files(SandboxClient& sandbox, const CodeFile& file,
+                            const Description& description,
+                            const std::vector<LookupContext>& lookup_contexts,
+                            const DebugFetcher& fetch);
 
 }  // namespace phaseprof

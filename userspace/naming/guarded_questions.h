@@ -1,9 +1,9 @@
 // Asks the sandbox about files that may lie on a hung file system.
 //
-// The sandbox reads its files directly, so it can get stuck. SandboxClient notices that and abandons the
-// child, but the child may then linger until the file system answers. These functions keep that
-// rare: they do not hand over a file whose server is silent, and when a child does get stuck they
-// make its device count as stalled, so that no further child is sent after it.
+// The sandbox reads its files directly, so it can get stuck. SandboxClient notices that and
+// abandons the child, but the child may then linger until the file system answers. These functions
+// keep that rare: they do not hand over a file whose server is silent, and when a child does get
+// stuck they make its device count as stalled, so that no further child is sent after it.
 #pragma once
 
 #include <span>

@@ -93,7 +93,8 @@ Namer::Known& Namer::get_to_know(const NameRequests::Request& request) {
   } else {
     std::vector<LookupContext> lookup_contexts = {request.lookup_context};
     if (request.lookup_context.root != sources_.own_root) {
-      lookup_contexts.push_back({sources_.own_root, request.lookup_context.uid, request.lookup_context.gid});
+      lookup_contexts.push_back(
+          {sources_.own_root, request.lookup_context.uid, request.lookup_context.gid});
     }
     known.row.build_id = printable(description->build_id);
     DebugFiles found =

@@ -1,26 +1,20 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
 
 #include "base/clock.h"
 
 namespace phaseprof {
 
-// How long each thread may sleep while no buffer is filling up.
+// How long each thread may sleep while no buffer is filling up. A thread that wakes finds its CPU
+// caches taken by the build, so a few long turns cost less than many short ones.
 struct Pace {
-  Nanos drain{};
-  Nanos probe{};
-  Nanos batch{};
-  Nanos timers{};
-};
+  Nanos batch =
+      std::chrono::milliseconds(500);  // Between batches of rows. The rest follow from it.
 
-// A thread that wakes finds its caches taken by the build, so few long turns cost less than many
-// short ones. Only the service, which has windows, runs long enough for that to matter.
-inline Pace pace_for(std::optional<Nanos> window) {
-  using namespace std::chrono_literals;
-  const Nanos batch = std::clamp<Nanos>(window.value_or(Nanos()) / 30, 500ms, 2s);
-  return {batch / 5, std::min<Nanos>(batch * 2 / 5, 500ms), batch, batch * 2};
-}
+  Nanos drain() const { return batch / 5; }
+  Nanos probe() const { return std::min<Nanos>(batch * 2 / 5, std::chrono::milliseconds(500)); }
+  Nanos timers() const { return batch * 2; }
+};
 
 }  // namespace phaseprof

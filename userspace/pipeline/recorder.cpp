@@ -17,12 +17,11 @@ constexpr size_t kMaxNotedExecutables = 4096;
 
 Recorder::Recorder(RecorderOptions options, FileTable& files, ProcessTable::MapsReader read_maps)
     : launcher_pid_(options.launcher_pid == 0 ? -1 : options.launcher_pid),
-      reports_open_work_(options.reports_open_work),
+      gets_progress_(options.gets_progress),
       owners_(std::move(options.owners)),
       files_(files),
       processes_(std::move(read_maps), rows_),
-      response_files_(files.roots()),
-      steps_({options.keeps_commands, !options.reports_open_work}, rows_),
+      steps_(options.steps, rows_),
       scopes_(options.scope, rows_),
       phases_(std::move(options.tool_rules), options.scope.phase, options.period, rows_,
               [this](const PhaseRow& phase, bool is_scope) {
@@ -32,7 +31,9 @@ Recorder::Recorder(RecorderOptions options, FileTable& files, ProcessTable::Maps
                 }
               }),
       calls_(std::move(options.calls), rows_),
-      stacks_(rows_, !options.reports_open_work) {}
+      stacks_(rows_, options.keeps_code) {
+  calls_.set_cost(options.call_cost);
+}
 
 void Recorder::observe(Process& process, Nanos time, const Memory& memory) {
   process.peak_rss_bytes =
@@ -152,7 +153,6 @@ void Recorder::on(const Event& event, EnvironmentEvent& environment) {
 }
 
 void Recorder::on(const Event& event, CommandEvent& command) {
-  response_files_.expand(event, command);
   process_of(event).command = std::move(command);
 }
 
@@ -229,7 +229,7 @@ void Recorder::on(const Event& event, const CensusEvent& census) {
         !std::ranges::binary_search(census.processes, process->key)) {
       end_process(*process, event.time,
                   {.cause = EndEvent::Cause::kStillRunning, .usage = process->usage_so_far},
-                  reports_open_work_);
+                  gets_progress_);
     }
   }
 }
@@ -310,7 +310,8 @@ void Recorder::finish(Nanos time) {
   steps_.memory().flush();
 }
 
-void Recorder::add_open_work(Nanos time, Rows& open) {
+Rows Recorder::running_work(Nanos start, Nanos time) {
+  Rows open;
   for (const ProcessKey key : active_) {
     if (const Process* process = processes_.find(key)) {
       open.processes.push_back(process->row);
@@ -321,34 +322,29 @@ void Recorder::add_open_work(Nanos time, Rows& open) {
       phases_.snapshot(*process, time, open.phases);
     }
   }
+  shift_times(open, -start);
+  return open;
 }
 
-Batch Recorder::take_batch(Nanos start, Nanos time, bool ends_window) {
+bool Recorder::begin_recording(Nanos time) {
+  steps_.memory().repeat(time);
+  return stacks_.start_afresh();
+}
+
+Batch Recorder::take_batch(Nanos start, Nanos time) {
   if (!busy_.empty()) {
     rows_.busy.push_back(to_busy_row(std::exchange(busy_, {})));
-  }
-  if (ends_window) {
-    steps_.memory().flush();
   }
   Batch batch{.rows = std::exchange(rows_, {}),
               .totals = steps_.totals(),
               .samples_by_outcome = std::exchange(outcomes_, {}),
               .unmatched = phases_.coverage().take_unmatched(),
-              .until = time - start,
-              .ends_window = ends_window};
-  if (reports_open_work_) {
-    add_open_work(time, batch.open);
-  }
+              .until = time - start};
   active_.clear();
-  if (ends_window) {
-    batch.forgets_frames = stacks_.start_afresh();
-    steps_.memory().repeat(time);
-  }
   if (scopes_.is_on()) {
     batch.totals.push_back({counter::kSamplesOutOfScope, scopes_.dropped()});
   }
   shift_times(batch.rows, -start);
-  shift_times(batch.open, -start);
   return batch;
 }
 

@@ -13,7 +13,6 @@
 #include "pipeline/owners.h"
 #include "pipeline/stack_table.h"
 #include "process/process_table.h"
-#include "steps/response_files.h"
 #include "steps/step_tracker.h"
 #include "unwind/unwinder.h"
 
@@ -23,11 +22,13 @@ struct RecorderOptions {
   Nanos period{};
   std::vector<ToolRule> tool_rules;
   OwnerRules owners;
-  bool reports_open_work = false;
-  int launcher_pid = 0;  // Our own child, which has yet to exec the command.
-  bool keeps_commands = true;
+  StepOptions steps;
+  bool gets_progress = false;  // Running processes report what they have used so far.
+  bool keeps_code = false;     // The name requests say which functions are hot.
+  int launcher_pid = 0;        // Our own child, which has yet to exec the command.
   ScopeOptions scope;
   CallOptions calls;
+  Nanos call_cost{};
 };
 
 // What the events have shown that the prober may not know.
@@ -61,13 +62,19 @@ class Recorder {
   // Ends whatever has not been seen to end.
   void finish(Nanos time);
 
-  // All up to `time`, with times that count from `start`.
-  Batch take_batch(Nanos start, Nanos time, bool ends_window = false);
+  // The rows that were completed since the last batch, with times that count from `start`.
+  Batch take_batch(Nanos start, Nanos time);
+  // The processes that were active since the last batch and still run, with their execs and phases
+  // as they stand at `time`.
+  Rows running_work(Nanos start, Nanos time);
+  // These let batches be split among several recordings. Call the first before taking the last
+  // batch of one recording, and the second after it. Later batches then repeat the stacks that
+  // they need. The second returns whether they repeat frames too.
+  void end_recording() { steps_.memory().flush(); }
+  bool begin_recording(Nanos time);
+
   NameRequests take_name_requests() { return stacks_.take_requests(); }
   ProbeRequests take_probe_requests();
-  CallTracker& calls() { return calls_; }
-  // Another thread may read ahead.
-  ResponseFiles& response_files() { return response_files_; }
 
   // The entries in all tables that grow with the target.
   size_t size() const {
@@ -100,18 +107,16 @@ class Recorder {
   void ask_for_probes(Process& process);
   void note_executable(const Process& process);
 
-  void add_open_work(Nanos time, Rows& open);
   Process& process_of(const Event& event);
   void on_exec(Process& process, const Event& event, const StartEvent& start);
   bool is_launcher(const Process& process) const { return process.row.pid == launcher_pid_; }
 
   int launcher_pid_;
-  bool reports_open_work_;
+  bool gets_progress_;
   Owners owners_;
   FileTable& files_;
   Rows rows_;
   ProcessTable processes_;
-  ResponseFiles response_files_;
   StepTracker steps_;
   ScopeFilter scopes_;
   PhaseTracker phases_;

@@ -20,7 +20,7 @@ std::jthread Workers::start(const char* name, Urgency urgency, std::function<voi
     try {
       work();
     } catch (...) {
-      const std::scoped_lock lock(mutex_);
+      const Lock lock(mutex_);
       failure_ = failure_ ? failure_ : std::current_exception();
       failed_.signal();
     }
@@ -28,12 +28,12 @@ std::jthread Workers::start(const char* name, Urgency urgency, std::function<voi
 }
 
 bool Workers::has_failed() {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   return failure_ != nullptr;
 }
 
 void Workers::rethrow_failure() {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   if (failure_) {
     std::rethrow_exception(failure_);
   }

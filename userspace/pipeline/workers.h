@@ -2,10 +2,10 @@
 
 #include <exception>
 #include <functional>
-#include <mutex>
 #include <thread>
 
 #include "base/fd.h"
+#include "base/mutex.h"
 
 namespace phaseprof {
 
@@ -25,8 +25,8 @@ class Workers {
   void rethrow_failure();
 
  private:
-  std::mutex mutex_;
-  std::exception_ptr failure_;
+  Mutex mutex_;
+  std::exception_ptr failure_ ABSL_GUARDED_BY(mutex_);
   Wakeup failed_;
 };
 

@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
-#include "sandbox/answers.h"
 #include "model/rows.h"
 #include "probes/marker_set.h"
+#include "sandbox/answers.h"
 
 namespace phaseprof {
 

@@ -4,12 +4,11 @@
 
 #include <bitset>
 
+#include "base/page_size.h"
 #include "model/registers.h"
 
 namespace phaseprof {
 namespace {
-
-constexpr uint64_t kPageBytes = 4096;
 
 pp_site describe(const Marker& marker, const Site& site) {
   static_assert(PP_GO_COLLECTED == static_cast<int>(Allocator::kGoCollected));

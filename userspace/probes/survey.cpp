@@ -69,7 +69,8 @@ void add_preset_findings(SandboxClient& sandbox, const Binary& binary,
                          const std::vector<const Marker*>& markers,
                          std::vector<Finding>& findings) {
   for (const FilePlan::Entry& entry :
-       plan_file(sandbox, binary.contents.get(), binary.path, binary.description, markers).entries) {
+       plan_file(sandbox, binary.contents.get(), binary.path, binary.description, markers)
+           .entries) {
     const Marker& marker = *entry.marker;
     if (!entry.functions.empty()) {
       findings.push_back({"preset " + marker.preset,

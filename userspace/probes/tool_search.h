@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "sandbox/answers.h"
 #include "probes/marker_set.h"
+#include "sandbox/answers.h"
 
 namespace phaseprof {
 

@@ -43,7 +43,7 @@ bool SandboxClient::blocks_before(Nanos deadline) const {
 }
 
 std::optional<std::string> SandboxClient::exchange(Question question, std::string_view body,
-                                            std::span<const int> files) {
+                                                   std::span<const int> files) {
   const bool has_guarded_files =
       std::ranges::any_of(files, [](int file) { return file >= first_guarded_descriptor(); });
   // A child that has answered before may have died of an earlier file, be blocked on one, or have
@@ -75,7 +75,7 @@ std::optional<std::string> SandboxClient::exchange(Question question, std::strin
 
 template <typename Answer>
 std::optional<Answer> SandboxClient::ask(Question question, std::string_view body,
-                                  std::span<const int> files) {
+                                         std::span<const int> files) {
   const std::optional<std::string> answer = exchange(question, body, files);
   try {
     return answer ? std::optional(wire::decode<Answer>(*answer)) : std::nullopt;
@@ -87,8 +87,8 @@ std::optional<Answer> SandboxClient::ask(Question question, std::string_view bod
 
 template <typename Answer>
 std::optional<std::vector<Answer>> SandboxClient::ask_each(size_t count, Question question,
-                                                    std::string_view body,
-                                                    std::span<const int> files) {
+                                                           std::string_view body,
+                                                           std::span<const int> files) {
   auto answers = ask<std::vector<Answer>>(question, body, files);
   return answers && answers->size() == count ? std::move(answers) : std::nullopt;
 }
@@ -102,14 +102,14 @@ std::optional<uint32_t> SandboxClient::checksum(int file) {
 }
 
 std::optional<std::vector<AddressName>> SandboxClient::name(FileId id, std::span<const int> files,
-                                                     std::vector<ElfAddress> addresses) {
+                                                            std::vector<ElfAddress> addresses) {
   const size_t count = addresses.size();
   return ask_each<AddressName>(count, Question::kName,
                                wire::encode(NameQuestion{id, std::move(addresses)}), files);
 }
 
-std::optional<std::vector<FunctionCode>> SandboxClient::read_code(FileId id, std::span<const int> files,
-                                                           std::vector<ElfAddress> addresses) {
+std::optional<std::vector<FunctionCode>> SandboxClient::read_code(
+    FileId id, std::span<const int> files, std::vector<ElfAddress> addresses) {
   const size_t count = addresses.size();
   return ask_each<FunctionCode>(count, Question::kReadCode,
                                 wire::encode(NameQuestion{id, std::move(addresses)}), files);
@@ -144,8 +144,8 @@ std::vector<std::string> SandboxClient::nearest_functions(int file, std::string 
       .value_or(std::vector<std::string>());
 }
 
-std::optional<std::vector<ProbePlan>> SandboxClient::plan_probes(int file,
-                                                          std::vector<PlanRequest> requests) {
+std::optional<std::vector<ProbePlan>> SandboxClient::plan_probes(
+    int file, std::vector<PlanRequest> requests) {
   const size_t count = requests.size();
   return ask_each<ProbePlan>(count, Question::kPlanProbes, wire::encode(std::move(requests)),
                              {&file, 1});

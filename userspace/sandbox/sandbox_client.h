@@ -8,8 +8,8 @@
 
 #include "base/clock.h"
 #include "base/helper_process.h"
-#include "sandbox/answers.h"
 #include "ipc/messages.h"
+#include "sandbox/answers.h"
 
 namespace phaseprof {
 

@@ -6,9 +6,9 @@
 
 #include "base/text.h"
 #include "sandboxed/demangle.h"
-#include "unwind_tables/go_table.h"
 #include "sandboxed/name_filter.h"
 #include "sandboxed/symbols.h"
+#include "unwind_tables/go_table.h"
 
 namespace phaseprof {
 namespace {

@@ -18,9 +18,9 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "sandboxed/x86_decoder.h"
 #include "unwind_tables/frame_table.h"
 #include "unwind_tables/go_table.h"
-#include "sandboxed/x86_decoder.h"
 #include "unwind_tables/x86_patterns.h"
 
 namespace phaseprof {

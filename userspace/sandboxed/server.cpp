@@ -4,15 +4,15 @@
 
 #include <list>
 
+#include "ipc/messages.h"
+#include "ipc/wire.h"
+#include "sandboxed/confine.h"
 #include "sandboxed/demangle.h"
 #include "sandboxed/describe.h"
 #include "sandboxed/disassembly.h"
 #include "sandboxed/function_search.h"
 #include "sandboxed/probe_plan.h"
 #include "sandboxed/symbolizer.h"
-#include "sandboxed/confine.h"
-#include "ipc/messages.h"
-#include "ipc/wire.h"
 
 namespace phaseprof {
 namespace {

@@ -7,9 +7,9 @@
 #include "base/fd.h"
 #include "sandbox/answers.h"
 #include "sandboxed/dwarf_index.h"
+#include "sandboxed/symbols.h"
 #include "unwind_tables/frame_table.h"
 #include "unwind_tables/go_table.h"
-#include "sandboxed/symbols.h"
 
 namespace phaseprof {
 

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "sandboxed/elf_file.h"
 #include "model/ids.h"
+#include "sandboxed/elf_file.h"
 
 namespace phaseprof {
 

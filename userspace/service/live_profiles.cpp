@@ -28,14 +28,15 @@ Recording part_of(const Window& window, Nanos since, Nanos until) {
 }  // namespace
 
 std::optional<Recording> LiveProfiles::wait_for(Nanos duration) {
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   if (requests_.size() >= kMaxWaiting) {
     return std::nullopt;
   }
   const Nanos since = now(CLOCK_REALTIME);
   const auto request = requests_.insert(requests_.end(), {since, since + duration});
-  changed_.wait_for(lock, duration + kLongestDelay,
-                    [&] { return request->is_complete || is_stopped_; });
+  changed_.wait_for(mutex_, duration + kLongestDelay, [&]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    return request->is_complete || is_stopped_;
+  });
   Request taken = std::move(*request);
   requests_.erase(request);
   lock.unlock();
@@ -43,13 +44,13 @@ std::optional<Recording> LiveProfiles::wait_for(Nanos duration) {
 }
 
 void LiveProfiles::stop() {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   is_stopped_ = true;
   changed_.notify_all();
 }
 
 void LiveProfiles::offer(const Window& window, bool is_closing) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   for (Request& request : requests_) {
     const bool is_over = window.end() >= request.until;
     if (!request.is_complete && (is_over || is_closing)) {

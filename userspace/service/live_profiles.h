@@ -1,11 +1,10 @@
 #pragma once
 
-#include <condition_variable>
 #include <list>
-#include <mutex>
 #include <optional>
 
 #include "analysis/recording/merger.h"
+#include "base/mutex.h"
 #include "service/window.h"
 
 namespace phaseprof {
@@ -31,10 +30,10 @@ class LiveProfiles {
     bool is_complete = false;
   };
 
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::list<Request> requests_;
-  bool is_stopped_ = false;
+  Mutex mutex_;
+  Condition changed_;
+  std::list<Request> requests_ ABSL_GUARDED_BY(mutex_);
+  bool is_stopped_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace phaseprof

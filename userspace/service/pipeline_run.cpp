@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "service/target_watch.h"
+#include "service/window_cutter.h"
 
 namespace phaseprof {
 namespace {
@@ -42,16 +43,18 @@ PipelineRun::PipelineRun(const RunOptions& options, const Target& target, const 
       pipeline_(with_target(options.pipeline, target),
                 {[this](Batch batch) { store(std::move(batch)); },
                  [this](const std::string& warning) { outputs_.log("warning: " + warning); },
-                 [this](const Batch& batch) { observe(batch); }}) {}
+                 [this](const Batch& batch) { observe(batch); }, WindowCutter(options.window)}) {
+  window_.set_sampled_phases(pipeline_.sampled_phases());
+}
 
 PipelineRun::~PipelineRun() {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   gate_ = gate_ == Gate::kHolding ? Gate::kDiscarding : gate_;
   gate_changed_.notify_all();
 }
 
 void PipelineRun::release_batches() {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   outputs_.archive.begin_recording();
   outputs_.metrics.begin_run(options_.max_series, owner_labels(options_.pipeline.owners));
   for (const Batch& batch : std::exchange(held_for_metrics_, {})) {
@@ -64,7 +67,7 @@ void PipelineRun::release_batches() {
 // This thread must not wait, so it keeps copies. They are bounded, because the pipeline stops
 // making batches when too many are waiting for store().
 void PipelineRun::observe(const Batch& batch) {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   if (gate_ == Gate::kReleased) {
     outputs_.metrics.observe(batch);
   } else {
@@ -76,8 +79,12 @@ void PipelineRun::observe(const Batch& batch) {
 
 void PipelineRun::store(Batch batch) {
   {
-    std::unique_lock lock(mutex_);
-    gate_changed_.wait(lock, [this] { return gate_ != Gate::kHolding; });
+    const Lock lock(mutex_);
+    const auto is_decided = [this]() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+      return gate_ != Gate::kHolding;
+    };
+    while (!gate_changed_.wait_for(mutex_, std::chrono::hours(1), is_decided)) {
+    }
     if (gate_ == Gate::kDiscarding) {
       return;
     }

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
-#include <mutex>
 #include <vector>
 
+#include "base/mutex.h"
 #include "pipeline/pipeline.h"
 #include "service/live_profiles.h"
 #include "service/window_archive.h"
@@ -15,6 +14,7 @@ namespace phaseprof {
 struct RunOptions {
   PipelineOptions pipeline;  // Without its target, which is looked up from `cgroup`.
   std::string cgroup;        // Empty for the whole host.
+  Nanos window{};
   Retention retention;
   size_t max_series = 0;
 };
@@ -71,10 +71,10 @@ class PipelineRun {
   std::atomic<Nanos> last_batch_time_{};
   std::atomic<uint32_t> highest_id_ = 0;
 
-  std::mutex mutex_;
-  std::condition_variable gate_changed_;
-  Gate gate_ = Gate::kHolding;
-  std::vector<Batch> held_for_metrics_;
+  Mutex mutex_;
+  Condition gate_changed_;
+  Gate gate_ ABSL_GUARDED_BY(mutex_) = Gate::kHolding;
+  std::vector<Batch> held_for_metrics_ ABSL_GUARDED_BY(mutex_);
 
   Pipeline pipeline_;  // It is last, so that its threads end before anything else is destroyed.
 };

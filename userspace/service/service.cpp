@@ -21,7 +21,6 @@
 #include "service/run_supervisor.h"
 #include "service/state_directory.h"
 #include "steps/tool_use.h"
-#include "steps/toolchain_use.h"
 
 namespace phaseprof {
 namespace {
@@ -35,24 +34,21 @@ constexpr Nanos kLongestSilence = 15s;
 PipelineOptions pipeline_options(const Config& config) {
   const SearchPlaces places{"/usr/local/bin:/usr/bin:/bin", "", "/root"};
   return {.period = sampling_period(config.frequency),
+          .pace = {std::clamp<Nanos>(config.window / 30, 500ms, 2s)},
+          .progress_interval = std::min<Nanos>(config.window / 4, 2s),
           .probes = {.markers = config.markers,
                      .hits_per_second = config.marker_budget,
                      .places = places,
                      .keeps_searching = true},
           .owners = config.owners,
-          .window = config.window,
-          .keeps_commands = config.keeps_commands,
-          .keeps_busy_intervals = config.keeps_busy_intervals};
+          .steps = {.keeps_commands = config.keeps_commands, .is_one_build = false},
+          .keeps_busy_intervals = config.keeps_busy_intervals,
+          .keeps_code = false};
 }
 
 RunOptions run_options(const Config& config) {
-  return {pipeline_options(config), config.cgroup, config.retention, config.max_series};
-}
-
-bool is_build_tool(const std::string& tool) {
-  // Cargo's build scripts count as a part of the toolchain, but each has a name of its own.
-  return (read_toolchain_use(tool, {}) && !matches_glob("build?script*", tool)) ||
-         read_tool_use(tool, {}, 1).role == ToolUse::Role::kDriver;
+  return {pipeline_options(config), config.cgroup, config.window, config.retention,
+          config.max_series};
 }
 
 // Ties the parts together, and answers to signals and to systemd on the main thread.

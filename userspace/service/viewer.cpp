@@ -27,7 +27,7 @@ Viewer::Viewer(const std::string& address, std::string page, Announce announce)
     throw Error(fmt::format("view listens only on loopback, and {} is not", address),
                 "forward the port with ssh -L, or share the file of export --format html");
   }
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   server_.emplace(address, [this](const HttpRequest& request) { return answer(request); });
   renew_token();
 }
@@ -44,7 +44,7 @@ HttpResponse Viewer::answer(const HttpRequest& request) {
   if (request.path != "/") {
     return {404, "there is only /\n"};
   }
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   // Cookies are shared among a host's ports.
   const std::string& address = server_->address();
   const std::string name = "phaseprof_" + address.substr(address.rfind(':') + 1);

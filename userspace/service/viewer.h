@@ -1,9 +1,9 @@
 #pragma once
 
 #include <functional>
-#include <mutex>
 #include <string>
 
+#include "base/mutex.h"
 #include "service/http_server.h"
 
 namespace phaseprof {
@@ -21,13 +21,13 @@ class Viewer {
 
  private:
   HttpResponse answer(const HttpRequest& request);
-  void renew_token();
+  void renew_token() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   std::string page_;
   Announce announce_;
   std::string session_;
-  std::mutex mutex_;
-  std::string token_;
+  Mutex mutex_;
+  std::string token_ ABSL_GUARDED_BY(mutex_);
   std::optional<HttpServer> server_;
 };
 

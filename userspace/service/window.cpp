@@ -59,8 +59,7 @@ void Window::add(Batch batch) {
     constants_.facts = {{fact::kTarget, target_},
                         {fact::kRun, std::to_string(total(counter::kStartUnixNs))}};
   }
-  append_rows(constants_, {.facts = std::exchange(batch.rows.facts, {}),
-                           .sampled_phases = std::exchange(batch.rows.sampled_phases, {})});
+  append_rows(constants_, {.facts = std::exchange(batch.rows.facts, {})});
   frames_.take(batch.rows);
   forgets_frames_ = batch.forgets_frames;
   append_rows(rows_, std::move(batch.rows));

@@ -16,6 +16,9 @@ class Window {
  public:
   explicit Window(std::string target) : target_(std::move(target)) {}
 
+  void set_sampled_phases(std::vector<SampledPhaseRow> rules) {
+    constants_.sampled_phases = std::move(rules);
+  }
   void add(Batch batch);
   // Since the Unix epoch.
   Nanos start() const;

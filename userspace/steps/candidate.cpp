@@ -3,11 +3,10 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "steps/program_reader.h"
 
 namespace phaseprof {
 namespace {
-
-using Role = ToolUse::Role;
 
 constexpr size_t kMaxNameCharacters = 1000;
 // A recipe of shell built-ins that takes less than this only prints or tests something.
@@ -37,7 +36,7 @@ void Candidate::consider(const ToolUse& program, const std::string& program_dire
     other_output = absolute(program_directory, program.output);
   }
   // The last tool of a recipe makes its output, but ranlib only adds to what ar made.
-  const bool is_later_tool = program.role == Role::kToolchain && !program.tool.ends_with("ranlib");
+  const bool is_later_tool = program.role == Role::kToolchain && !program.only_amends_output;
   if (!use || program.role > use->role || is_later_tool) {
     use = program;
     directory = program_directory;
@@ -48,7 +47,7 @@ bool Candidate::is_step() const {
   if (!use || is_container) {
     return false;
   }
-  if (row.driver == "ninja" || row.driver == "samu" || use->role >= Role::kOther) {
+  if (is_always_step || use->role >= Role::kOther) {
     return true;
   }
   return use->role != Role::kDriver &&
@@ -64,7 +63,7 @@ FinishedStep Candidate::finish(bool keeps_commands) {
                                   : other_output,
                     .is_toolchain = is_toolchain,
                     .build = build};
-  if (use->tool == "go-link" && !driver_output.empty()) {
+  if (use->is_named_by_driver && !driver_output.empty()) {
     use->name = driver_output;
   }
   for (const std::string& input : use->inputs) {

@@ -45,7 +45,8 @@ struct Candidate {
   ProcessKey root{};
   Nanos start{};
   std::shared_ptr<Build> build;
-  std::string driver_output;  // What `go build -o` names.
+  std::string driver_output;    // What `go build -o` names.
+  bool is_always_step = false;  // Its driver runs nothing but steps.
 
   StepRow row;
   std::string command;

@@ -57,6 +57,14 @@ class Operands {
     return found;
   }
 
+  // The first word that is no flag and matches the glob, or else nothing.
+  std::string first_plain(std::string_view glob) const {
+    const auto found = std::ranges::find_if(words_, [glob](const Word& each) {
+      return !each.text.starts_with('-') && matches_glob(glob, each.text);
+    });
+    return found == words_.end() ? "" : found->text;
+  }
+
  private:
   std::span<const Word> words_;
 };

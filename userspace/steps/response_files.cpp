@@ -23,7 +23,8 @@ ResponseFiles::Held ResponseFiles::read(const Event& event, const CommandEvent& 
   Held held{event.process, event.time};
   for (const std::string& argument : command.arguments) {
     if (is_response_file(argument) && held.texts.size() < kMaxFiles) {
-      const LookupContext lookup_context{roots_.find(command.root, event.pid), command.uid, command.gid};
+      const LookupContext lookup_context{roots_.find(command.root, event.pid), command.uid,
+                                         command.gid};
       const std::string path = (argument[1] == '/' ? "" : command.directory + "/") + &argument[1];
       std::optional<std::string>& text = held.texts.emplace_back();
       const Fd file = open_as_target(lookup_context, path);
@@ -41,7 +42,7 @@ void ResponseFiles::read_ahead(const Event& event) {
   if (held.bytes == 0) {
     return;
   }
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   held_bytes_ += held.bytes;
   held_.push_back(std::move(held));
   for (; held_bytes_ > kMaxHeldBytes || held_.size() > kMaxHeld; held_.pop_front()) {
@@ -54,7 +55,7 @@ void ResponseFiles::expand(const Event& event, CommandEvent& command) {
     return;
   }
   Texts texts;
-  std::unique_lock lock(mutex_);
+  Lock lock(mutex_);
   const auto found = std::ranges::find_if(held_, [&event](const Held& each) {
     return each.process == event.process && each.time == event.time;
   });

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <deque>
-#include <mutex>
 
+#include "base/mutex.h"
 #include "files/root_table.h"
 #include "model/events.h"
 
@@ -34,9 +34,9 @@ class ResponseFiles {
   Held read(const Event& event, const CommandEvent& command);
 
   RootTable& roots_;
-  std::mutex mutex_;
-  std::deque<Held> held_;
-  size_t held_bytes_ = 0;
+  Mutex mutex_;
+  std::deque<Held> held_ ABSL_GUARDED_BY(mutex_);
+  size_t held_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace phaseprof

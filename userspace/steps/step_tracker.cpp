@@ -8,13 +8,13 @@
 #include "model/arithmetic.h"
 #include "model/category_cpu.h"
 #include "model/keys.h"
+#include "steps/program_reader.h"
 #include "steps/secrets.h"
 
 namespace phaseprof {
 namespace {
 
 using Origin = Candidate::Origin;
-using Role = ToolUse::Role;
 
 // mold's child outlives it by a moment; a compile server, for ever.
 constexpr Nanos kLongestLingering = std::chrono::seconds(2);
@@ -89,6 +89,7 @@ void StepTracker::begin_process(const Process& process, Nanos time, const StartE
     if (forker.as_driver && member.candidate->root == process.key) {
       member.candidate->row.driver = forker.as_driver->tool;
       member.candidate->driver_output = forker.as_driver->output;
+      member.candidate->is_always_step = forker.as_driver->runs_only_steps;
     }
     observe(start.parent, time, {.rss_bytes = start.parent_rss_bytes});
   }
@@ -115,9 +116,8 @@ void StepTracker::note_launcher(Member& member, const std::string& tool, const T
 void StepTracker::take_up(Member& member, ProcessKey key, const ToolUse& use,
                           const CommandEvent& command) {
   if (use.role == Role::kDriver && !member.build->has_driver) {
-    // make and ninja may change directory first, and then run every command there.
-    const bool stays = use.tool == "cargo" || use.tool == "go";
-    member.build = std::make_shared<Build>(Build{stays ? command.directory : "", true});
+    member.build =
+        std::make_shared<Build>(Build{use.may_change_directory ? "" : command.directory, true});
   } else if (member.build->directory.empty() && use.role != Role::kDriver) {
     member.build->directory = command.directory;
   }

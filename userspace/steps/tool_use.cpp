@@ -1,108 +1,60 @@
 #include "steps/tool_use.h"
 
-#include "steps/operands.h"
-#include "steps/toolchain_use.h"
+#include <array>
+
+#include "steps/program_reader.h"
 
 namespace phaseprof {
-namespace {
 
-using Role = ToolUse::Role;
+// The build writes this file. It declares the readers in steps/programs, as kProgramReaders.
+#include "program_readers.inc"
 
-bool is_any(std::string_view text, std::initializer_list<std::string_view> globs) {
-  return matches_any_glob(globs, text);
+std::optional<int> parse_slots(std::string_view text) {
+  const std::optional<uint64_t> number = parse_number(text);
+  if (!number) {
+    return std::nullopt;
+  }
+  return *number == 0 || *number > ToolUse::kUnlimitedSlots ? ToolUse::kUnlimitedSlots
+                                                            : static_cast<int>(*number);
 }
 
-int slots_of(const std::string& tool, const Operands& operands, int cpus) {
-  const bool is_make = tool.ends_with("make");
-  std::string text = operands.value_of(tool == "go" ? "-p" : "-j", tool != "go");
-  if (text.empty()) {
-    text = operands.value_of("--jobs");
-  }
-  if (const std::optional<uint64_t> number = parse_number(text)) {
-    return *number == 0 || *number > ToolUse::kUnlimitedSlots ? ToolUse::kUnlimitedSlots
-                                                              : static_cast<int>(*number);
-  }
-  if (is_make) {
-    return operands.has("-j") || operands.has("--jobs") ? ToolUse::kUnlimitedSlots : 1;
-  }
-  if (tool == "ninja" || tool == "samu") {
-    return cpus + (cpus > 2 ? 2 : 1);
-  }
-  return cpus;
+std::optional<int> Invocation::jobs_flag() const {
+  const std::string text = operands.value_of("-j", true);
+  return parse_slots(text.empty() ? operands.value_of("--jobs") : text);
 }
 
-Role role_of_cmake(const Operands& operands) {
-  const std::string command = operands.value_of("-E");
-  if (is_any(command, {"cmake_link_script", "env", "chdir", "time", "__run_co_compile"})) {
-    return Role::kWrapper;
-  }
-  const bool is_chore =
-      is_any(command, {"cmake_echo_color", "cmake_progress_*", "cmake_depends", "cmake_symlink_*",
-                       "cmake_transform_depfile", "echo*", "make_directory", "rm", "remove*"}) ||
-      operands.has("--check-build-system") || operands.has("*cmake_clean*.cmake");
-  return is_chore ? Role::kChore : Role::kOther;
-}
-
-// The last file that a shell's command line redirects standard output to.
-std::string redirected_output(std::span<const Word> words) {
-  std::string output;
-  for (size_t at = 1; at + 1 < words.size(); ++at) {
-    if (words[at].is_operator && is_any(words[at].text, {">", ">>"}) && words[at - 1].text != "2" &&
-        !words[at + 1].text.starts_with("/dev/")) {
-      output = words[at + 1].text;
-    }
-  }
-  return output;
-}
-
-void read_other(const Operands& operands, ToolUse& use) {
-  use.inputs = operands.plain();
+ToolUse read_other_program(const Invocation& call, std::string_view action) {
+  ToolUse use{.inputs = call.operands.plain()};
   use.first_operand = use.inputs.empty() ? "" : use.inputs.front();
-  const std::string action = use.tool == "cmake" ? operands.value_of("-E") : use.tool;
-  if (is_any(action, {"touch", "cp", "mv", "ln", "install", "copy*", "strip", "objcopy"})) {
+  if (matches_any(action, {"touch", "cp", "mv", "ln", "install", "copy*", "strip", "objcopy"})) {
     use.output = use.inputs.empty() ? "" : use.inputs.back();
   }
   for (const std::string_view flag : {"-o", "--output"}) {
-    // To grep, find and their like it means something else.
-    if (const std::string value = operands.value_of(flag);
-        !value.empty() && !value.starts_with('-') && !is_any(use.tool, {"*grep", "ps", "ssh"})) {
+    // To grep, ps and ssh the flag means something else.
+    if (const std::string value = call.operands.value_of(flag);
+        !value.empty() && !value.starts_with('-') && !call.is_any({"*grep", "ps", "ssh"})) {
       use.output = value;
     }
   }
+  return use;
 }
 
-}  // namespace
-
 ToolUse read_tool_use(const std::string& tool, std::span<const Word> words, int cpus) {
-  if (std::optional<ToolUse> known = read_toolchain_use(tool, words)) {
-    return std::move(*known);
+  const Invocation call{tool, words, cpus};
+  std::optional<ToolUse> known;
+  for (size_t at = 0; at < kProgramReaders.size() && !known; ++at) {
+    known = kProgramReaders.at(at)(call);
   }
-  const Operands operands(words);
-  ToolUse use{.tool = tool};
-  if (is_any(tool, {"ninja", "samu", "make", "gmake", "cargo", "go"})) {
-    use.role = Role::kDriver;
-    use.slots = words.empty() ? 0 : slots_of(tool, operands, cpus);
-    use.output = tool == "go" ? operands.value_of("-o") : "";
-  } else if (is_any(tool, {"sh", "dash", "bash", "ash", "zsh", "ksh", "mksh"})) {
-    // Given one command line, its words are those of that line, and its own name is not the first.
-    const bool has_script = !words.empty() && base_name(words.front().text).ends_with("sh") &&
-                            !words.front().text.ends_with(".sh") && !operands.has("-*c") &&
-                            !operands.plain().empty();
-    use.role = has_script ? Role::kOther : Role::kWrapper;
-    use.output = redirected_output(words);
-  } else if (is_any(tool, {"env", "nice", "ionice", "time", "timeout", "taskset", "xargs", "sudo",
-                           "setsid", "nohup", "stdbuf", "flock", "chrt", "setpriv"})) {
-    use.role = Role::kWrapper;
-  } else if (is_any(tool, {"echo", "printf", "mkdir", "rm", "rmdir", "true", "test", "[", "pwd",
-                           "uname", "date", "basename", "dirname", "expr", "nproc", "seq"})) {
-    use.role = Role::kChore;
-  } else if (tool == "cmake") {
-    use.role = role_of_cmake(operands);
-  }
-  if (use.role == Role::kOther) {
-    read_other(operands, use);
-  }
+  ToolUse use = known ? std::move(*known) : read_other_program(call, tool);
+  use.tool = use.tool.empty() ? tool : use.tool;
+  use.slots = words.empty() ? 0 : use.slots;
   return use;
+}
+
+bool is_build_tool(const std::string& tool) {
+  // A tool that is given no arguments has only a chore to do, so its role says too little.
+  const ToolUse use = read_tool_use(tool, {}, 1);
+  return use.is_known_tool || use.role == Role::kDriver;
 }
 
 }  // namespace phaseprof

@@ -16,8 +16,8 @@ Database::Database(const std::string& uri, const char* vfs, std::string name, Mo
     : name_(std::move(name)), mode_(mode), connection_(nullptr, sqlite3_close_v2) {
   sqlite3* connection = nullptr;
   const int access = mode == Mode::kRead ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
-  const int status =
-      sqlite3_open_v2(uri.c_str(), &connection, access | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, vfs);
+  const int status = sqlite3_open_v2(uri.c_str(), &connection,
+                                     access | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, vfs);
   connection_.reset(connection);
   if (status != SQLITE_OK) {
     throw failure();

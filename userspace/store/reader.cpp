@@ -78,8 +78,8 @@ void for_each_row(Database& database, const Visit& visit) {
 
 RecordingReader::RecordingReader(int descriptor, const std::string& name)
     : database_(checked(descriptor, name), name, Database::Mode::kRead) {
-  const Statement statement =
-      database_.prepare("SELECT name, type, sql FROM sqlite_schema WHERE type IN ('table', 'view')");
+  const Statement statement = database_.prepare(
+      "SELECT name, type, sql FROM sqlite_schema WHERE type IN ('table', 'view')");
   while (database_.step(statement)) {
     const auto text_at = [&](int at) { return column::bytes_in(statement.get(), at); };
     // No view is ever run. One that is not an empty table fails when it is selected from.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/deadline.h"
 #include "base/byte_reader.h"
+#include "base/deadline.h"
 
 namespace phaseprof {
 namespace {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "unwind_tables/byte_source.h"
 #include "model/ids.h"
+#include "unwind_tables/byte_source.h"
 
 namespace phaseprof {
 

@@ -64,7 +64,7 @@ Verdict judge(const Recording& recording, Steps steps) {
 }
 
 int64_t count_safe_jobs(const Recording& recording, std::vector<int64_t>& peaks,
- int64_t budget_bytes) {
+                        int64_t budget_bytes) {
   std::ranges::sort(peaks, std::greater());
   auto needed = static_cast<double>(recording.counter(counter::kRssOutsideStepsBytes).value_or(0));
   return std::ranges::find_if(peaks,

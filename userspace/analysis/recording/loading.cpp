@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
-#include "store/instrument_results.h"
 #include "model/keys.h"
+#include "store/instrument_results.h"
 #include "store/reader.h"
 
 namespace phaseprof {

@@ -1,0 +1,134 @@
+#include "pipeline/record_stage.h"
+
+#include "capture/decode.h"
+#include "files/contents.h"
+#include "model/row_edits.h"
+
+namespace phaseprof {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Past this the stage waits for the disk. The queue of events then fills, and counts its losses.
+constexpr size_t kMaxUnstoredBytes = size_t{64} << 20;
+// An open file keeps its file system from being unmounted, so idle ones are looked for this often.
+constexpr Nanos kTendInterval = 500ms;
+constexpr Nanos kLongestWaitForPlan = 3s;
+
+RecorderOptions recorder_options(const PipelineOptions& options, std::optional<Nanos> call_cost) {
+  return {.period = options.period,
+          .tool_rules = options.probes.markers.tools,
+          .owners = options.owners,
+          .steps = options.steps,
+          .gets_progress = options.progress_interval.has_value(),
+          .keeps_code = options.keeps_code,
+          .launcher_pid = options.target_is_launcher ? options.target.pid : 0,
+          .scope = options.scope,
+          .calls = options.calls,
+          .call_cost = call_cost.value_or(Nanos())};
+}
+
+}  // namespace
+
+RecordStage::RecordStage(Shared& shared, std::optional<Nanos> call_cost)
+    : shared_(shared),
+      counters_(shared, call_cost),
+      recorder_(recorder_options(shared.options, call_cost), shared.files,
+                [&shared](int tid) { return try_read_proc(shared.files.guard(), tid, "maps"); }) {}
+
+void RecordStage::apply_all(Channel<std::unique_ptr<Event>>& queue) {
+  Events events;
+  queue.take(events, {});
+  for (const std::unique_ptr<Event>& event : events) {
+    recorder_.apply(*event);
+  }
+}
+
+// The first run of a tool can have estimated phases only if its plan is known when its samples are
+// unwound. So this thread waits for files that have been sighted, while the queue has room.
+void RecordStage::wait_for_plans() {
+  const Status& status = shared_.status;
+  const Nanos deadline = now() + kLongestWaitForPlan;
+  const uint64_t queued = status.files_queued;
+  for (uint64_t planned = status.files_planned;
+       planned < queued && planned + 1 != overdue_plan_ && !status.is_event_queue_filling;
+       planned = status.files_planned) {
+    overdue_plan_ = now() < deadline ? overdue_plan_ : planned + 1;
+    std::this_thread::sleep_for(1ms);
+  }
+  apply_all(shared_.queues.plans);
+}
+
+void RecordStage::send_batch(Nanos time, bool is_last) {
+  Batch batch = shared_.plugins.cut(recorder_, shared_.status.start, time, is_last);
+  counters_.add_to(batch.totals);
+  for (const WarningRow& warning : batch.rows.warnings) {
+    shared_.plugins.warn(warning.text);
+  }
+  std::vector<Rows> notes;
+  shared_.queues.notes.take(notes, {});
+  for (Rows& rows : notes) {
+    append_rows(batch.rows, std::move(rows));
+  }
+  shared_.plugins.observe(batch);
+  shared_.status.unstored_bytes += bytes_of(batch.rows);
+  shared_.queues.unnamed.push({std::move(batch), recorder_.take_name_requests()});
+}
+
+void RecordStage::tend_if_due() {
+  if (now() < next_tending_) {
+    return;
+  }
+  next_tending_ = now() + kTendInterval;
+  if (recorder_.tend(applied_until_) || now() >= next_batch_) {
+    next_batch_ = now() + shared_.options.pace.batch - kTendInterval / 2;
+    send_batch(applied_until_, false);
+  }
+}
+
+void RecordStage::run() {
+  const Pace& pace = shared_.options.pace;
+  applied_until_ = now();
+  next_batch_ = now() + pace.batch;
+  next_tending_ = now() + kTendInterval;
+  const Nanos longest_delay = std::max(kTendInterval, pace.drain() * 2);
+  for (std::vector<Events> lists; shared_.queues.events.take(lists, next_tending_ - now());) {
+    if (lists.empty()) {
+      applied_until_ = std::max(applied_until_, now() - longest_delay);
+    }
+    wait_for_plans();
+    for (Events& events : lists) {
+      for (std::unique_ptr<Event>& event : events) {
+        applied_until_ = event->time;
+        shared_.status.freed_event_bytes += static_cast<int64_t>(bytes_of(*event));
+        if (auto* command = std::get_if<CommandEvent>(&event->what)) {
+          shared_.response_files.expand(*event, *command);
+        }
+        recorder_.apply(*event);
+        event.reset();
+        // Batches go on during a long queue, or it would look like a hang.
+        tend_if_due();
+      }
+    }
+    if (ProbeRequests requests = recorder_.take_probe_requests(); !requests.is_empty()) {
+      shared_.queues.probe_tasks.push(std::move(requests));
+    }
+    tend_if_due();
+    while (shared_.status.unstored_bytes > kMaxUnstoredBytes && !shared_.workers.has_failed()) {
+      std::this_thread::sleep_for(pace.drain());
+    }
+  }
+  finish();
+}
+
+// Whether the last runs lack phases is known only once the prober has looked at their files.
+void RecordStage::finish() {
+  shared_.queues.probe_tasks.close();
+  shared_.status.probing_done.wait();
+  wait_for_plans();
+  apply_all(shared_.queues.probe_events);
+  recorder_.finish(now());
+  send_batch(now(), true);
+}
+
+}  // namespace phaseprof

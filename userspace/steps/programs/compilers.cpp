@@ -1,0 +1,85 @@
+// Compilers, assemblers, linkers and archivers that take Unix-style arguments.
+#include <array>
+
+#include "steps/program_reader.h"
+
+namespace phaseprof {
+namespace {
+
+// clang-format off
+constexpr auto kFlagsWithValues = std::to_array<std::string_view>({
+    "-o", "-x", "-D", "-U", "-I", "-L", "-l", "-T", "-e", "-m", "-u", "-z", "-MF", "-MT", "-MQ",
+    "-MJ", "-include", "-imacros", "-isystem", "-iquote", "-idirafter", "-isysroot", "-iprefix",
+    "-include-pch", "-Xclang", "-Xlinker", "-Xassembler", "-mllvm", "-target", "-arch",
+    "--param", "--sysroot", "--output", "-plugin", "--plugin", "-soname", "-rpath", "-dumpbase",
+    "-dumpdir", "-flavor", "-dynamic-linker"});
+// clang-format on
+
+bool is_source(std::string_view path) {
+  return matches_any(path, {"*.c",    "*.cc", "*.cpp", "*.cxx", "*.c++", "*.C",   "*.i",   "*.ii",
+                            "*.s",    "*.S",  "*.m",   "*.mm",  "*.h",   "*.hh",  "*.hpp", "*.hxx",
+                            "*.cppm", "*.cu", "*.f",   "*.F",   "*.f??", "*.F??", "*.ll"});
+}
+
+void read_compiler(const Operands& operands, bool is_linker, ToolUse& use) {
+  use.inputs = operands.plain(kFlagsWithValues);
+  const auto source = std::ranges::find_if(use.inputs, is_source);
+  use.only_preprocesses = !is_linker && (operands.has("-E") || use.tool == "cpp");
+  const bool stops_early = !is_linker && (operands.has("-c") || operands.has("-S"));
+  if (source != use.inputs.end()) {
+    use.source = *source;
+  } else if (stops_early && !use.inputs.empty()) {
+    use.source = use.inputs.front();
+  }
+  use.kind = stops_early || use.only_preprocesses || !use.source.empty() ? StepKind::kCompile
+                                                                         : StepKind::kLink;
+  use.output = operands.value_of("-o");
+  if (use.output.empty()) {
+    use.output =
+        operands.has("--output*") ? operands.value_of("--output") : operands.value_of("-o", true);
+  }
+  if (use.output == "/dev/null" || (use.inputs.empty() && use.output.empty())) {
+    use.role = Role::kChore;
+  } else if (use.output.empty() && stops_early) {
+    const std::string_view file = base_name(use.source);
+    use.output = std::string(file.substr(0, file.rfind('.'))) + (operands.has("-S") ? ".s" : ".o");
+  } else if (use.output.empty() || use.output == "-") {
+    use.output = use.kind == StepKind::kLink || !use.only_preprocesses ? "a.out" : use.source;
+  }
+}
+
+void read_archiver(const Operands& operands, ToolUse& use) {
+  use.kind = StepKind::kArchive;
+  use.only_amends_output = use.tool.ends_with("ranlib");
+  use.inputs = operands.plain(kFlagsWithValues);
+  // The operation's letters may come with a dash or without.
+  const bool has_bare_letters = !use.only_amends_output && !operands.has("-*");
+  const auto archive = std::ranges::find_if(
+      use.inputs, [](const std::string& path) { return path.find('.') != std::string::npos; });
+  const size_t place = archive != use.inputs.end() ? archive - use.inputs.begin()
+                                                   : static_cast<size_t>(has_bare_letters);
+  if (place >= use.inputs.size()) {
+    use.role = Role::kChore;
+    return;
+  }
+  use.output = use.inputs[place];
+}
+
+}  // namespace
+
+std::optional<ToolUse> read_compilers(const Invocation& call) {
+  ToolUse use{.role = Role::kToolchain, .tool = call.tool, .is_known_tool = true};
+  if (call.is_any({"gcc", "g++", "cc", "c++", "cpp", "clang", "gfortran", "flang*", "gccgo", "tcc",
+                   "nvcc", "icx", "icpx", "as", "cc1", "cc1plus", "llc"})) {
+    read_compiler(call.operands, false, use);
+  } else if (call.is_any({"ld", "ld.*", "lld", "rust-lld", "mold", "collect2"})) {
+    read_compiler(call.operands, true, use);
+  } else if (call.is_any({"ar", "gcc-ar", "llvm-ar", "*ranlib"})) {
+    read_archiver(call.operands, use);
+  } else {
+    return std::nullopt;
+  }
+  return use;
+}
+
+}  // namespace phaseprof
