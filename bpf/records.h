@@ -224,7 +224,7 @@ struct pp_frame_link {
 };
 PP_ASSERT_SIZE(pp_frame_link, 24);
 
-// Followed by the kernel frames, the frame links, the cause items, the stack bytes and the home
+// Followed by the kernel frames, the cause items, the frame links, the stack bytes and the home
 // bytes.
 struct pp_sample {
   struct pp_header header;

@@ -216,8 +216,8 @@ __noinline int submit_sample(void) {
     return 0;
   }
   bpf_dynptr_write(&copy.record, 0, scratch, head_bytes, 0);
-  bpf_dynptr_write(&copy.record, head_bytes, scratch->links, link_bytes, 0);
-  bpf_dynptr_write(&copy.record, head_bytes + link_bytes, causes->items, cause_bytes, 0);
+  bpf_dynptr_write(&copy.record, head_bytes, causes->items, cause_bytes, 0);
+  bpf_dynptr_write(&copy.record, head_bytes + cause_bytes, scratch->links, link_bytes, 0);
   copy.offset = head_bytes + link_bytes + cause_bytes;
   copy.from = sample->stack_address;
   copy.end = copy.from + sample->stack_bytes;

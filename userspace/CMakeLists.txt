@@ -7,7 +7,7 @@ phaseprof_library(sandbox sandbox phaseprof_ipc)
 # What runs inside the sandbox. Only the program's main() links to it, and the tests check that.
 phaseprof_library(sandboxed sandboxed phaseprof_sandbox phaseprof_unwind_tables PkgConfig::libdw
   PkgConfig::libseccomp ZLIB::ZLIB ${IBERTY_LIBRARY} ${ZYDIS_LIBRARY})
-phaseprof_library(capture capture phaseprof_base phaseprof_bpf)
+phaseprof_library(capture capture phaseprof_base phaseprof_bpf absl::flat_hash_map)
 phaseprof_library(process process phaseprof_base absl::flat_hash_map absl::node_hash_map)
 phaseprof_library(files files phaseprof_process)
 phaseprof_library(unwind unwind phaseprof_process phaseprof_unwind_tables)
@@ -16,7 +16,7 @@ phaseprof_library(steps steps phaseprof_files)
 phaseprof_library(causes causes phaseprof_files phaseprof_sandbox phaseprof_capture)
 phaseprof_library(calls calls phaseprof_phases)
 phaseprof_library(gate gate phaseprof_capture phaseprof_ipc phaseprof_process absl::flat_hash_set)
-phaseprof_library(probes probes phaseprof_files phaseprof_gate phaseprof_sandbox)
+phaseprof_library(probes probes phaseprof_causes phaseprof_files phaseprof_gate phaseprof_sandbox)
 phaseprof_library(naming naming phaseprof_files phaseprof_sandbox ${CMAKE_DL_LIBS})
 phaseprof_library(store store phaseprof_process phaseprof_sandbox SQLite::SQLite3
   nlohmann_json::nlohmann_json)

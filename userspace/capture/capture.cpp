@@ -145,7 +145,7 @@ void Capture::keep_online(CpuMask& cpus) const {
 // Each source is read after those that depend on it: a sample's exec and mappings came before it.
 void Capture::collect(Nanos until, int64_t& room, int64_t reserve) {
   const Ring::Reader reader = [&](std::span<const uint8_t> record) {
-    std::unique_ptr<Event> event = decode_bpf_record(record, room > 0);
+    std::unique_ptr<Event> event = decode_bpf_record(record, room > 0, &cause_texts_);
     const Nanos time = event->time;
     if (auto* command = std::get_if<CommandEvent>(&event->what)) {
       keep_online(command->cpus);

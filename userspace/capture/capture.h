@@ -3,6 +3,7 @@
 #include <map>
 #include <random>
 
+#include "capture/cause_texts.h"
 #include "capture/cpu_timer.h"
 #include "capture/event_order.h"
 #include "capture/programs.h"
@@ -64,6 +65,7 @@ class Capture {
   Ring events_;
   Ring busy_;
   std::map<int, std::unique_ptr<CpuTimer>> timers_;
+  CauseTexts cause_texts_;
   EventOrder order_;
   CaptureLosses losses_;
   Nanos next_variation_{};

@@ -160,7 +160,7 @@ StackWindow read_window(ByteReader& reader, uint64_t address, size_t size) {
   return {address, {bytes.begin(), bytes.end()}};
 }
 
-SampleEvent decode_sample(ByteReader& reader, bool keep_stack) {
+SampleEvent decode_sample(ByteReader& reader, bool keep_stack, CauseTexts* texts) {
   static_assert(PP_IN_KERNEL_THREAD == static_cast<int>(SampleContext::kKernelThread));
   const auto record = reader.read<pp_sample>();
   SampleEvent event{.context = static_cast<SampleContext>(record.context),
@@ -172,6 +172,12 @@ SampleEvent decode_sample(ByteReader& reader, bool keep_stack) {
                     .stack_top = record.stack_top,
                     .goroutine_stack_top = record.goroutine_stack_top,
                     .kernel_frames = read_array<uint64_t>(reader, record.kernel_frames)};
+  if (texts != nullptr) {
+    event.causes = {record.cause_reader,
+                    texts->decode(record.header.cpu, reader.take(record.cause_bytes))};
+  } else {
+    reader.take(record.cause_bytes);
+  }
   if (keep_stack) {
     event.links = read_array<FrameLink>(reader, record.frame_links);
     event.stack = read_window(reader, record.stack_address, record.stack_bytes);
@@ -182,7 +188,8 @@ SampleEvent decode_sample(ByteReader& reader, bool keep_stack) {
 
 }  // namespace
 
-std::unique_ptr<Event> decode_bpf_record(std::span<const uint8_t> record, bool keep_stack) {
+std::unique_ptr<Event> decode_bpf_record(std::span<const uint8_t> record, bool keep_stack,
+                                         CauseTexts* texts) {
   const auto header = ByteReader(record).read<pp_header>();
   auto event = std::make_unique<Event>();
   event->time = Nanos(header.time);
@@ -192,7 +199,7 @@ std::unique_ptr<Event> decode_bpf_record(std::span<const uint8_t> record, bool k
   event->cpu = static_cast<int>(header.cpu);
   ByteReader reader(record);
   if (header.kind == PP_SAMPLE) {
-    event->what = decode_sample(reader, keep_stack);
+    event->what = decode_sample(reader, keep_stack, texts);
   } else if (header.kind == PP_MARKER) {
     event->what = decode(reader.read<pp_marker>());
   } else if (header.kind == PP_ENVIRONMENT) {
@@ -262,6 +269,9 @@ size_t bytes_of(const Event& event) {
   if (const auto* sample = std::get_if<SampleEvent>(&event.what)) {
     bytes += sample->stack.bytes.size() + sample->home.bytes.size() +
              sample->links.size() * sizeof(FrameLink);
+    for (const CauseItem& item : sample->causes.items) {
+      bytes += sizeof(item) + item.text.size();
+    }
   } else if (const auto* command = std::get_if<CommandEvent>(&event.what)) {
     for (const std::string& argument : command->arguments) {
       bytes += sizeof(std::string) + argument.size();

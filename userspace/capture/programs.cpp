@@ -149,6 +149,15 @@ void Programs::release() {
   visit_every_thread(skeleton_->progs.release_running);
 }
 
+void Programs::add_compiler(const pp_compiler_key& file, const pp_compiler& compiler) const {
+  bpf_map_update_elem(bpf_map__fd(skeleton_->maps.compilers), &file, &compiler, BPF_NOEXIST);
+  skeleton_->bss->control.compilers_recognized += 1;
+}
+
+void Programs::remove_compiler(const pp_compiler_key& file) const {
+  bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.compilers), &file);
+}
+
 int Programs::sampler() const {
   return bpf_program__fd(skeleton_->progs.on_timer);
 }

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
+#include "bpf/causes/records.h"
 #include "bpf/records.h"
 #include "capture/target.h"
 #include "model/events.h"
@@ -63,6 +64,10 @@ class Programs {
   void report_progress() const;
   // Stops, and reports whatever is still running.
   void release();
+
+  // Lets the sampler read the memory of processes that map this file. For one thread at a time.
+  void add_compiler(const pp_compiler_key& file, const pp_compiler& compiler) const;
+  void remove_compiler(const pp_compiler_key& file) const;
 
   int sampler() const;
   int marker_program() const;

@@ -48,11 +48,13 @@ void CompilerRegistry::recognize(SandboxClient& sandbox, int file, const struct 
   if (std::ranges::any_of(known_, is_the_key)) {
     return;
   }
-  if (const std::optional<CompilerFile> answer = sandbox.recognize_compiler(file)) {
+  const std::optional<CompilerFile> answer = sandbox.recognize_compiler(file);
+  // A file system that has stopped answering may do so again later.
+  if (!sandbox.was_blocked()) {
     known_.push_back(key);
-    if (!answer->parts.empty()) {
-      unpublished_.emplace_back(key, to_map_value(*answer));
-    }
+  }
+  if (answer && !answer->parts.empty()) {
+    unpublished_.emplace_back(key, to_map_value(*answer));
   }
 }
 

@@ -43,6 +43,7 @@ struct RecordArguments {
   std::optional<std::string> debuginfod;
   bool quiet = false;
   bool as_root = false;
+  bool no_causes = false;
   bool bpf_stats = false;
   Measure memory_budget;
   MarkerArguments markers;

@@ -101,6 +101,8 @@ CLI::App& add_record(CLI::App& top, RecordArguments& arguments) {
   app.add_option("--debuginfod", arguments.debuginfod,
                  "Fetch missing debug files from these servers")
       ->type_name("URLS");
+  app.add_flag("--no-causes", arguments.no_causes,
+               "Do not read which headers, templates and functions compilers are working on");
   app.add_flag("--bpf-stats", arguments.bpf_stats,
                "Count BPF run time in the overhead; slows every BPF program on the host a little");
   add_memory_budget(app, arguments.memory_budget);

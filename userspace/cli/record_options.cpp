@@ -91,6 +91,7 @@ PipelineOptions pipeline_options(const RecordArguments& arguments, const Caller&
   PipelineOptions options{.period = sampling_period(frequency_of(arguments)),
                           .probes = {.markers = gather_markers(arguments, caller),
                                      .allocations = markers.allocations,
+                                     .causes = !arguments.no_causes,
                                      .hits_per_second = markers.budget,
                                      .places = caller.places(),
                                      .focus = arguments.scope.phase},

@@ -15,6 +15,7 @@
 #include "base/account.h"
 #include "base/clock.h"
 #include "base/deadline.h"
+#include "files/identity.h"
 #include "process/address_space.h"
 
 namespace phaseprof {
@@ -124,6 +125,20 @@ std::optional<Fd> try_open_as_target(const LookupContext& lookup_context, const 
   }
   return try_open_as(*lookup_context.root, path,
                      Account{lookup_context.uid, lookup_context.gid, {}});
+}
+
+std::string real_path_in_root(const Root& root, const std::string& path) {
+  const Fd place = try_resolve(root, path, std::nullopt).value_or(Fd());
+  if (!place) {
+    return {};
+  }
+  // The kernel gives both names from our root, or from the top of another mount namespace.
+  std::string name = name_of(place.get());
+  const std::string top = name_of(root.directory.get());
+  if (top == "/") {
+    return name;
+  }
+  return name.starts_with(top + "/") ? name.substr(top.size()) : std::string();
 }
 
 Fd open_in_root(const Root& root, const std::string& path) {

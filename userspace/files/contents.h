@@ -32,6 +32,10 @@ std::optional<Fd> try_open_as_target(const LookupContext& lookup_context, const 
 Fd open_in_root(const Root& root, const std::string& path);
 Fd open_as_target(const LookupContext& lookup_context, const std::string& path);
 
+// The path without links or dots, as a process with that root would see it. It is empty if there is
+// nothing there, or if the file system did not answer in time. Nothing is opened for reading.
+std::string real_path_in_root(const Root& root, const std::string& path);
+
 // Reads /proc/PID/NAME. Files such as `maps` and `environ` wait for the process's memory lock,
 // which it may hold while it waits for a file system. The text is empty if the process has gone.
 std::optional<std::string> try_read_proc(StallGuard& guard, int pid, const std::string& name,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -18,9 +19,23 @@ inline void add_to(CategoryCpu& total, const CategoryCpu& more) {
   }
 }
 
+inline constexpr int64_t kMillion = 1'000'000;
+
+// gcc's "generate function" is one phase, but runs a function's last optimization passes as well as
+// its code generation. This moves the part that the samples saw in those passes to "optimize".
+inline CategoryCpu correct_by_passes(const ExecRow& exec, CategoryCpu of_phases) {
+  int64_t& codegen = of_phases[category_index("codegen")];
+  const int64_t ppm = std::clamp<int64_t>(exec.optimizing_ppm.value_or(0), 0, kMillion);
+  const int64_t moved = codegen / kMillion * ppm + codegen % kMillion * ppm / kMillion;
+  codegen -= moved;
+  add_to(of_phases[category_index("optimize")], moved);
+  return of_phases;
+}
+
 // All of a program's CPU, given that of its phases. What they leave goes to its own category.
 // Estimates may come to more than the program had; then they are scaled down to it.
 inline CategoryCpu split_cpu(const ExecRow& exec, CategoryCpu of_phases) {
+  of_phases = correct_by_passes(exec, of_phases);
   const double total = std::accumulate(of_phases.begin(), of_phases.end(), 0.0);
   const auto limit = static_cast<double>(exec.used.cpu_ns.value_or(0));
   if (exec.used.cpu_ns && total > limit && total > 0) {

@@ -103,11 +103,14 @@ struct ExecRow {
   Nanos end{};
   Measures used;
   Owner owner;
+  // Of its samples in phases whose category is "codegen", the parts per million that were in an
+  // optimization pass. Unset if there were no such samples.
+  Measure optimizing_ppm;
 
   auto fields() {
     return std::tuple_cat(
         std::tie(id, process_id, tool, version, path, category, inherited, start, end),
-        used.fields(), std::tie(owner));
+        used.fields(), std::tie(owner, optimizing_ppm));
   }
 };
 

@@ -231,6 +231,28 @@ void Namer::start_afresh() {
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): its frames are changed through a binding.
+void Namer::demangle(std::vector<SubjectRow>& subjects) {
+  constexpr size_t kAtOnce = 256;
+  std::vector<std::string*> mangled;
+  for (SubjectRow& subject : subjects) {
+    if (subject.kind == SubjectKind::kFunction &&
+        (subject.name.starts_with("_Z") || subject.name.starts_with("_R"))) {
+      mangled.push_back(&subject.name);
+    }
+  }
+  for (size_t first = 0; first < mangled.size(); first += kAtOnce) {
+    const auto some = std::span(mangled).subspan(first, std::min(kAtOnce, mangled.size() - first));
+    std::vector<std::string> symbols;
+    for (const std::string* symbol : some) {
+      symbols.push_back(*symbol);
+    }
+    const auto names = sandbox_.demangle(std::move(symbols));
+    for (size_t at = 0; names && at < some.size(); ++at) {
+      *some[at] = shorten((*names)[at], kMaxNameCharacters);
+    }
+  }
+}
+
 Rows Namer::name(NameRequests requests) {
   hot_.count_samples(requests.samples);
   for (auto& [id, request] : requests.by_file) {

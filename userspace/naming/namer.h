@@ -53,6 +53,8 @@ class Namer {
   // Returns the rows of the files, frames, symbols, names and hot code, and a warning for each bad
   // file and for each stall that the guard of our own root has seen on any thread.
   Rows name(NameRequests requests);
+  // Demangles the names of the functions among them that a compiler gave by their symbols.
+  void demangle(std::vector<SubjectRow>& subjects);
   // Files and names that come again after this get their rows again.
   void start_afresh();
 

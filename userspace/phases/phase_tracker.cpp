@@ -362,6 +362,15 @@ bool PhaseTracker::estimate(const Process& process, const Event& event,
   return !calls.empty();
 }
 
+std::string_view PhaseTracker::span_category(const Process& process, int tid) {
+  const auto found = programs_.find(process.key);
+  const Lane* lane = found != programs_.end() ? found->second.phases.find_lane(tid) : nullptr;
+  if (lane == nullptr || lane->spans.empty()) {
+    return {};
+  }
+  return lane->spans.back().row.category;
+}
+
 const PhaseRow* PhaseTracker::on_sample(const Process& process, const Event& event,
                                         const SampleEvent& sample, SampleRow& row) {
   const auto found = programs_.find(process.key);

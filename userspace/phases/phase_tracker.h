@@ -54,6 +54,9 @@ class PhaseTracker {
   bool estimate(const Process& process, const Event& event, std::span<const Frame> frames,
                 bool is_whole, SampleRow& row);
 
+  // The category of that thread's innermost span. It is empty if the thread is in none.
+  std::string_view span_category(const Process& process, int tid);
+
   void on_progress(const Process& process, const Memory& memory);
   // Its open phases, as if they ended now.
   void snapshot(const Process& process, Nanos time, std::vector<PhaseRow>& into) const;

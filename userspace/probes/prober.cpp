@@ -51,6 +51,7 @@ Prober::Prober(ProbeOptions options, const Programs& programs, std::shared_ptr<c
       warn_(std::move(warn)),
       catalog_(options_.markers, {options_.header_markers, options_.allocations},
                own_executable(options_)),
+      compilers_(programs),
       gate_(programs),
       files_(programs, gate_, options_.hits_per_second, report_, warn_) {}
 
@@ -142,7 +143,18 @@ void Prober::consider(Fd contents, const Root& root, bool with_all_libraries,
   }
 }
 
+bool Prober::may_be_compiler(std::string_view path) const {
+  return options_.causes && CompilerRegistry::is_candidate(path);
+}
+
 const Description& Prober::look_at(Candidate candidate, bool with_all_libraries) {
+  // This comes first, as a compiler that is already running has no causes until it is done.
+  if (may_be_compiler(candidate.path)) {
+    compilers_.recognize(sandbox_, candidate.contents.get(), candidate.identity.status);
+    if (!is_starting_) {
+      compilers_.publish();
+    }
+  }
   if (looks_.size() >= kMaxRemembered) {
     looks_.clear();
   }
@@ -152,7 +164,8 @@ const Description& Prober::look_at(Candidate candidate, bool with_all_libraries)
   if (is_new) {
     look.description = sandbox_.describe(candidate.contents.get()).value_or(Description());
     std::erase_if(look.description.needed_libraries, [&](const std::string& library) {
-      return !with_all_libraries && !catalog_.is_library_marked(library);
+      return !with_all_libraries && !catalog_.is_library_marked(library) &&
+             !may_be_compiler(library);
     });
   }
   if (!look.has_nothing_to_probe && !refresh(candidate)) {
@@ -281,6 +294,7 @@ void Prober::warn_once(const std::string& text) {
 }
 
 bool Prober::arm_planned() {
+  compilers_.publish();
   bool is_any_new = false;
   for (const auto& [key, contents] : std::exchange(unarmed_, {})) {
     ProbedFile* file = files_.find(key);

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "causes/compiler_registry.h"
 #include "files/stall_guard.h"
 #include "probes/marker_catalog.h"
 #include "probes/planner.h"
@@ -14,6 +15,7 @@ struct ProbeOptions {
   MarkerSet markers;
   bool header_markers = true;
   bool allocations = false;
+  bool causes = true;  // Compilers are recognized too, so that their subjects can be read.
   uint64_t hits_per_second = HitBudget::kDefaultRate;
   // The target's executable first, and then the libraries that it has mapped.
   std::vector<std::string> own_files;
@@ -40,7 +42,7 @@ class Prober {
   // Plans all that can be found. Throws if a marker that is not optional cannot be had. The BPF
   // programs may still be loading.
   void plan_known_files();
-  // Hands what has been planned to the gate. Returns whether there was anything.
+  // Hands what has been planned to the gate and the sampler. Returns whether there was anything.
   bool arm_planned();
   // Probes a process that is already running a file, or else every such process of the target.
   void attach_running(int pid);
@@ -83,6 +85,7 @@ class Prober {
   void consider(Fd contents, const Root& root, bool with_all_libraries,
                 std::optional<uint32_t> user);
   const Description& look_at(Candidate candidate, bool with_all_libraries);
+  bool may_be_compiler(std::string_view path) const;
   bool refresh(Candidate& candidate);
   bool plan(Candidate candidate, const Description& description);
   std::vector<GroupPtr> make_groups(const Candidate& candidate, FilePlan plan);
@@ -98,6 +101,7 @@ class Prober {
   Warn warn_;
   MarkerCatalog catalog_;
   SandboxClient sandbox_;
+  CompilerRegistry compilers_;
   GateClient gate_;
   ProbedFiles files_;
   std::map<std::tuple<dev_t, ino_t, int64_t>, Look> looks_;  // By change time too.

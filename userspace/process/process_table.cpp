@@ -33,6 +33,7 @@ Process& ProcessTable::start(const Event& event, const StartEvent& start) {
   if (inherits) {
     process.memory = parent->memory;
     process.attached = parent->attached;
+    process.directory = parent->directory;
     process.memory_is_suspect = parent->memory_is_suspect;
   }
   begin_exec(process, event, start);
@@ -62,6 +63,8 @@ void ProcessTable::begin_exec(Process& process, const Event& event, const StartE
   process.uid = start.uid;
   process.gid = start.gid;
   process.was_adopted = false;
+  process.codegen_samples = 0;
+  process.optimizing_samples = 0;
   reread_if_suspect(process, event);
   name_exec(process, start);
 }

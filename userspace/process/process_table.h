@@ -21,13 +21,16 @@ struct Process {
   Usage usage_so_far;  // As last reported.
   int64_t peak_rss_bytes = 0;
   std::vector<std::string> variables;
-  CommandEvent command;  // Of the exec that is under way.
+  CommandEvent command;   // Of the exec that is under way.
+  std::string directory;  // Where its program started to work. Empty if that is not known.
   FileVersion executable;
   RootKey root{};
   int own_pid = 0;
   uint32_t uid = 0;
   uint32_t gid = 0;
-  bool was_adopted = false;  // Its program started before it came into view.
+  bool was_adopted = false;        // Its program started before it came into view.
+  int64_t codegen_samples = 0;     // Of this program, in phases whose category is "codegen",
+  int64_t optimizing_samples = 0;  // and those of them that were in an optimization pass.
   AttachedFiles attached;
   bool has_asked_for_probes = false;  // For the program that it runs now.
 

@@ -35,6 +35,7 @@ struct Config {
   Retention retention;
   bool keeps_commands = false;
   bool keeps_busy_intervals = false;
+  bool reads_causes = true;
   MarkerSet markers;
   uint64_t marker_budget = HitBudget::kDefaultRate;
   OwnerRules owners;

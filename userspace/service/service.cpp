@@ -37,6 +37,7 @@ PipelineOptions pipeline_options(const Config& config) {
           .pace = {std::clamp<Nanos>(config.window / 30, 500ms, 2s)},
           .progress_interval = std::min<Nanos>(config.window / 4, 2s),
           .probes = {.markers = config.markers,
+                     .causes = config.reads_causes,
                      .hits_per_second = config.marker_budget,
                      .places = places,
                      .keeps_searching = true},

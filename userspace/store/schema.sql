@@ -31,7 +31,8 @@ CREATE TABLE execs (
   alloc_bytes INTEGER,
   allocs INTEGER,
   peak_rss_bytes INTEGER,
-  owner TEXT NOT NULL
+  owner TEXT NOT NULL,
+  optimizing_ppm INTEGER
 );
 
 CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT NOT NULL, build_id TEXT NOT NULL);

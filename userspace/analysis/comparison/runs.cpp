@@ -24,7 +24,9 @@ absl::flat_hash_map<const StepRow*, Runs::StepRun> chosen_phases_by_step(
     if (const auto step = steps.find(recording.exec(phase->exec_id).process_id);
         step != steps.end()) {
       Runs::StepRun& part = parts[selection.steps()[step->second]];
-      add_to(part.cpu[category_index(phase->category)], phase->self_cpu_ns);
+      CategoryCpu own{};
+      own[category_index(phase->category)] = phase->self_cpu_ns;
+      add_to(part.cpu, correct_by_passes(recording.exec(phase->exec_id), own));
       part.peak_rss_bytes = std::max(part.peak_rss_bytes, phase->used.peak_rss_bytes.value_or(0));
     }
   }

@@ -9,6 +9,7 @@ namespace phaseprof {
 
 inline void continue_row(ExecRow& whole, const ExecRow& later, Nanos offset) {
   whole.end = later.end + offset;
+  whole.optimizing_ppm = later.optimizing_ppm;
   accumulate(whole.used, later.used);
 }
 

@@ -208,7 +208,8 @@ CategoryCpu cpu_by_category(const Selection& selection) {
   }
   for (const ExecRow* exec : selection.execs()) {
     const CategoryCpu own = of_phases[exec->id];
-    add_to(total, selection.has_whole_execs() ? split_cpu(*exec, own) : own);
+    add_to(total,
+           selection.has_whole_execs() ? split_cpu(*exec, own) : correct_by_passes(*exec, own));
   }
   return total;
 }
