@@ -20,6 +20,11 @@ struct {
   __type(value, struct sent_texts);
 } sent_texts SEC(".maps");
 
+static __always_inline __u64 mix(__u64 hash, __u64 word) {
+  hash = (hash ^ word) * HASH_MULTIPLIER;
+  return hash ^ hash >> 29;
+}
+
 __weak __noinline int commit_cause(__u32 kind, __u32 detail, __u64 number, __u64 length) {
   __u32 zero = 0;
   struct cause_scratch* scratch = find_cause_scratch();
@@ -34,14 +39,15 @@ __weak __noinline int commit_cause(__u32 kind, __u32 detail, __u64 number, __u64
     return 1;
   }
   __u64* words = (__u64*)(item + 1);
-  __u64 hash = length * HASH_MULTIPLIER;
-  __u64 left = length;
-  for (int at = 0; at < PP_CAUSE_TEXT_BYTES / 8 && left > 0; at++) {
-    __u64 used = left < 8 ? left : 8;
-    // The shift drops whatever follows the text in its last word.
-    hash = (hash ^ words[at] << (64 - 8 * used)) * HASH_MULTIPLIER;
-    hash ^= hash >> 29;
-    left -= used;
+  __u64 whole_words = length / sizeof(__u64);
+  barrier_var(whole_words);
+  if (whole_words > PP_CAUSE_TEXT_BYTES / sizeof(__u64)) {
+    return 0;
+  }
+  // Whatever follows the text in its last word is left out.
+  __u64 hash = mix(mix(0, length), words[whole_words] & ((1ULL << length % 8 * 8) - 1));
+  for (__u64 at = 0; at < whole_words; at++) {
+    hash = mix(hash, words[at]);
   }
   __u64 slot = (hash >> 40) & (PP_CAUSE_TEXT_SLOTS - 1);
   slot += slot == 0;
