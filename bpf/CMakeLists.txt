@@ -1,8 +1,9 @@
 # Compiles each program, links them into one object and wraps that in a skeleton header.
 # `state` comes first: bpftool's linker needs maps defined before they are used.
 set(programs state lifecycle memory sampler kernel_symbols markers allocations gate
-  causes/causes causes/images causes/items causes/gcc causes/llvm)
-file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/causes)
+  causes/causes causes/images causes/items causes/gcc
+  causes/llvm/chain causes/llvm/declarations causes/llvm/files causes/llvm/passes)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/causes/llvm)
 
 foreach(program IN LISTS programs)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${program}.bpf.o)

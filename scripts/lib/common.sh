@@ -70,6 +70,40 @@ debian_new_rustc() {
   echo "$folder"
 }
 
+# The newest clang that Debian 12 has, which the tests use beside its default.
+export newest_clang=22
+
+# debian_clang VERSION: unpacks that clang and its lld, and prints a folder that has the programs.
+debian_clang() {
+  local folder=$cache/clang-$1
+  if [ ! -e "$folder" ]; then
+    as_root apt-get update -q >&2 || true
+    unpack_packages "$folder" "clang-$1" "libclang-cpp$1" "libllvm$1" "libclang-common-$1-dev" "lld-$1"
+  fi
+  # The programs look for their libraries in ../lib, where only installing would have put these.
+  ln -srf "$folder"/usr/lib/x86_64-linux-gnu/lib*.so* "$folder/usr/lib/llvm-$1/lib/" 2>/dev/null || true
+  echo "$folder/usr/lib/llvm-$1/bin"
+}
+
+# clang_headers VERSION: prints a folder with the headers of that clang and LLVM. They come from
+# Debian, or from conda-forge if Debian does not have that version.
+clang_headers() {
+  local folder=$cache/clang-headers-$1
+  if [ ! -e "$folder" ]; then
+    as_root apt-get update -q >&2 || true
+    if apt-cache show "libclang-$1-dev" >/dev/null 2>&1; then
+      unpack_packages "$folder" "libclang-$1-dev" "llvm-$1-dev"
+      find "$folder" -name '*.a' -delete
+      ln -s "usr/lib/llvm-$1/include" "$folder/include"
+    else
+      command -v micromamba >/dev/null || die "Debian has no clang $1; install micromamba to get it"
+      micromamba create -q -y -p "$folder" -c conda-forge --no-deps "clangdev=$1" "llvmdev=$1" >&2 ||
+        die "conda-forge has no headers for clang $1"
+    fi
+  fi
+  echo "$folder/include"
+}
+
 # Unpacks Debian's newest cloud kernel of a series (6.1 or 6.12) and prints the folder.
 debian_kernel() {
   local series=$1 folder=$cache/guest/kernel-$1 package
