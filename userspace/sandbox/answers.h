@@ -140,14 +140,25 @@ struct ProbePlan {
   auto fields() { return std::tie(refusal, entry, loops_to_entry, exits); }
 };
 
+// Code of a compiler that runs only for one of its passes.
+struct NamedCode {
+  ElfAddress address{};
+  uint64_t size = 0;
+  std::string name;
+  std::string category;
+
+  auto fields() { return std::tie(address, size, name, category); }
+};
+
 // A piece of a compiler that has been found in a file. See causes/compiler.h.
 struct CompilerPart {
   uint32_t part = 0;  // A pp_compiler_part.
   // If it cannot be read, why not. This ends the warning "causes are unknown for PROGRAM: ".
   std::string problem;
   std::vector<uint8_t> layout;  // Otherwise, the bytes of the structure that its BPF reader takes.
+  std::vector<NamedCode> code;  // For its interpreter.
 
-  auto fields() { return std::tie(part, problem, layout); }
+  auto fields() { return std::tie(part, problem, layout, code); }
 };
 
 struct CompilerFile {

@@ -103,6 +103,12 @@ enum pp_llvm_cause_kind {
   PP_LLVM_IDLE,
 };
 
+// The `detail` of a PP_CAUSE_FUNCTION.
+enum pp_llvm_function_kind {
+  PP_CLANG_FUNCTION,    // A declaration for which clang is generating IR.
+  PP_LLVM_IR_FUNCTION,  // Its text is the whole mangled name.
+};
+
 // The `number` of an item that holds a declaration's name is one of these. Its text is empty unless
 // the name is an identifier.
 enum pp_clang_name {

@@ -53,7 +53,7 @@ __weak __noinline int add_llvm_function(__u64 value, __u32 kind, __u64 number) {
     return 0;
   }
   __u64 length = state->words[0] < PP_CAUSE_TEXT_BYTES ? state->words[0] : PP_CAUSE_TEXT_BYTES;
-  return add_cause(kind, 0, number, name + 2 * sizeof(__u64), length);
+  return add_cause(kind, PP_LLVM_IR_FUNCTION, number, name + 2 * sizeof(__u64), length);
 }
 
 __weak __noinline int add_legacy_pass(__u64 pass) {
