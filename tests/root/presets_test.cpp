@@ -78,6 +78,20 @@ TEST_F(PeerPresets, Lld) {
                      "clang -O2 -flto=thin -fuse-ld=lld -Wl,--gc-sections,--icf=all $SRC/chain.c");
 }
 
+constexpr const char* kNewestClang =
+    R"(PATH=$(bash -c '. $SRC/../../scripts/lib/common.sh; debian_clang $newest_clang'):$PATH )";
+
+TEST_F(PeerPresets, NewestClang) {
+  expect_all_to_fire("clang", "clang++ -E port.cc >/dev/null; clang++ -O1 -c port.cc",
+                     kNewestClang);
+}
+
+TEST_F(PeerPresets, NewestLld) {
+  expect_all_to_fire("lld",
+                     "clang -O2 -flto=thin -fuse-ld=lld -Wl,--gc-sections,--icf=all $SRC/chain.c",
+                     kNewestClang);
+}
+
 TEST_F(PeerPresets, Rustc) {
   expect_all_to_fire("rustc", "/usr/bin/rustc -O $SRC/crab.rs; rustc -O $SRC/crab.rs",
                      R"(new=$(bash -c '. $SRC/../../scripts/lib/common.sh; debian_new_rustc')

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "causes/gcc/gcc.h"
+#include "causes/llvm/llvm.h"
 
 namespace phaseprof {
 namespace {
@@ -28,7 +29,7 @@ std::string_view template_category(const CauseItem& item) {
 }  // namespace
 
 const std::vector<Compiler>& compilers() {
-  static const std::vector<Compiler> all = {gcc_compiler()};
+  static const std::vector<Compiler> all = {gcc_compiler(), llvm_compiler()};
   return all;
 }
 

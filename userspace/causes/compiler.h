@@ -26,7 +26,7 @@
 //    bpf/causes/records.h has the kinds of item.
 //
 // 3. An interpreter, in a folder beside this file, turns one sample's items into a chain of
-//    subjects. It is a pure function. assemble_chain() does what is common, and leaves only such
+//    subjects. It is a pure function, and may look at the unwound stack too. assemble_chain() does what is common, and leaves only such
 //    things as the category of a pass and the spelling of a constructor's name.
 //
 // SubjectTable does the rest for every compiler. It resolves paths, makes texts printable, gives
@@ -40,6 +40,7 @@
 #include <vector>
 
 #include "bpf/causes/records.h"
+#include "causes/compiler_code.h"
 #include "model/causes.h"
 #include "model/subject_rows.h"
 
@@ -69,7 +70,7 @@ struct Compiler {
   // other program's samples have a subject only while it is compiling, as a linker is in LTO.
   std::vector<std::string_view> tools;
   // It is never given a PP_CAUSE_NONE. An empty result means "between subjects".
-  SubjectChain (*interpret)(std::span<const CauseItem> items) = nullptr;
+  SubjectChain (*interpret)(std::span<const CauseItem> items, const CompilerStack& stack) = nullptr;
 };
 
 // Every compiler that is supported. To add one, add it in compiler.cpp.

@@ -52,7 +52,7 @@ bool is_left_out(const CauseItem& item, bool is_outermost) {
           (item.text == "<command-line>" || item.text == "<built-in>"));
 }
 
-SubjectChain interpret_gcc(std::span<const CauseItem> items) {
+SubjectChain interpret_gcc(std::span<const CauseItem> items, const CompilerStack& /*stack*/) {
   std::vector<CauseItem> tidied;
   std::string pass_category;
   for (size_t at = 0; at < items.size(); ++at) {

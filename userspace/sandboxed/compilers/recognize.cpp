@@ -4,6 +4,7 @@
 
 #include "sandboxed/compilers/binary.h"
 #include "sandboxed/compilers/gcc.h"
+#include "sandboxed/compilers/llvm/llvm.h"
 
 namespace phaseprof {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 // A recognizer returns nothing if the file does not hold its part at all.
 using Recognizer = std::optional<CompilerPart> (*)(const CompilerBinary& binary);
 
-constexpr std::array<Recognizer, 1> kRecognizers = {recognize_gcc};
+constexpr std::array<Recognizer, 3> kRecognizers = {recognize_gcc, recognize_llvm, recognize_clang};
 
 }  // namespace
 
