@@ -94,7 +94,7 @@ static __always_inline void sight_library(struct task_struct* task, struct threa
       return;
     }
   }
-  struct pp_sighting sighting = {.tid = thread->tid};
+  struct pp_sighting sighting = {.kind = PP_SIGHTING, .tid = thread->tid};
   bpf_find_vma(task, pc, sight_mapping, &sighting, 0);
   for (int at = SIGHTED_MAPPINGS - 1; at > 0; at--) {
     sighted[at] = sighted[at - 1];
@@ -216,8 +216,8 @@ __noinline int submit_sample(void) {
     return 0;
   }
   bpf_dynptr_write(&copy.record, 0, scratch, head_bytes, 0);
-  bpf_dynptr_write(&copy.record, head_bytes, scratch->links, link_bytes, 0);
-  bpf_dynptr_write(&copy.record, head_bytes + link_bytes, causes->items, cause_bytes, 0);
+  bpf_dynptr_write(&copy.record, head_bytes, causes->items, cause_bytes, 0);
+  bpf_dynptr_write(&copy.record, head_bytes + cause_bytes, scratch->links, link_bytes, 0);
   copy.offset = head_bytes + link_bytes + cause_bytes;
   copy.from = sample->stack_address;
   copy.end = copy.from + sample->stack_bytes;

@@ -12,14 +12,13 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/page_size.h"
 #include "base/text.h"
 #include "capture/requirements.h"
 #include "phaseprof.skel.h"
 
 namespace phaseprof {
 namespace {
-
-constexpr uint32_t kPageBytes = 4096;
 
 int print_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
   return level == LIBBPF_DEBUG ? 0 : std::vfprintf(stderr, format, arguments);
@@ -148,6 +147,15 @@ void Programs::report_progress() const {
 void Programs::release() {
   phaseprof_bpf__detach(skeleton_.get());
   visit_every_thread(skeleton_->progs.release_running);
+}
+
+void Programs::add_compiler(const pp_compiler_key& file, const pp_compiler& compiler) const {
+  bpf_map_update_elem(bpf_map__fd(skeleton_->maps.compilers), &file, &compiler, BPF_NOEXIST);
+  skeleton_->bss->control.compilers_recognized += 1;
+}
+
+void Programs::remove_compiler(const pp_compiler_key& file) const {
+  bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.compilers), &file);
 }
 
 int Programs::sampler() const {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "analysis/comparison/comparison.h"
+#include "analysis/recording/input.h"
 #include "base/clock.h"
 #include "calls/call_options.h"
-#include "analysis/recording/input.h"
 #include "cli/messages.h"
 #include "exporters/views/calls_view.h"
 #include "phases/scope_filter.h"
@@ -43,6 +43,7 @@ struct RecordArguments {
   std::optional<std::string> debuginfod;
   bool quiet = false;
   bool as_root = false;
+  bool no_causes = false;
   bool bpf_stats = false;
   Measure memory_budget;
   MarkerArguments markers;
