@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "causes/compiler.h"
+#include "model/measures.h"
 
 namespace phaseprof {
 namespace {
@@ -28,6 +29,17 @@ pp_compiler to_map_value(const CompilerFile& file) {
     }
   }
   return value;
+}
+
+std::vector<NamedCode> named_code_of(const CompilerFile& file) {
+  constexpr size_t kMaxNamedCode = 16384;
+  std::vector<NamedCode> code;
+  for (const CompilerPart& part : file.parts) {
+    std::ranges::copy_if(part.code, std::back_inserter(code), [&code](const NamedCode& each) {
+      return code.size() < kMaxNamedCode && std::ranges::count(kCategories, each.category) != 0;
+    });
+  }
+  return code;
 }
 
 }  // namespace
@@ -55,12 +67,14 @@ void CompilerRegistry::recognize(SandboxClient& sandbox, int file, const struct 
   }
   if (answer && !answer->parts.empty()) {
     unpublished_.emplace_back(key, to_map_value(*answer));
+    code_->add(key, named_code_of(*answer));
   }
 }
 
 void CompilerRegistry::publish() {
   for (; known_.size() > PP_MAX_COMPILER_FILES; known_.pop_front()) {
     programs_.remove_compiler(known_.front());
+    code_->remove(known_.front());
   }
   for (const auto& [key, compiler] : std::exchange(unpublished_, {})) {
     programs_.add_compiler(key, compiler);

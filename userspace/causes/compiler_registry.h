@@ -8,6 +8,7 @@
 
 #include "bpf/causes/records.h"
 #include "capture/programs.h"
+#include "causes/compiler_code.h"
 #include "sandbox/sandbox_client.h"
 
 namespace phaseprof {
@@ -17,7 +18,8 @@ namespace phaseprof {
 class CompilerRegistry {
  public:
   // `programs` must outlive this.
-  explicit CompilerRegistry(const Programs& programs) : programs_(programs) {}
+  CompilerRegistry(const Programs& programs, std::shared_ptr<CompilerCode> code)
+      : programs_(programs), code_(std::move(code)) {}
 
   // Whether a program or library with this path or name may be part of a compiler.
   static bool is_candidate(std::string_view path);
@@ -29,6 +31,7 @@ class CompilerRegistry {
 
  private:
   const Programs& programs_;
+  std::shared_ptr<CompilerCode> code_;
   std::vector<std::pair<pp_compiler_key, pp_compiler>> unpublished_;
   std::deque<pp_compiler_key> known_;  // The oldest first. It makes way when the map is full.
 };
