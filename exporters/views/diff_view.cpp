@@ -39,7 +39,7 @@ Fields change_fields(const Change& change, std::string_view heading, bool is_mem
           {{"", "VERDICT"}, std::string(kTrendTexts.at(raw(change.trend)))}};
 }
 
-Fields step_fields(const StepChange& step) {
+Fields step_change_fields(const StepChange& step) {
   const auto marked = [](const Change& change) {
     return change.trend >= Trend::kGrew ? percent_text(change) : "~";
   };
@@ -79,7 +79,7 @@ std::vector<DiffSection> sections_of(const Comparison& all, const std::vector<Ch
        tabulate(all.categories,
                 [](const Change& each) { return change_fields(each, "CATEGORY", false); })},
       {"changed_steps", "Steps that changed (~ is within the noise or under the floor)",
-       tabulate(all.steps, step_fields)},
+       tabulate(all.steps, step_change_fields)},
       {"added_steps", "Added steps", list_of(all.added, "STEP")},
       {"removed_steps", "Removed steps", list_of(all.removed, "STEP")},
       {"cached_steps", "Cached steps, which the CPU totals leave out", list_of(all.cached, "STEP")},

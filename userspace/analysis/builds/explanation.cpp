@@ -36,7 +36,7 @@ void share_out(std::span<const Moment> moments, Interval whole, Verdict& verdict
   verdict.shares[raw(Bound::kChain)] = std::max(unexplained, 0.0);
 }
 
-Verdict judge(const Recording& recording, Steps steps) {
+Verdict judge(const Recording& recording, StepList steps) {
   const std::vector<Moment> moments = moments_of(steps);
   Verdict verdict{.slots = slots_of(recording, moments), .cores = recording.usable_cpus()};
   // Only a command is known to have been building from its start to its end.

@@ -44,7 +44,7 @@ std::vector<Nanos> free_since(std::span<const Moment> moments, std::optional<int
 
 }  // namespace
 
-std::vector<Moment> moments_of(Steps steps) {
+std::vector<Moment> moments_of(StepList steps) {
   std::vector<Moment> changes;
   changes.reserve(2 * steps.size());
   for (const StepRow* step : steps) {
@@ -84,7 +84,7 @@ std::optional<int> slots_of(const Recording& recording, std::span<const Moment> 
   return std::max(seen, static_cast<int>(std::max<int64_t>(told.value_or(0), 0)));
 }
 
-std::vector<int> lanes_of(Steps steps) {
+std::vector<int> lanes_of(StepList steps) {
   std::vector<int> lanes;
   LowestFirst<std::pair<Nanos, int>> busy;
   LowestFirst<int> idle;
@@ -102,7 +102,7 @@ std::vector<int> lanes_of(Steps steps) {
   return lanes;
 }
 
-std::vector<const StepRow*> longest_chain(Steps steps, std::span<const Moment> moments,
+std::vector<const StepRow*> longest_chain(StepList steps, std::span<const Moment> moments,
                                           std::optional<int> slots) {
   std::vector<size_t> by_end(steps.size());
   std::iota(by_end.begin(), by_end.end(), 0);
