@@ -141,7 +141,7 @@ class Evaluator {
     }
   }
 
-  // Moves the top value below the next `count`.
+  // Moves the top value of the stack below the next `count` values.
   void sink(int count) {
     peek(count);
     if (reader_.ok()) {

@@ -7,8 +7,9 @@
 
 namespace phaseprof {
 
-// Evaluates a DWARF expression of call frame information, with `initial` on its stack if given.
-// Safe on any bytes. Empty if it is malformed, runs too long or needs memory that was not copied.
+// Evaluates a DWARF expression from call frame information. `initial`, if given, is pushed on the
+// expression's stack first. The bytes may be untrusted. Returns no value if the expression is
+// malformed, runs too long, or reads memory that the sample did not copy.
 std::optional<uint64_t> evaluate(std::span<const uint8_t> expression, const Registers& registers,
                                  StackMemory& memory, std::optional<uint64_t> initial);
 

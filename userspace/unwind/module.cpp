@@ -27,7 +27,8 @@ Module::Module(std::shared_ptr<const Fd> contents, std::shared_ptr<std::atomic<b
       frames_(file_, layout_),
       go_(GoTable::open(file_, layout_)) {}
 
-// Samples keep finding new addresses long after they have found every function.
+// Functions are cached as well as rules, because samples keep hitting new addresses long after
+// every function has been seen.
 const FunctionFrameInfo* Module::function_at(ElfAddress address) {
   const auto known = functions_.upper_bound(raw(address));
   if (known != functions_.end() && known->second.start <= raw(address)) {

@@ -13,10 +13,11 @@
 
 namespace phaseprof {
 
-// What unwinding has learned about one ELF file, for every process that maps it.
+// The unwind tables of one ELF file, read on demand and cached. All processes that map the file
+// share one Module.
 class Module {
  public:
-  // What precedes a supposed return address.
+  // The kind of call instruction, if any, that precedes a candidate return address.
   enum class Caller : uint8_t {
     kNoCall,
     kIndirect,
@@ -25,8 +26,8 @@ class Module {
     kToCodeWithRules
   };
 
-  // A read of a guarded file that fails or times out sets `has_failed`. From then on the answers
-  // are wrong, and the module must be replaced.
+  // `has_failed` is set when a read of the file fails or times out. After that the module's answers
+  // are unreliable, and it must be replaced.
   explicit Module(
       std::shared_ptr<const Fd> contents,
       std::shared_ptr<std::atomic<bool>> has_failed = std::make_shared<std::atomic<bool>>());
@@ -47,7 +48,8 @@ class Module {
 
   bool has_failed() const { return *has_failed_; }
   size_t cached_bytes() const;
-  // What reading the file has cost since the last call, in about the time of a CFI instruction.
+  // Returns the work spent on reading the file since the last call. One unit is about the time that
+  // one CFI instruction takes.
   size_t take_work() { return std::exchange(work_, 0); }
 
  private:
@@ -61,8 +63,9 @@ class Module {
   ElfLayout layout_;
   FrameTable frames_;
   std::optional<GoTable> go_;
-  absl::btree_map<uint64_t, FunctionFrameInfo> functions_;  // By their ends.
-  absl::node_hash_set<UnwindRule> rules_;                   // A few hundred serve a whole compiler.
+  absl::btree_map<uint64_t, FunctionFrameInfo> functions_;  // Keyed by end address.
+  // Each distinct rule is stored once. A whole compiler has only a few hundred.
+  absl::node_hash_set<UnwindRule> rules_;
   absl::flat_hash_map<ElfAddress, const UnwindRule*> rule_by_address_;
   absl::flat_hash_map<ElfAddress, Caller> callers_;
   size_t rule_bytes_ = 0;

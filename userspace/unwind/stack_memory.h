@@ -7,7 +7,8 @@
 
 namespace phaseprof {
 
-// The target's memory, as far as a sample holds it.
+// Reads the profiled thread's memory from the parts that a sample copied: its stack windows, and
+// the frame pointer records (links) that BPF collected beyond them.
 class StackMemory {
  public:
   explicit StackMemory(const SampleEvent& sample) : sample_(sample) {}
@@ -27,7 +28,7 @@ class StackMemory {
   size_t links_passed() const { return links_passed_; }
 
  private:
-  // A walk asks for the links in their order, so the search starts at the last one found.
+  // A walk reads the links in order, so the search starts at the link that was found last.
   std::optional<uint64_t> read_link(uint64_t address) {
     for (size_t tried = 0; tried < sample_.links.size(); ++tried) {
       const FrameLink& link = sample_.links[cursor_];

@@ -1,12 +1,24 @@
-// Each step goes from a frame to its caller by the best means that the code there offers: its CFI,
-// Go's frame sizes, or the frame pointer.
+// The unwinder recovers a call stack from a sample's registers and its copy of the stack.
 //
-// A stack is whole only if it ends at an entry point: where the tables say that there is no caller,
-// or where the stack pointer is back at the value that the kernel started the thread with.
+// Each step goes from one frame to its caller, by the best method that the code offers: its DWARF
+// call frame information (CFI), Go's table of frame sizes, or else the frame pointer. For example,
+// CFI says for the sampled instruction that the canonical frame address (CFA) is rsp + 24 and that
+// the return address is stored at CFA - 8:
 //
-// A leaf without tables is common even in well-built programs: PLT stubs, the C runtime's start-up
-// code, glibc's clone(), hand-written assembly. Its return address is then looked for in the first
-// few words of the stack, and believed only if it follows a call and leads to a whole stack.
+//   rsp + 24   CFA: the caller's rsp
+//   rsp + 16   return address: the caller's rip
+//   rsp +  8   saved rbx
+//   rsp +  0   a local variable
+//
+// The next step starts from the caller's rsp and rip.
+//
+// A stack counts as whole only if the walk ends at an entry point: either the tables say that there
+// is no caller, or the stack pointer is back at the value that the thread started with.
+//
+// A leaf frame without tables is common even in well-built programs: PLT stubs, the C runtime's
+// start-up code, glibc's clone(), hand-written assembly. The unwinder then tries each of the first
+// few words of the stack as the return address. It accepts a word only if it points just after a
+// call instruction and the walk from there gives a whole stack.
 #include "unwind/unwinder.h"
 
 #include <cstring>
@@ -17,7 +29,8 @@ namespace phaseprof {
 namespace {
 
 constexpr size_t kMaxCachedBytes = size_t{64} << 20;
-// Anybody can run a program whose tables are made to be slow. This is some milliseconds of them.
+// Any user can run a program whose unwind tables are crafted to be slow, so each walk has a budget.
+// One unit of work is about one CFI instruction, and the budget is a few milliseconds.
 constexpr size_t kMaxWork = size_t{1} << 20;
 constexpr size_t kWorkPerFrame = 8;
 constexpr size_t kWorkPerExpression = 64;
@@ -28,15 +41,15 @@ constexpr uint64_t kEntrySlackBytes = 32;
 
 struct Cursor {
   Registers registers{};
-  bool was_interrupted = true;  // Else the program counter is a return address.
+  bool was_interrupted = true;  // If false, the program counter is a return address.
 
   uint64_t pc() const { return registers[kProgramCounter]; }
   uint64_t sp() const { return registers[kStackPointer]; }
 };
 
-struct Place {
+struct CodeLocation {
   Frame frame;
-  Module* module = nullptr;  // Null unless it is in an ELF file that is open.
+  Module* module = nullptr;  // Null unless the address is in an ELF file that could be opened.
 };
 
 class Walk {
@@ -51,19 +64,20 @@ class Walk {
         frames_(frames) {}
 
   StackOutcome run() {
-    // A breakpoint that is in memory and not in the file is a uprobe's. Either its instruction has
-    // yet to run, or it was one byte long and has run.
+    // The byte before the program counter is a breakpoint. If the file has no breakpoint there, a
+    // uprobe put it in memory. Then either the probed instruction has yet to run, or it was one
+    // byte long and has run. Try the first case, and fall back to the second.
     if (sample_.after_breakpoint) {
       Cursor probed{sample_.registers};
-      const Place place = locate(--probed.registers[kProgramCounter]);
+      const CodeLocation place = locate(--probed.registers[kProgramCounter]);
       if (place.module != nullptr &&
           !place.module->has_breakpoint(ElfAddress{place.frame.address}) &&
-          from(probed) == StackOutcome::kWhole) {
+          walk_from(probed) == StackOutcome::kWhole) {
         return StackOutcome::kWhole;
       }
       frames_.clear();
     }
-    return from({sample_.registers});
+    return walk_from({sample_.registers});
   }
 
   bool is_exhausted() const { return work_ + stack_.links_passed() > kMaxWork; }
@@ -72,36 +86,37 @@ class Walk {
   }
 
  private:
-  const UnwindRule& rule_at(const Place& place) {
+  const UnwindRule& rule_at(const CodeLocation& place) {
     const UnwindRule& rule = place.module->rule_at(ElfAddress{place.frame.address});
     work_ += place.module->take_work();
     return rule;
   }
 
-  StackOutcome from(Cursor cursor) {
-    // Beyond a frame without tables every step is a guess, and so is the reason that it ends.
-    std::optional<StackOutcome> doubt;
+  StackOutcome walk_from(Cursor cursor) {
+    // After a frame without tables every step is a guess. If the walk then fails, the missing
+    // tables are reported as the cause, rather than whatever stopped the last guess.
+    std::optional<StackOutcome> failure_cause;
     while (frames_.size() < Unwinder::kMaxFrames && !is_exhausted()) {
       work_ += kWorkPerFrame;
-      const Place place = locate(cursor.pc() - (cursor.was_interrupted ? 0 : 1));
+      const CodeLocation place = locate(cursor.pc() - (cursor.was_interrupted ? 0 : 1));
       if (place.frame.file == nullptr) {
         if (frames_.empty()) {
           frames_.push_back({});
         }
-        return doubt.value_or(StackOutcome::kNoMapping);
+        return failure_cause.value_or(StackOutcome::kNoMapping);
       }
       frames_.push_back(place.frame);
       frames_.back().stack_pointer = cursor.sp();
       const UnwindRule* rule = place.module != nullptr ? &rule_at(place) : nullptr;
-      // A new thread starts in the middle of the function that made it.
-      const bool is_newborn =
+      // A new thread starts in the middle of clone(), with an empty stack and no caller.
+      const bool is_new_thread =
           cursor.was_interrupted && sample_.stack_top != 0 && cursor.sp() == sample_.stack_top;
-      if (is_newborn || (rule != nullptr && rule->kind == UnwindRule::Kind::kOutermost)) {
+      if (is_new_thread || (rule != nullptr && rule->kind == UnwindRule::Kind::kOutermost)) {
         return StackOutcome::kWhole;
       }
       if (rule != nullptr && rule->kind != UnwindRule::Kind::kNone) {
         if (!step(*rule, cursor)) {
-          return doubt.value_or(StackOutcome::kTruncated);
+          return failure_cause.value_or(StackOutcome::kTruncated);
         }
         continue;
       }
@@ -109,18 +124,19 @@ class Walk {
         return StackOutcome::kWhole;
       }
       const bool is_missing = (*place.frame.file)->kind == CodeFile::Kind::kMissing;
-      doubt = doubt.value_or(is_missing ? StackOutcome::kNoFile : StackOutcome::kNoUnwindInfo);
+      failure_cause =
+          failure_cause.value_or(is_missing ? StackOutcome::kNoFile : StackOutcome::kNoUnwindInfo);
       if (cursor.was_interrupted && scan_for_caller(cursor, place)) {
         return StackOutcome::kWhole;
       }
       if (!step_by_frame_pointer(cursor) || caller_at(cursor.pc()) == Module::Caller::kNoCall) {
-        return *doubt;
+        return *failure_cause;
       }
     }
     return StackOutcome::kTruncated;
   }
 
-  Place locate(uint64_t address) {
+  CodeLocation locate(uint64_t address) {
     if (mapping_ == nullptr || !mapping_->holds(address)) {
       mapping_ = memory_.find(address);
       if (mapping_ == nullptr) {
@@ -141,14 +157,16 @@ class Walk {
     return {{file_, (*file_)->kind == CodeFile::Kind::kGenerated ? address : raw(offset)}};
   }
 
-  // Code that cannot be read gets the benefit of the doubt.
+  // Classifies the instruction before `return_address`. Code that is mapped but cannot be read is
+  // assumed to be an indirect call.
   Module::Caller caller_at(uint64_t return_address) {
-    const Place place = locate(return_address - 1);
+    const CodeLocation place = locate(return_address - 1);
     if (place.module == nullptr) {
       return place.frame.file != nullptr ? Module::Caller::kIndirect : Module::Caller::kNoCall;
     }
     const UnwindRule::Kind kind = rule_at(place).kind;
-    // The kernel and Go's scheduler plant return addresses that no call made.
+    // Signal trampolines and Go's goexit are valid return addresses, although no call precedes
+    // them.
     if (kind == UnwindRule::Kind::kSignal || kind == UnwindRule::Kind::kOutermost) {
       return Module::Caller::kIndirect;
     }
@@ -156,7 +174,8 @@ class Walk {
   }
 
   bool is_at_stack_top(const Cursor& cursor) const {
-    // A leaf that close to the top may be a function that the entry point has just called.
+    // A leaf frame gets no slack: it may be a function that the entry point has just called, in
+    // which case the entry point's frame is still to come.
     const uint64_t slack = cursor.was_interrupted ? 0 : kEntrySlackBytes;
     return std::ranges::any_of(
         std::array{sample_.stack_top, sample_.goroutine_stack_top}, [&](uint64_t top) {
@@ -188,7 +207,7 @@ class Walk {
     if (rule.kind == UnwindRule::Kind::kGo || rule.kind == UnwindRule::Kind::kGoStackSwitch) {
       return step_go(rule, cursor);
     }
-    if (rule.saved_bytes != 0 && step_plainly(rule, cursor)) {
+    if (rule.saved_bytes != 0 && step_by_saved_registers(rule, cursor)) {
       return true;
     }
     work_ += rule.expressions.size() * kWorkPerExpression;
@@ -209,8 +228,9 @@ class Walk {
     return cursor.pc() != before[kProgramCounter] || cursor.sp() != before[kStackPointer];
   }
 
-  // Nearly every step is this one. It changes nothing unless the whole frame is in the main copy.
-  bool step_plainly(const UnwindRule& rule, Cursor& cursor) const {
+  // The fast path, which serves nearly every step. It returns false and leaves the cursor unchanged
+  // unless all the saved registers lie in the sample's main stack copy.
+  bool step_by_saved_registers(const UnwindRule& rule, Cursor& cursor) const {
     const uint64_t cfa = cursor.registers[rule.cfa.source] + rule.cfa.value;
     const std::span<const uint8_t> bytes = sample_.stack.bytes;
     const uint64_t end = cfa - sample_.stack.address;
@@ -225,7 +245,8 @@ class Walk {
     return true;
   }
 
-  // A function that has not set up its frame pointer, or never does, is missing from the chain.
+  // A Go function that has not set up its frame pointer yet, or never does, is missing from the
+  // frame pointer chain. Its return address is found from its frame size instead.
   bool step_go(const UnwindRule& rule, Cursor& cursor) {
     const uint64_t cfa = cursor.sp() + rule.cfa.value;
     const bool is_in_chain = cursor.registers[kFramePointer] == cfa - 2 * kWordBytes;
@@ -249,23 +270,25 @@ class Walk {
   bool step_by_frame_pointer(Cursor& cursor) {
     const uint64_t record = cursor.registers[kFramePointer];
     const std::optional<uint64_t> next = stack_.read(record);
-    // The chain may move to another stack, but never to a part of this one that is not in use.
-    const bool is_dead = record < cursor.sp() && record >= sample_.stack.address &&
-                         cursor.sp() - sample_.stack.address <= sample_.stack.bytes.size();
-    if (!next || is_dead || *next == record || !return_through(record + kWordBytes, cursor)) {
+    // The chain may move to another stack, but it never points below this stack's stack pointer.
+    const bool is_below_stack_pointer =
+        record < cursor.sp() && record >= sample_.stack.address &&
+        cursor.sp() - sample_.stack.address <= sample_.stack.bytes.size();
+    if (!next || is_below_stack_pointer || *next == record ||
+        !return_through(record + kWordBytes, cursor)) {
       return false;
     }
     cursor.registers[kFramePointer] = *next;
     return true;
   }
 
-  bool scan_for_caller(const Cursor& cursor, const Place& leaf) {
+  bool scan_for_caller(const Cursor& cursor, const CodeLocation& leaf) {
     if (is_scanning_) {
       return false;
     }
     const bool is_stub =
         leaf.module != nullptr && leaf.module->is_stub(ElfAddress{leaf.frame.address});
-    // clone() has tables up to its system call, and none for it.
+    // glibc's CFI for clone() ends just before its system call instruction.
     const bool is_in_system_call = cursor.registers[kSystemCallReturn] == cursor.pc();
     const size_t depth = frames_.size();
     const uint64_t frame_pointer = cursor.registers[kFramePointer];
@@ -275,7 +298,8 @@ class Walk {
       if (slot == frame_pointer || !return_through(slot, caller)) {
         break;
       }
-      // A call to a function that has tables did not lead here, unless that ended in a jump.
+      // A direct call to a function that has tables cannot be the call to this leaf, which has
+      // none. The exception is a function that ended in a tail jump to the leaf.
       const Module::Caller call = caller_at(caller.pc());
       const bool may_have_jumped =
           word == 0 && (is_stub || is_in_system_call || leaf.module == nullptr);
@@ -284,7 +308,7 @@ class Walk {
         continue;
       }
       is_scanning_ = true;
-      const StackOutcome outcome = from(caller);
+      const StackOutcome outcome = walk_from(caller);
       is_scanning_ = false;
       if (outcome == StackOutcome::kWhole) {
         return true;
@@ -303,7 +327,7 @@ class Walk {
   bool is_scanning_ = false;
   bool has_failed_read_ = false;
   size_t work_ = 0;
-  // Most frames lie in the mapping of the one before.
+  // A cache of the last lookup, because most frames lie in the same mapping as the previous frame.
   const Mapping* mapping_ = nullptr;
   const CodeFilePtr* file_ = nullptr;
   Module* module_ = nullptr;
@@ -324,17 +348,18 @@ StackOutcome Unwinder::unwind(const SampleEvent& sample, const AddressSpace& mem
     case SampleContext::kProgram:
       break;
   }
-  // A walk that met a failed read is wrong. The next finds that file reopened, or else missing.
+  // If a file could not be read during a walk, the result is unreliable, so walk again. The next
+  // walk finds that file either reopened or marked as missing.
   StackOutcome outcome{};
   for (int walks = 0; walks < kMaxWalks; ++walks) {
     frames.clear();
     Walk walk(sample, memory, open, modules_, frames);
     outcome = walk.run();
-    const bool is_sound = !walk.has_failed_read();
+    const bool all_reads_succeeded = !walk.has_failed_read();
     if (walk.is_exhausted()) {
       trim();
     }
-    if (is_sound) {
+    if (all_reads_succeeded) {
       break;
     }
   }

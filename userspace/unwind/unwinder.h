@@ -12,28 +12,31 @@
 namespace phaseprof {
 
 struct Frame {
-  const CodeFilePtr* file = nullptr;  // Null outside every mapping.
-  // The ELF address; in a missing file, the offset; in generated code, the address in memory.
-  // For a caller it lies within the call instruction.
+  const CodeFilePtr* file = nullptr;  // Null if the address is outside every mapping.
+  // The address as the ELF file has it. If the file is missing, this is the file offset, and in
+  // generated (JIT) code it is the address in memory. In every frame but the leaf, it points into
+  // the call instruction.
   uint64_t address = 0;
-  uint64_t inode = 0;  // Of the mapping.
+  uint64_t inode = 0;  // The inode of the mapped file.
   uint64_t stack_pointer = 0;
 };
 
-// Turns a sample's registers and stack bytes into frames. One thread owns it.
+// Turns a sample's registers and stack bytes into frames. unwinder.cpp explains the method. An
+// Unwinder is not thread-safe.
 class Unwinder {
  public:
   static constexpr size_t kMaxFrames = 16384;
 
   using Opener = std::function<const CodeFilePtr&(const Mapping&)>;
 
-  // Fills `frames`, leaf first. They are valid as long as the mappings are.
+  // Fills `frames`, leaf first. The frames point into `memory`, and are valid as long as its
+  // mappings are.
   StackOutcome unwind(const SampleEvent& sample, const AddressSpace& memory, const Opener& open,
                       std::vector<Frame>& frames);
 
   void forget(FileId file) { modules_.erase(file); }
 
-  // Drops the largest caches if all together have grown too large.
+  // If the cached unwind tables exceed their memory limit, drops those of the largest files.
   void trim();
 
  private:

@@ -9,17 +9,18 @@
 
 namespace phaseprof {
 
-// The bytes of an open file, for the readers of ELF and unwind tables. It owns nothing. Files are
-// never mapped here, as truncating one would kill the reader.
+// Reads the bytes of an open file for the parsers of ELF and unwind tables. It does not own the
+// file. It uses pread rather than mmap, because reading a mapped file that has been truncated
+// raises SIGBUS.
 class ByteSource {
  public:
   ByteSource() = default;
-  // Reads directly, for as long as that takes. This is for the sandbox, which can be abandoned.
+  // Reads with no deadline. This is for the sandbox process, which is abandoned if it hangs.
   // NOLINTNEXTLINE(google-explicit-constructor): a descriptor is the plain case of a source.
   ByteSource(int descriptor) : descriptor_(descriptor) {}
-  // Reads through the file's guard, if it has one. A read that fails or times out sets
-  // `has_failed`, and from then on the file seems empty. Whatever was derived from it must then be
-  // discarded.
+  // Reads through the file's StallGuard, if it has one. A read that fails or times out sets
+  // `has_failed`, and from then on the file appears empty. The caller must then discard whatever it
+  // derived from the file.
   ByteSource(const Fd& file, std::atomic<bool>& has_failed)
       : descriptor_(file.get()),
         guarded_(file.guard() ? &file : nullptr),

@@ -31,9 +31,9 @@ uint16_t saved_bytes(const UnwindRule& rule) {
   return rule.kind == UnwindRule::Kind::kCall && rule.cfa.kind == Kind::kInRegister ? -lowest : 0;
 }
 
-class Machine {
+class CfiInterpreter {
  public:
-  Machine(const CommonFrameInfo& common, uint64_t distance)
+  CfiInterpreter(const CommonFrameInfo& common, uint64_t distance)
       : common_(common), distance_(distance) {}
 
   bool run(std::span<const uint8_t> instructions) {
@@ -98,7 +98,7 @@ class Machine {
     return number;
   }
 
-  // Vector and other registers never help to find a caller.
+  // Ignores vector and other registers, which are never needed to find a caller.
   void set(uint64_t number, Kind kind, int32_t value = 0, uint8_t source = 0) {
     if (number < kRegisterCount) {
       row_.registers[number] = {kind, static_cast<uint8_t>(number), source, value};
@@ -229,12 +229,12 @@ class Machine {
 
 UnwindRule run_cfi_program(const CommonFrameInfo& common, std::span<const uint8_t> instructions,
                            uint64_t distance) {
-  Machine machine(common, distance);
-  if (!machine.run(common.instructions)) {
+  CfiInterpreter interpreter(common, distance);
+  if (!interpreter.run(common.instructions)) {
     return {};
   }
-  machine.end_of_common_part();
-  return machine.run(instructions) ? machine.result() : UnwindRule();
+  interpreter.end_of_common_part();
+  return interpreter.run(instructions) ? interpreter.result() : UnwindRule();
 }
 
 }  // namespace phaseprof

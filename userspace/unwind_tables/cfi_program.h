@@ -8,7 +8,7 @@
 
 namespace phaseprof {
 
-// A CIE: what many functions' call frame information has in common.
+// A DWARF common information entry (CIE): the call frame information that many functions share.
 struct CommonFrameInfo {
   uint64_t code_factor = 1;
   int64_t data_factor = 1;
@@ -19,7 +19,8 @@ struct CommonFrameInfo {
   std::vector<uint8_t> instructions;
 };
 
-// Runs a function's CFI instructions up to `distance` bytes into it. Safe on any bytes.
+// Returns the unwind rule for the instruction `distance` bytes into a function, by running the
+// function's CFI instructions up to that point. The instructions may be untrusted.
 UnwindRule run_cfi_program(const CommonFrameInfo& common, std::span<const uint8_t> instructions,
                            uint64_t distance);
 

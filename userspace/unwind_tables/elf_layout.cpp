@@ -23,7 +23,8 @@ std::vector<Entry> read_table(const ByteSource& file, uint64_t offset, size_t co
   return entries;
 }
 
-// Cuts an extent to what the file really holds, so that no claimed size is ever allocated.
+// Clamps an extent to the file's real size, so that a false size in a header cannot cause a huge
+// allocation.
 Extent within_file(const ElfLayout& layout, Extent extent) {
   const uint64_t room = layout.file_size - std::min(extent.offset, layout.file_size);
   extent.size = std::min(extent.size, room);

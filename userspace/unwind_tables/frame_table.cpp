@@ -18,7 +18,7 @@ constexpr size_t kMaxCommons = 4096;
 constexpr size_t kUsualRecordBytes = 256;
 constexpr size_t kLengthBytes = 4;
 
-// `address` is where the reader's first byte lies in the program.
+// Reads a pointer in a DW_EH_PE encoding. `address` is the ELF address of the reader's first byte.
 uint64_t read_pointer(ByteReader& reader, uint8_t encoding, uint64_t address) {
   const uint64_t base = (encoding & 0x70) == DW_EH_PE_pcrel ? address + reader.position() : 0;
   switch (encoding & 0x0f) {
@@ -120,7 +120,7 @@ std::optional<FunctionFrameInfo> FrameTable::find_in(Section& section, uint64_t 
   return function && address - function->start < function->size ? function : std::nullopt;
 }
 
-// Uses the sorted table that the linker made, if there is one.
+// Loads the linker's sorted index from .eh_frame_hdr. Returns false if there is no usable one.
 bool FrameTable::load_index(Section& section) {
   const Extent& header = layout_.eh_frame_header;
   const std::vector<uint8_t> head = file_.read(header.offset, 20);
@@ -144,7 +144,8 @@ bool FrameTable::load_index(Section& section) {
   return true;
 }
 
-// Static executables may have no table, and .debug_frame never has one.
+// Builds an index by scanning the section. Static executables may lack .eh_frame_hdr, and
+// .debug_frame never has an index.
 void FrameTable::build_index(Section& section) {
   const std::vector<uint8_t> bytes =
       file_.read(section.extent.offset, std::min(section.extent.size, kMaxScannedBytes));

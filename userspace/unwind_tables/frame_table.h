@@ -10,7 +10,7 @@
 
 namespace phaseprof {
 
-// An FDE: one function's call frame information.
+// A DWARF frame description entry (FDE): one function's call frame information.
 struct FunctionFrameInfo {
   uint64_t start = 0;
   uint64_t size = 0;
@@ -22,8 +22,9 @@ struct FunctionFrameInfo {
   }
 };
 
-// Finds call frame information in .eh_frame or .debug_frame, reading only what is asked about.
-// Safe on any bytes, so it may run outside the sandbox. It does not own the file.
+// Finds a function's call frame information in .eh_frame or .debug_frame, reading entries on
+// demand. It is safe on untrusted files, so it may run outside the sandbox. It does not own the
+// file.
 class FrameTable {
  public:
   FrameTable(const ByteSource& file, ElfLayout layout);
@@ -33,11 +34,12 @@ class FrameTable {
   size_t index_bytes() const {
     return (eh_frame_.index.size() + debug_frame_.index.size()) * sizeof(IndexEntry);
   }
-  // Of whole sections, for want of an index.
+  // The size of the sections that had no index, and so had to be read in full.
   size_t scanned_bytes() const { return scanned_bytes_; }
 
  private:
-  // As in .eh_frame_hdr: both are relative to the index's base.
+  // The same layout as an entry of .eh_frame_hdr. `start` is relative to the section's
+  // `start_base`, and `record` to its `record_base`.
   struct IndexEntry {
     int32_t start;
     int32_t record;

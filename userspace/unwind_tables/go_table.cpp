@@ -31,8 +31,9 @@ struct Header {
   uint64_t records;
 };
 
-// From Go 1.26 the header leaves this to the module data. An external linker puts C code first,
-// so the start of .text is only the last resort.
+// Returns the address where the Go code starts. From Go 1.26 this is in the module data and no
+// longer in the header. The start of .text is the last resort, because an external linker puts C
+// code first.
 uint64_t text_start(const ByteSource& file, const ElfLayout& layout, const Header& header) {
   constexpr uint64_t kModuleTextField = 176;
   uint64_t text = header.text;
@@ -71,7 +72,7 @@ std::optional<GoTable> GoTable::open(const ByteSource& file, const ElfLayout& la
   return table;
 }
 
-// `read(position, count)` gives up to that many bytes of the table.
+// `read(position, count)` must return up to `count` bytes of the table.
 template <typename Read>
 GoTable::Function GoTable::function_at(size_t index, const Read& read) const {
   Function function;
@@ -123,7 +124,8 @@ std::vector<GoTable::Function> GoTable::functions() const {
 
 UnwindRule GoTable::rule_at(const Function& function, ElfAddress address) const {
   UnwindRule rule;
-  // These two start afresh on the scheduler's stack; the frame pointer that they keep is stale.
+  // mcall and morestack start a new call chain on the scheduler's stack, and the frame pointer that
+  // they leave is stale.
   if ((function.flags & kTopFrame) != 0 || function.name == "runtime.mcall" ||
       function.name == "runtime.morestack") {
     rule.kind = UnwindRule::Kind::kOutermost;

@@ -9,8 +9,9 @@
 
 namespace phaseprof {
 
-// Reads .gopclntab, which even a stripped Go program keeps, in the layouts of Go 1.18 and later.
-// Safe on any bytes, so it may run outside the sandbox. It does not own the file.
+// Reads Go's function table (.gopclntab), which even a stripped program keeps, in the layouts of Go
+// 1.18 and later. It is safe on untrusted files, so it may run outside the sandbox. It does not own
+// the file.
 class GoTable {
  public:
   struct Function {
@@ -21,7 +22,7 @@ class GoTable {
     uint8_t flags = 0;
   };
 
-  // Empty unless the file has a table that is understood.
+  // Returns no value unless the file has a table in a supported layout.
   static std::optional<GoTable> open(const ByteSource& file, const ElfLayout& layout);
 
   std::optional<Function> find(ElfAddress address) const;
@@ -45,7 +46,7 @@ class GoTable {
   uint64_t value_tables_ = 0;
   uint64_t records_ = 0;
   size_t flags_position_ = 0;
-  std::vector<IndexEntry> index_;  // Ends with the end of the last function.
+  std::vector<IndexEntry> index_;  // One extra entry at the end marks where the last function ends.
 };
 
 }  // namespace phaseprof

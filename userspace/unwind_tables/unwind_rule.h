@@ -11,7 +11,8 @@
 
 namespace phaseprof {
 
-// How to get one register's value in the caller. CFA is the caller's stack pointer.
+// How to recover the value that one register has in the caller. The canonical frame address (CFA)
+// is the caller's stack pointer.
 struct RegisterRule {
   enum class Kind : uint8_t {
     kSame,
@@ -20,7 +21,7 @@ struct RegisterRule {
     kIsOffset,      // CFA + value.
     kInRegister,    // The register `source`, plus value.
     kAtExpression,  // Stored where the expression at index `value` says.
-    kIsExpression,  // What that expression gives.
+    kIsExpression,  // The value of the expression at index `value`.
   };
 
   Kind kind = Kind::kSame;
@@ -36,22 +37,23 @@ struct RegisterRule {
   }
 };
 
-// How to get from one instruction to its caller.
+// How to recover the caller's registers at one instruction.
 struct UnwindRule {
   enum class Kind : uint8_t {
     kNone,
     kOutermost,  // The tables say that nothing called this.
     kCall,
-    kSignal,         // What follows was interrupted; it made no call.
+    kSignal,         // A signal frame: the next frame was interrupted, and made no call.
     kGo,             // `cfa` holds the frame's size, and the frame pointer chain does the rest.
     kGoStackSwitch,  // Only the frame pointer chain can be trusted.
   };
 
   Kind kind = Kind::kNone;
-  // If not 0, this is a call whose caller's registers all lie within so many bytes below the CFA.
+  // If not 0, the unwinder's fast path applies: this is an ordinary call, and all the caller's
+  // registers are saved within this many bytes below the CFA.
   uint16_t saved_bytes = 0;
   RegisterRule cfa;
-  absl::InlinedVector<RegisterRule, 7> registers;  // Those that differ in the caller.
+  absl::InlinedVector<RegisterRule, 7> registers;  // Only the registers that differ in the caller.
   std::vector<std::vector<uint8_t>> expressions;
 
   bool operator==(const UnwindRule&) const = default;
@@ -61,7 +63,7 @@ struct UnwindRule {
     return State::combine(std::move(state), rule.kind, rule.cfa, rule.registers, rule.expressions);
   }
 
-  // Nothing but the return address is on the stack, as at a function's entry and its exits.
+  // Whether the frame holds only the return address, as at a function's entry and exits.
   bool is_frameless() const {
     return cfa.kind == RegisterRule::Kind::kInRegister && cfa.source == kStackPointer &&
            cfa.value == kWordBytes;

@@ -13,13 +13,14 @@ inline constexpr uint8_t kBreakpoint = 0xcc;
 inline constexpr uint8_t kNop = 0x90;
 
 struct CallSite {
-  std::optional<int32_t> distance;  // From the return address, if the call is direct.
+  std::optional<int32_t> distance;  // For a direct call, its target minus the return address.
 };
 
-// `before` holds the bytes that end at a supposed return address.
+// Decodes the call instruction, if any, that ends with the last byte of `before`.
 std::optional<CallSite> call_ending_at(std::span<const uint8_t> before);
 
-// If `code` starts with a PLT stub, the distance from its start to the slot that it jumps through.
+// If `code` starts with a PLT stub, returns the distance from the stub to the GOT slot that it
+// jumps through.
 std::optional<int64_t> stub_slot_distance(std::span<const uint8_t> code);
 
 }  // namespace phaseprof
