@@ -6,49 +6,50 @@
 
 namespace phaseprof {
 
-void CallTracker::leave_down_to(Program& program, Lane& lane, size_t depth) {
-  for (; lane.calls.size() > depth; lane.calls.pop_back()) {
-    const Call& call = lane.calls.back();
+void CallTracker::leave_down_to(Program& program, CallStack& stack, size_t depth) {
+  for (; stack.calls.size() > depth; stack.calls.pop_back()) {
+    const Call& call = stack.calls.back();
     Function& function = functions_[call.function];
-    // Its exits are no longer probed, so a call that was under way then ends there.
-    const Nanos wall = function.throttled_at.value_or(lane.latest.time) - call.start.time;
+    // A throttled function's exits are no longer probed, so a call that was in progress is taken to
+    // end at the time of throttling.
+    const Nanos wall = function.throttled_at.value_or(stack.latest.time) - call.start.time;
     CallRow& path = program.paths[call.path];
     ++path.count;
     path.metrics[0].add(Tally::of(wall.count()));
-    if (const Measure cpu_ns = remainder_of(lane.latest.cpu_ns, call.start.cpu_ns)) {
+    if (const Measure cpu_ns = remainder_of(stack.latest.cpu_ns, call.start.cpu_ns)) {
       path.metrics[1].add(Tally::of(std::min(*cpu_ns, wall.count())));
     }
     path.metrics[2].add(Tally::of(program.peak_bytes - call.start.peak_bytes));
-    function.own_wall += wall - cost_ * (lane.latest.calls - call.start.calls);
+    function.own_wall += wall - cost_ * (stack.latest.calls - call.start.calls);
     if (options_.throttle_count > 0 && !function.throttled_at &&
         ++function.calls % options_.throttle_count == 0 &&
         function.own_wall / function.calls < options_.throttle_value) {
-      function.throttled_at = lane.latest.time;
+      function.throttled_at = stack.latest.time;
       throttled_.push_back(call.function);
     }
   }
 }
 
-void CallTracker::enter(const Process& process, Program& program, Lane& lane,
+void CallTracker::enter(const Process& process, Program& program, CallStack& stack,
                         const Coverage::Hit& hit, uint64_t frame) {
   const GroupId function = hit.group->probes->id;
-  const auto same = std::ranges::find_if(lane.calls, [&](const Call& call) {
+  const auto same = std::ranges::find_if(stack.calls, [&](const Call& call) {
     return call.frame == frame && call.function == function;
   });
-  if (same != lane.calls.end() && hit.site->is_loop_head) {
+  if (same != stack.calls.end() && hit.site->is_loop_head) {
     return;
   }
-  // Entered again in the same frame, its last call never returned.
-  leave_down_to(program, lane, same - lane.calls.begin());
-  Reading start = lane.latest;
-  ++lane.latest.calls;
+  // If the function is entered again in the same frame, its previous call ended without a return.
+  leave_down_to(program, stack, same - stack.calls.begin());
+  Reading start = stack.latest;
+  ++stack.latest.calls;
   if (functions_[function].throttled_at) {
     return;
   }
-  CallRow* caller = lane.calls.empty() ? nullptr : &program.paths[lane.calls.back().path];
+  CallRow* caller = stack.calls.empty() ? nullptr : &program.paths[stack.calls.back().path];
   const std::pair key(caller != nullptr ? caller->id : CallId{}, function);
   const bool is_known = program.children.contains(key);
-  if (std::ssize(lane.calls) > options_.max_depth || (!is_known && raw(last_id_) >= kMaxPaths)) {
+  if (std::ssize(stack.calls) > options_.max_depth || (!is_known && raw(last_id_) >= kMaxPaths)) {
     if (caller != nullptr) {
       caller->truncated = true;
     }
@@ -62,7 +63,7 @@ void CallTracker::enter(const Process& process, Program& program, Lane& lane,
                              process.exec.tool, process.row.pid, hit.site->name});
   }
   start.peak_bytes = program.peak_bytes;
-  lane.calls.push_back({program.children[key], function, frame, start});
+  stack.calls.push_back({program.children[key], function, frame, start});
 }
 
 void CallTracker::on_marker(const Process& process, const Event& event, const Coverage::Hit& hit) {
@@ -75,28 +76,28 @@ void CallTracker::on_marker(const Process& process, const Event& event, const Co
   Program& program = programs_[process.key];
   program.peak_bytes = process.peak_rss_bytes;
   const uint64_t key = marker.goroutine != 0 ? marker.goroutine : event.tid;
-  Lane& lane = program.lanes[key];
-  lane.latest.time = event.time;
-  // A goroutine shares its threads, so their clocks say nothing about it.
-  lane.latest.cpu_ns = marker.goroutine != 0 ? Measure() : marker.thread.cpu_ns;
-  size_t depth = lane.calls.size();
-  while (depth > 0 && (lane.calls[depth - 1].frame < marker.frame ||
-                       lane.calls[depth - 1].frame <= marker.gone_frame)) {
+  CallStack& stack = program.stacks[key];
+  stack.latest.time = event.time;
+  // A goroutine shares threads with other goroutines, so a thread's CPU time does not apply to it.
+  stack.latest.cpu_ns = marker.goroutine != 0 ? Measure() : marker.thread.cpu_ns;
+  size_t depth = stack.calls.size();
+  while (depth > 0 && (stack.calls[depth - 1].frame < marker.frame ||
+                       stack.calls[depth - 1].frame <= marker.gone_frame)) {
     --depth;
   }
-  leave_down_to(program, lane, depth);
+  leave_down_to(program, stack, depth);
   if (is_call && hit.site->role == Site::Role::kEnter) {
-    enter(process, program, lane, hit, marker.frame);
+    enter(process, program, stack, hit, marker.frame);
   }
   if (is_call && hit.site->is_exit &&
       (!hit.site->condition || is_jump_taken(*hit.site->condition, marker.cpu_flags))) {
-    const auto ended = std::ranges::find_if(lane.calls, [&](const Call& call) {
+    const auto ended = std::ranges::find_if(stack.calls, [&](const Call& call) {
       return call.frame == marker.frame && call.function == hit.group->probes->id;
     });
-    leave_down_to(program, lane, ended - lane.calls.begin());
+    leave_down_to(program, stack, ended - stack.calls.begin());
   }
-  if (lane.calls.empty()) {
-    program.lanes.erase(key);
+  if (stack.calls.empty()) {
+    program.stacks.erase(key);
   }
 }
 
@@ -106,11 +107,11 @@ void CallTracker::on_thread_end(const Process& process, const Event& event, cons
     return;
   }
   Program& program = found->second;
-  if (auto lane = program.lanes.extract(event.tid)) {
+  if (auto stack = program.stacks.extract(event.tid)) {
     program.peak_bytes = process.peak_rss_bytes;
-    lane.mapped().latest.time = event.time;
-    lane.mapped().latest.cpu_ns = end.usage.cpu_ns;
-    leave_down_to(program, lane.mapped(), 0);
+    stack.mapped().latest.time = event.time;
+    stack.mapped().latest.cpu_ns = end.usage.cpu_ns;
+    leave_down_to(program, stack.mapped(), 0);
   }
 }
 
@@ -120,9 +121,9 @@ void CallTracker::end_exec(const Process& process, Nanos time) {
     return;
   }
   Program& program = entry.mapped();
-  for (auto& [key, lane] : program.lanes) {
-    lane.latest.time = time;
-    leave_down_to(program, lane, 0);
+  for (auto& [key, stack] : program.stacks) {
+    stack.latest.time = time;
+    leave_down_to(program, stack, 0);
   }
   for (size_t at = 0; at < program.paths.size(); ++at) {
     program.paths[at].throttled = functions_[program.functions[at]].throttled_at.has_value();

@@ -16,7 +16,7 @@ constexpr std::string_view kDebugDirectory = "/usr/lib/debug";
 
 struct Wanted {
   std::string build_id;
-  std::optional<uint32_t> checksum;  // Counts only if there is no build id.
+  std::optional<uint32_t> checksum;  // Used only if there is no build id.
   std::vector<std::string> other_paths;
 };
 
@@ -44,11 +44,12 @@ struct Search {
     }
     const std::optional<ContentStamp> stamp = try_stamp_of(file);
     has_stalled = has_stalled || !stamp;
-    // A debug link often has the name of the binary itself.
+    // Skip the binary itself: its .gnu_debuglink often holds the binary's own file name.
     if (!stamp || *stamp == binary) {
       return std::nullopt;
     }
-    std::optional<Description> description = ask(file, [&] { return sandbox.describe(file.get()); });
+    std::optional<Description> description =
+        ask(file, [&] { return sandbox.describe(file.get()); });
     if (!description || !description->is_elf) {
       return std::nullopt;
     }
@@ -99,8 +100,10 @@ Wanted shared_dwarf_of(const std::string& path, const Description& description) 
 
 }  // namespace
 
-DebugFiles find_debug_files(SandboxClient& sandbox, const CodeFile& file, const Description& description,
-                            const std::vector<LookupContext>& lookup_contexts, const DebugFetcher& fetch) {
+DebugFiles find_debug_files(SandboxClient& sandbox, const CodeFile& file,
+                            const Description& description,
+                            const std::vector<LookupContext>& lookup_contexts,
+                            const DebugFetcher& fetch) {
   Search search{sandbox, lookup_contexts, fetch, file.stamp};
   std::vector<Fd> files;
   std::optional<Found> with_dwarf = description.has_dwarf

@@ -10,18 +10,20 @@
 
 namespace phaseprof {
 
-// Gets the debug file with a build id from elsewhere. Empty if there is none.
+// Downloads the debug file that has this build id. Returns an empty Fd if there is none.
 using DebugFetcher = std::function<Fd(const std::string& build_id)>;
 
 struct DebugFiles {
   std::vector<Fd> files;
-  bool has_stalled = false;  // A file system did not answer, so a later search may find more.
+  bool has_stalled = false;  // A file system timed out, so a later search may find more.
 };
 
-// A binary's separate debug file and the file of its shared DWARF, as far as they can be found.
-// Each is checked against its build id or checksum. The target's root is searched before ours, and
-// only for what the target's user may read. `fetch` may be empty.
-DebugFiles find_debug_files(SandboxClient& sandbox, const CodeFile& file, const Description& description,
-                            const std::vector<LookupContext>& lookup_contexts, const DebugFetcher& fetch);
+// Finds a binary's separate debug file and its shared DWARF (dwz) file, if they exist. Each is
+// verified by its build id or checksum. The profiled process's root is searched before the
+// profiler's own, and only for files that the process's user may read. `fetch` may be empty.
+DebugFiles find_debug_files(SandboxClient& sandbox, const CodeFile& file,
+                            const Description& description,
+                            const std::vector<LookupContext>& lookup_contexts,
+                            const DebugFetcher& fetch);
 
 }  // namespace phaseprof

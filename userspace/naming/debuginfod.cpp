@@ -60,7 +60,8 @@ Fd Debuginfod::fetch(const std::string& build_id,
   return answer && !answer->files.empty() ? std::move(answer->files.front()) : Fd();
 }
 
-// The library is loaded by hand because it brings some thirty others, which no other run needs.
+// libdebuginfod is loaded with dlopen because it depends on about thirty other libraries, which no
+// other command needs.
 void serve_debuginfod(const std::optional<Account>& user) {
   if ((user && !become(*user)) || !drop_capabilities()) {
     throw system_error("cannot give up privileges", errno);

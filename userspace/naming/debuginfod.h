@@ -1,5 +1,5 @@
-// Debug files from debuginfod servers. The client library and the network are used only by a child
-// that runs as the calling user, with that user's cache.
+// Downloads debug files from debuginfod servers. Only a child process loads the client library and
+// uses the network. That child runs as the calling user, with that user's cache.
 #pragma once
 
 #include <functional>
@@ -14,7 +14,7 @@
 
 namespace phaseprof {
 
-// The argument that makes the program fetch the build ids that come on its standard input.
+// The hidden subcommand that runs the child, which receives build ids on its standard input.
 inline constexpr const char* kDebuginfodCommand = "internal-debuginfod";
 
 struct DebuginfodOptions {
@@ -30,7 +30,8 @@ class Debuginfod {
   // Throws if the client library is not installed.
   explicit Debuginfod(const DebuginfodOptions& options);
 
-  // Empty if no server has it. Once a fetch has run out of time, it warns and makes no more.
+  // Returns an empty Fd if no server has the file. After one fetch times out, this warns once and
+  // fetches nothing more.
   Fd fetch(const std::string& build_id, const std::function<void(const std::string&)>& warn);
 
  private:
@@ -38,7 +39,7 @@ class Debuginfod {
   std::unique_ptr<HelperProcess> child_;
 };
 
-// The child's side. It first becomes `user`, if given.
+// The main loop of the child process. It first switches to `user`, if one is given.
 void serve_debuginfod(const std::optional<Account>& user);
 
 }  // namespace phaseprof

@@ -10,7 +10,7 @@ namespace phaseprof {
 namespace {
 
 constexpr size_t kPartBytes = size_t{256} << 10;
-// The device counts as stalled while the file is being read, so a huge file is not read to its end.
+// Limits the read of a huge file, because its device counts as stalled until the read ends.
 constexpr Nanos kLongestReading = std::chrono::seconds(5);
 
 bool ask_server(int descriptor) {

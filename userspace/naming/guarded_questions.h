@@ -1,9 +1,9 @@
-// Asks the sandbox about files that may lie on a hung file system.
+// Sends requests to the sandbox about files that may be on a hung file system.
 //
-// The sandbox reads its files directly, so it can get stuck. SandboxClient notices that and abandons the
-// child, but the child may then linger until the file system answers. These functions keep that
-// rare: they do not hand over a file whose server is silent, and when a child does get stuck they
-// make its device count as stalled, so that no further child is sent after it.
+// The sandbox process reads files with no deadline, so it can block. SandboxClient then abandons
+// it, but the process may linger until the file system responds. These functions keep that rare.
+// They do not pass on a file whose server is not responding. If a sandbox process does block, they
+// get the file's device marked as stalled, so that the next process is not given files from it.
 #pragma once
 
 #include <span>
@@ -13,14 +13,15 @@
 
 namespace phaseprof {
 
-// Whether the servers of all these files answer now.
+// Returns whether the file systems of all these files respond now.
 bool all_answer(std::span<const Fd* const> files);
 
-// Reads the files on their guards' threads, which get stuck wherever the child did.
+// Reads the files on their StallGuards' threads. A read that blocks where the sandbox did makes the
+// guard mark that device as stalled.
 void follow_stuck_child(std::span<const Fd* const> files);
 
-// Returns `question()`, which asks `sandbox` about `files` and returns an optional. If a file does
-// not answer, it sets `has_stalled` and returns no value.
+// Calls `question()`, which asks `sandbox` about `files` and returns an optional. If a file system
+// does not respond, this sets `has_stalled` and returns no value.
 template <typename Question>
 auto ask_about(const SandboxClient& sandbox, std::span<const Fd* const> files, bool& has_stalled,
                const Question& question) -> decltype(question()) {

@@ -9,8 +9,10 @@
 
 namespace phaseprof {
 
-// Says which functions' code a recording should keep, while their file is still open. One that
-// ends up with its share of all samples had that share at its last sample, so none is missed.
+// Decides which functions are hot enough for the recording to keep their machine code. The decision
+// is made while recording, when the file is still open. A function is hot once it has 1 in 400 of
+// the samples so far, or 20 samples. A function that has that share at the end also had it at its
+// own last sample, so none is missed.
 class HotFunctions {
  public:
   static constexpr int64_t kOneSampleIn = 400;
@@ -19,7 +21,7 @@ class HotFunctions {
   void add_frame(FrameId frame, ElfAddress function) { functions_[frame] = function; }
   void count_samples(int64_t samples) { samples_ += samples; }
 
-  // Returns the functions that have become hot. A leaf comes once for each of its samples.
+  // Returns the functions that have just become hot. `leaves` has one entry for each sample.
   std::vector<ElfAddress> add_leaves(FileId file, std::span<const FrameId> leaves) {
     std::vector<ElfAddress> hot;
     for (const FrameId leaf : leaves) {

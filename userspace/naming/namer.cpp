@@ -11,7 +11,7 @@
 namespace phaseprof {
 namespace {
 
-// Past this the table starts afresh, and a name that comes again merely gets a second id.
+// Past this limit the table of names is cleared. A name that recurs then just gets a second id.
 constexpr size_t kMaxInternedNames = 200'000;
 // Each retry reads the file's tables again.
 constexpr Nanos kRetryInterval = std::chrono::seconds(5);
@@ -53,62 +53,64 @@ void Namer::add_symbol(FrameId frame, int depth, const SourceFunction& function)
   rows_.symbols.push_back(row);
 }
 
-void Namer::set_aside(const CodeFile& file, Known& known, std::string_view reason) {
-  known.is_set_aside = true;
+void Namer::mark_unusable(const CodeFile& file, FileState& state, std::string_view reason) {
+  state.is_unusable = true;
   rows_.warnings.push_back(
       {fmt::format("{} {}, so its functions have no names", printable(file.path), reason)});
 }
 
-// The file itself does not answer. The guard has warned of that, and FileTable will start it
-// afresh.
-void Namer::give_up_for_now(const CodeFile& file, Known& known) {
-  known.is_set_aside = true;
+// Called when the binary itself is on a stalled file system. The StallGuard has already warned of
+// that, and FileTable reopens a file that is marked stale.
+void Namer::give_up_for_now(const CodeFile& file, FileState& state) {
+  state.is_unusable = true;
   file.mark_stale();
 }
 
-// Only a debug file or a perf map does not answer, so the file stays in use meanwhile.
+// Called when only a debug file or a perf map is on a stalled file system. The binary stays in use
+// until the retry.
 void Namer::retry_later(const CodeFilePtr& file) {
   retries_.try_emplace(file->id, Retry{now() + kRetryInterval, file});
 }
 
-Namer::Known& Namer::get_to_know(const NameRequests::Request& request) {
+Namer::FileState& Namer::load_file(const NameRequests::Request& request) {
   const CodeFile& file = *request.file;
-  const auto [entry, is_new] = known_.try_emplace(file.id);
-  Known& known = entry->second;
+  const auto [entry, is_new] = files_.try_emplace(file.id);
+  FileState& state = entry->second;
   if (!is_new) {
-    return known;
+    return state;
   }
-  known.row = {file.id, printable(file.path)};
+  state.row = {file.id, printable(file.path)};
   if (file.kind != CodeFile::Kind::kElf) {
-    return known;
+    return state;
   }
   bool has_stalled = false;
   const std::optional<Description> description =
       ask_about(sandbox_, std::array{file.contents.get()}, has_stalled,
                 [&] { return sandbox_.describe(file.contents->get()); });
   if (has_stalled) {
-    give_up_for_now(file, known);
+    give_up_for_now(file, state);
   } else if (!description) {
-    set_aside(file, known, "could not be read");
+    mark_unusable(file, state, "could not be read");
   } else {
     std::vector<LookupContext> lookup_contexts = {request.lookup_context};
     if (request.lookup_context.root != sources_.own_root) {
-      lookup_contexts.push_back({sources_.own_root, request.lookup_context.uid, request.lookup_context.gid});
+      lookup_contexts.push_back(
+          {sources_.own_root, request.lookup_context.uid, request.lookup_context.gid});
     }
-    known.row.build_id = printable(description->build_id);
+    state.row.build_id = printable(description->build_id);
     DebugFiles found =
         find_debug_files(sandbox_, file, *description, lookup_contexts, sources_.fetch_debug_file);
     if (found.has_stalled) {
       retry_later(request.file);
     }
-    known.debug_files = std::move(found.files);
+    state.debug_files = std::move(found.files);
   }
-  return known;
+  return state;
 }
 
-std::vector<const Fd*> Namer::files_of(const CodeFile& file, const Known& known) {
+std::vector<const Fd*> Namer::files_of(const CodeFile& file, const FileState& state) {
   std::vector<const Fd*> files = {file.contents.get()};
-  for (const Fd& debug_file : known.debug_files) {
+  for (const Fd& debug_file : state.debug_files) {
     files.push_back(&debug_file);
   }
   return files;
@@ -116,12 +118,12 @@ std::vector<const Fd*> Namer::files_of(const CodeFile& file, const Known& known)
 
 void Namer::keep_code(const NameRequests::Request& request) {
   const CodeFile& file = *request.file;
-  const Known& known = known_.at(file.id);
+  const FileState& state = files_.at(file.id);
   const std::vector<ElfAddress> hot = hot_.add_leaves(file.id, request.leaves);
-  if (hot.empty() || known.is_set_aside || code_bytes_ >= kMaxCodeBytes) {
+  if (hot.empty() || state.is_unusable || code_bytes_ >= kMaxCodeBytes) {
     return;
   }
-  const std::vector<const Fd*> files = files_of(file, known);
+  const std::vector<const Fd*> files = files_of(file, state);
   bool has_stalled = false;
   auto functions = ask_about(sandbox_, files, has_stalled, [&] {
     return sandbox_.read_code(file.id, descriptors_of(files), hot);
@@ -147,8 +149,9 @@ void Namer::keep_code(const NameRequests::Request& request) {
   }
 }
 
-// Empty if the file gives no names.
-std::vector<AddressName> Namer::name_in_elf(const NameRequests::Request& request, Known& known) {
+// Returns an empty vector if the file cannot be symbolized.
+std::vector<AddressName> Namer::name_in_elf(const NameRequests::Request& request,
+                                            FileState& state) {
   const CodeFile& file = *request.file;
   std::vector<ElfAddress> addresses;
   addresses.reserve(request.frames.size());
@@ -157,42 +160,42 @@ std::vector<AddressName> Namer::name_in_elf(const NameRequests::Request& request
   }
   bool has_stalled = false;
   const auto ask = [&] {
-    const std::vector<const Fd*> files = files_of(file, known);
+    const std::vector<const Fd*> files = files_of(file, state);
     return ask_about(sandbox_, files, has_stalled,
                      [&] { return sandbox_.name(file.id, descriptors_of(files), addresses); });
   };
   auto names = ask();
-  if (!names && !known.debug_files.empty()) {
+  if (!names && !state.debug_files.empty()) {
     if (std::exchange(has_stalled, false)) {
       retry_later(request.file);
     }
     sandbox_.forget(file.id);
-    known.debug_files.clear();
+    state.debug_files.clear();
     names = ask();
   }
   const std::optional<ContentStamp> stamp =
       has_stalled ? std::nullopt : try_stamp_of(*file.contents);
   if (!stamp) {
-    give_up_for_now(file, known);
+    give_up_for_now(file, state);
   } else if (*stamp != file.stamp) {
-    set_aside(file, known, "was overwritten before it was read");
+    mark_unusable(file, state, "was overwritten before it was read");
   } else if (!names) {
-    set_aside(file, known, "could not be read");
+    mark_unusable(file, state, "could not be read");
   }
-  return names && !known.is_set_aside ? std::move(*names) : std::vector<AddressName>();
+  return names && !state.is_unusable ? std::move(*names) : std::vector<AddressName>();
 }
 
 void Namer::name_frames(NameRequests::Request& request) {
   const CodeFile& file = *request.file;
-  Known& known = get_to_know(request);
-  if (!std::exchange(known.is_listed, true)) {
-    rows_.files.push_back(known.row);
+  FileState& state = load_file(request);
+  if (!std::exchange(state.is_listed, true)) {
+    rows_.files.push_back(state.row);
   }
   std::vector<AddressName> names;
-  if (file.kind == CodeFile::Kind::kElf && !known.is_set_aside) {
-    names = name_in_elf(request, known);
+  if (file.kind == CodeFile::Kind::kElf && !state.is_unusable) {
+    names = name_in_elf(request, state);
   } else if (file.kind == CodeFile::Kind::kGenerated &&
-             !known.perf_map.refresh(request.lookup_context)) {
+             !state.perf_map.refresh(request.lookup_context)) {
     retry_later(request.file);
   }
   for (size_t at = 0; at < request.frames.size(); ++at) {
@@ -209,7 +212,7 @@ void Namer::name_frames(NameRequests::Request& request) {
       }
     } else if (file.kind == CodeFile::Kind::kKernel) {
       functions.front().name = sources_.name_kernel_address(frame.address).value_or(file.path);
-    } else if (const std::string* name = known.perf_map.find(frame.address)) {
+    } else if (const std::string* name = state.perf_map.find(frame.address)) {
       functions.front().name = *name;
     }
     int depth = 0;
@@ -224,8 +227,8 @@ void Namer::name_frames(NameRequests::Request& request) {
 
 void Namer::start_afresh() {
   names_.clear();
-  for (auto& [id, known] : known_) {
-    known.is_listed = false;
+  for (auto& [id, state] : files_) {
+    state.is_listed = false;
   }
 }
 
@@ -241,7 +244,7 @@ Rows Namer::name(NameRequests requests) {
     }
   }
   for (const FileId id : requests.released) {
-    if (known_.erase(id) != 0) {
+    if (files_.erase(id) != 0) {
       sandbox_.forget(id);
     }
   }

@@ -17,31 +17,33 @@
 
 namespace phaseprof {
 
-// Frames that have been seen for the first time, by file.
+// The frames that need names because they were seen for the first time, grouped by file.
 struct NameRequests {
   struct Request {
     CodeFilePtr file;
-    LookupContext lookup_context;  // Of a process that ran the file.
+    LookupContext lookup_context;  // From a process that ran the file.
     std::vector<FrameRow> frames;
-    std::vector<FrameId> leaves;  // Of samples, new or not. Only if code is to be kept.
+    // The leaf frame of every sample, new or not. Filled only if hot code is to be kept.
+    std::vector<FrameId> leaves;
   };
 
   std::map<FileId, Request> by_file;
   int64_t samples = 0;
-  std::vector<FileId> released;  // No more frames will come for these.
+  std::vector<FileId> released;  // Files for which no more frames will come.
 };
 
-// Gives every frame a name, if only that of its file. One thread owns it.
+// Symbolizes frames. A frame with no symbol is named after its file. A Namer is not thread-safe.
 //
-// A frame is named once. If a hung file system leaves frames with poorer names than they deserve,
-// their file is marked stale, so that later samples get new frames, which are named afresh.
+// Each frame is named only once. If a hung file system left some frames without their proper names,
+// their file is marked stale. Later samples then get new frames, which are named again.
 class Namer {
  public:
   static constexpr size_t kMaxNameCharacters = 2000;
   static constexpr size_t kMaxCodeBytes = size_t{32} << 20;
 
   struct Sources {
-    // Also makes the address an offset into the function, which gives away no kernel layout.
+    // Also turns `address` into an offset within its function, so that the recording does not
+    // reveal the kernel's address layout.
     std::function<std::optional<std::string>(uint64_t& address)> name_kernel_address;
     std::shared_ptr<const Root> own_root;
     DebugFetcher fetch_debug_file;
@@ -50,19 +52,21 @@ class Namer {
 
   explicit Namer(Sources sources) : sources_(std::move(sources)) {}
 
-  // Returns the rows of the files, frames, symbols, names and hot code, and a warning for each bad
-  // file and for each stall that the guard of our own root has seen on any thread.
+  // Returns the rows for files, frames, symbols, names and hot code. The rows include a warning for
+  // each unreadable file, and for each stall that the StallGuard of the profiler's own root has
+  // seen on any thread.
   Rows name(NameRequests requests);
-  // Files and names that come again after this get their rows again.
+  // Forgets which file and name rows have been returned, so that they are returned again when next
+  // used.
   void start_afresh();
 
  private:
-  struct Known {
+  struct FileState {
     FileRow row;
     bool is_listed = false;
     std::vector<Fd> debug_files;
     PerfMap perf_map;
-    bool is_set_aside = false;
+    bool is_unusable = false;
   };
 
   struct Retry {
@@ -70,12 +74,12 @@ class Namer {
     std::weak_ptr<const CodeFile> file;
   };
 
-  Known& get_to_know(const NameRequests::Request& request);
-  void set_aside(const CodeFile& file, Known& known, std::string_view reason);
-  std::vector<AddressName> name_in_elf(const NameRequests::Request& request, Known& known);
+  FileState& load_file(const NameRequests::Request& request);
+  void mark_unusable(const CodeFile& file, FileState& state, std::string_view reason);
+  std::vector<AddressName> name_in_elf(const NameRequests::Request& request, FileState& state);
   void name_frames(NameRequests::Request& request);
-  static std::vector<const Fd*> files_of(const CodeFile& file, const Known& known);
-  static void give_up_for_now(const CodeFile& file, Known& known);
+  static std::vector<const Fd*> files_of(const CodeFile& file, const FileState& state);
+  static void give_up_for_now(const CodeFile& file, FileState& state);
   void retry_later(const CodeFilePtr& file);
   void keep_code(const NameRequests::Request& request);
   void add_symbol(FrameId frame, int depth, const SourceFunction& function);
@@ -83,7 +87,7 @@ class Namer {
 
   Sources sources_;
   SandboxClient sandbox_;
-  std::map<FileId, Known> known_;
+  std::map<FileId, FileState> files_;
   std::map<FileId, Retry> retries_;
   absl::flat_hash_map<std::string, NameId> names_;
   NameId last_name_{};

@@ -29,7 +29,7 @@ bool PerfMap::refresh(const LookupContext& lookup_context) {
   if (!file || !identity) {
     return false;
   }
-  // Anybody can leave a file of that name in /tmp.
+  // Any user can create a file of this name in /tmp, so trust only the process's user and root.
   const uid_t owner = identity->status.st_uid;
   if (!*file || (owner != lookup_context.uid && owner != 0)) {
     return true;

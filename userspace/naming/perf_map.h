@@ -14,10 +14,9 @@ class PerfMap {
  public:
   static constexpr uint64_t kMaxBytes = uint64_t{64} << 20;
 
-  // Reads what has been appended since the last time. Returns false if the file system did not
-  // answer.
+  // Reads the lines appended since the last call. Returns false if the file system timed out.
   bool refresh(const LookupContext& lookup_context);
-  // Later code replaces whatever it overlaps. A line that makes no sense is skipped.
+  // A new entry replaces any entries that it overlaps. A malformed line is skipped.
   void add_line(std::string_view line);
   // Null if no entry holds the address.
   const std::string* find(uint64_t address) const;

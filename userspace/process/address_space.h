@@ -29,11 +29,11 @@ struct Mapping {
   FileOffset offset_of(uint64_t address) const { return FileOffset{address - start + raw(offset)}; }
 };
 
-// The executable mappings of a process. Unmapping is never reported, and need not be: code cannot
-// run at an address again until something new is mapped there.
+// The executable mappings of a process. The kernel does not report munmap, and that does no harm:
+// no code can run at an unmapped address until a new mapping, which is reported, replaces the old.
 class AddressSpace {
  public:
-  // Past this the oldest go, and those without a file first.
+  // Past this limit mappings are dropped: anonymous ones first, and then the oldest.
   static constexpr size_t kMaxMappings = 16384;
 
   void map(MapEvent event, Nanos time);
@@ -45,10 +45,11 @@ class AddressSpace {
  private:
   void drop_oldest();
 
-  std::vector<Mapping> mappings_;  // In order, and never overlapping.
+  std::vector<Mapping> mappings_;  // Sorted by address, and never overlapping.
 };
 
-// Overlayfs may put the layer's number into the high bits of some of its reports.
+// Compares only the low 32 bits, because overlayfs sometimes reports an inode number with the
+// layer's number in the high bits.
 constexpr bool is_same_inode(uint64_t left, uint64_t right) {
   return static_cast<uint32_t>(left) == static_cast<uint32_t>(right);
 }

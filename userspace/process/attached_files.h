@@ -8,8 +8,8 @@
 
 namespace phaseprof {
 
-// Which files' probes one process has. Like the kernel's own state, this is copied at a fork and
-// survives an exec.
+// Tracks the files whose uprobes are attached to one process. Like the kernel's own state, it is
+// copied at a fork and survives an exec.
 class AttachedFiles {
  public:
   void apply(const AttachEvent& event) {
@@ -39,14 +39,16 @@ class AttachedFiles {
     return inodes;
   }
 
-  // The new program has, from its start, all the probes that the process has now.
+  // A new program has had all the currently attached probes from its start, so their gaps are
+  // cleared.
   void begin_exec() {
     for (File& file : files_) {
       file.gap = file.is_attached ? std::nullopt : file.gap;
     }
   }
 
-  // Why the present program has not had the file's probes all along. Empty if it has.
+  // Returns why the current program was without this file's probes for some of its run, or no value
+  // if it had them throughout.
   std::optional<MissReason> gap(uint64_t inode) const {
     const auto file = std::ranges::find(files_, static_cast<uint32_t>(inode), &File::inode);
     return file != files_.end() ? file->gap : MissReason::kAttachedLate;

@@ -46,7 +46,7 @@ Process& ProcessTable::start(const Event& event, const StartEvent& start) {
 
 void ProcessTable::begin_exec(Process& process, const Event& event, const StartEvent& start) {
   if (start.kind == StartEvent::Kind::kExec) {
-    // Without the record that the old mappings went, there is no telling which are new.
+    // If the UnmapAllEvent was lost, the old program's mappings cannot be told from the new ones.
     process.memory_is_suspect = process.memory_is_suspect || !process.replaced_memory;
     process.replaced_memory.reset();
     process.attached.begin_exec();
@@ -71,7 +71,8 @@ void ProcessTable::name_exec(Process& process, const StartEvent& start) {
   if (executable != nullptr && !executable->version) {
     executable->version = start.executable;
   }
-  // Kernel threads have only their comm, and "kworker/0:1" is no path.
+  // A kernel thread has only its comm. Cut it at the slash, or "kworker/0:1" would be read as a
+  // path.
   ToolName tool = executable != nullptr ? tool_name(executable->path, start.argv0)
                                         : tool_name(start.comm.substr(0, start.comm.find('/')));
   process.exec.tool = std::move(tool.name);
@@ -90,7 +91,8 @@ void ProcessTable::reread_if_suspect(Process& process, const Event& event) {
   for (MapEvent& mapping : parse_maps(maps ? *maps : std::string_view())) {
     process.memory.map(std::move(mapping), event.time);
   }
-  // /proc shows the present. By now the process may run another program, or the pid be another's.
+  // /proc shows the present, and the event is in the past. If the expected executable is not
+  // mapped, the process has run another program since, or its pid has been reused.
   const uint64_t executable = process.executable.inode.number;
   if (executable != 0 && process.memory.find_file(executable) == nullptr) {
     process.memory = {};
@@ -131,7 +133,8 @@ void ProcessTable::end_exec(Process& process, Nanos time, const std::optional<Us
 
 void ProcessTable::remove(Process& process) {
   rows_.processes.push_back(process.row);
-  // A pid is free again a moment before its last owner has finished exiting.
+  // The pid may already belong to a new process: the kernel frees it shortly before the old process
+  // has finished exiting.
   if (const auto found = by_pid_.find(process.row.pid);
       found != by_pid_.end() && found->second == &process) {
     by_pid_.erase(found);

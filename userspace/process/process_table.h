@@ -21,28 +21,32 @@ struct Process {
   Usage usage_so_far;  // As last reported.
   int64_t peak_rss_bytes = 0;
   std::vector<std::string> variables;
-  CommandEvent command;  // Of the exec that is under way.
+  CommandEvent command;  // The command line of the exec in progress.
   FileVersion executable;
   RootKey root{};
   int own_pid = 0;
   uint32_t uid = 0;
   uint32_t gid = 0;
-  bool was_adopted = false;  // Its program started before it came into view.
+  bool was_adopted = false;  // The program was already running when the profiler first saw it.
   AttachedFiles attached;
-  bool has_asked_for_probes = false;  // For the program that it runs now.
+  bool has_asked_for_probes = false;  // Reset at each exec.
 
   AddressSpace memory;
-  std::optional<AddressSpace> replaced_memory;  // The old program's, while an exec is under way.
+  // The old program's mappings, while an exec is in progress.
+  std::optional<AddressSpace> replaced_memory;
+  // Mapping records may have been missed, so `memory` must be read again from /proc.
   bool memory_is_suspect = false;
 
   const AddressSpace& exec_memory() const { return replaced_memory ? *replaced_memory : memory; }
 };
 
-// The processes of the target, from their events. Rows are added as they become complete.
+// The profiled processes, kept up to date from their events. A row is added to `rows` when its
+// process or program ends.
 class ProcessTable {
  public:
-  // Gives the text of /proc/TID/maps. It is asked only about processes that are older than the
-  // recording, and after mapping records were lost. If it gives no value, it is asked again later.
+  // Returns the text of /proc/TID/maps. It is called only for processes that are older than the
+  // recording, and after mapping records were lost. If it returns no value, it is called again
+  // later.
   using MapsReader = std::function<std::optional<std::string>(int tid)>;
 
   ProcessTable(MapsReader read_maps, Rows& rows) : read_maps_(std::move(read_maps)), rows_(rows) {}
@@ -54,7 +58,7 @@ class ProcessTable {
   void suspect_all();
   void reread_if_suspect(Process& process, const Event& event);
 
-  // Without `usage`, the end of the program was not seen and what it used is unknown.
+  // `usage` is empty if the program's end was not seen. Its resource usage is then unknown.
   void end_exec(Process& process, Nanos time, const std::optional<Usage>& usage);
   void begin_exec(Process& process, const Event& event, const StartEvent& start);
   void remove(Process& process);
@@ -73,7 +77,8 @@ class ProcessTable {
   ExecId last_exec_{};
 };
 
-// Allocations are left unknown: only whoever knows what was probed can vouch for them.
+// Leaves the allocation counts unknown, because only the caller knows whether the allocator was
+// probed.
 Measures to_measures(const Usage& used, int64_t peak_rss_bytes);
 
 }  // namespace phaseprof

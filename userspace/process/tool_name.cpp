@@ -17,7 +17,8 @@ constexpr std::array<std::string_view, 4> kSystems = {"-linux-", "-none-", "-unk
                                                       "-w64-"};
 constexpr std::array<std::string_view, 7> kEnvironments = {"gnu*",    "musl*", "eabi*",  "android*",
                                                            "uclibc*", "elf",   "mingw32"};
-// A number at the end of any other name may be part of it, as in test-1.
+// Only for these tools is a trailing number a version. In other names, such as test-1, it may be
+// part of the name.
 constexpr std::array<std::string_view, 12> kVersioned = {"gcc*",   "g++",   "cpp", "gfortran",
                                                          "clang*", "llvm*", "lld", "ld.*",
                                                          "lto*",   "rustc", "go",  "llc"};
@@ -32,7 +33,7 @@ std::string_view without_triplet(std::string_view name) {
     if (at == name.npos) {
       continue;
     }
-    // Without an architecture first, the words are just part of a name.
+    // A target triplet starts with an architecture. Otherwise "-linux-" is just part of the name.
     if (!matches_any_glob(kArchitectures, name.substr(0, name.find('-')))) {
       break;
     }
@@ -45,7 +46,8 @@ std::string_view without_triplet(std::string_view name) {
   return name;
 }
 
-// As in gcc/x86_64-linux-gnu/12, llvm-14, go-1.19 and 1.95.0-x86_64-unknown-linux-gnu.
+// Finds a version in a directory name, as in gcc/x86_64-linux-gnu/12, llvm-14, go-1.19 and
+// toolchains/1.95.0-x86_64-unknown-linux-gnu.
 std::string_view version_in_directories(std::string_view path) {
   const std::vector<std::string_view> parts = split(path.substr(0, path.rfind('/') + 1), '/');
   for (size_t at = parts.size(); at-- > 0;) {

@@ -7,10 +7,11 @@ namespace phaseprof {
 
 struct ToolName {
   std::string name;
-  std::string version;  // Empty if the path does not tell.
+  std::string version;  // Empty if the path does not show a version.
 };
 
-// `/usr/bin/x86_64-linux-gnu-g++-12` is g++, version 12. Only multi-call programs go by argv[0].
+// Derives a tool's name and version from its path: `/usr/bin/x86_64-linux-gnu-g++-12` is g++,
+// version 12. `argv0` is used only for multi-call programs such as busybox.
 ToolName tool_name(std::string_view executable, std::string_view argv0 = {});
 
 }  // namespace phaseprof
