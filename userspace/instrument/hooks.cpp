@@ -1,5 +1,6 @@
-// The hooks of -finstrument-functions, and the life of the trees behind them: a thread's first
-// call, its end, fork, dlclose and exit. A process that calls no hook does nothing here.
+// The hooks that -finstrument-functions calls, and the life cycle of the call trees behind them: a
+// thread's first call, thread exit, fork, dlclose and process exit. The library does nothing in a
+// process that calls no hook.
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
@@ -15,59 +16,61 @@ namespace {
 
 enum class Stage : uint8_t { kUnused, kStarting, kRunning, kEnded };
 
-// A thread that ends leaves its lane to a later one, so that memory does not follow their number.
-struct Lane {
+// One thread's call tree. When a thread ends, a later thread reuses its slot, so memory grows with
+// the number of threads alive at once and not with the number ever created.
+struct ThreadSlot {
   Tree tree;
-  Lane* next = nullptr;
+  ThreadSlot* next = nullptr;
   std::atomic<bool> is_taken = true;
   std::atomic<bool> is_in_hook = false;
 };
 
-// The hooks take no context, so this is global.
+// This state is global because the hooks take no context argument.
 struct Process {
   Forest forest;
   std::atomic<Stage> stage = Stage::kUnused;
-  std::atomic<Lane*> lanes = nullptr;
+  std::atomic<ThreadSlot*> slots = nullptr;
   pthread_key_t thread_end = 0;
   int64_t start_ns = 0;
 };
 
 constinit Process process;
-constinit thread_local Lane* own_lane = nullptr;
-constinit thread_local bool is_joining = false;
+constinit thread_local ThreadSlot* own_slot = nullptr;
+constinit thread_local bool is_registering = false;
 
-// A hook may be entered again, from a signal handler or from an instrumented malloc.
+// Runs `work` on the slot's tree. If a hook is re-entered, from a signal handler or an instrumented
+// malloc, the inner call is counted as lost instead.
 template <typename Work>
-void with_tree(Lane& lane, const Work& work) {
-  if (lane.is_in_hook.load(std::memory_order_relaxed)) {
+void with_tree(ThreadSlot& slot, const Work& work) {
+  if (slot.is_in_hook.load(std::memory_order_relaxed)) {
     process.forest.lost_calls.fetch_add(1, std::memory_order_relaxed);
     return;
   }
-  lane.is_in_hook.store(true, std::memory_order_relaxed);
+  slot.is_in_hook.store(true, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
   if (process.stage.load(std::memory_order_relaxed) == Stage::kRunning) {
-    work(lane.tree);
+    work(slot.tree);
   }
-  lane.is_in_hook.store(false, std::memory_order_release);
+  slot.is_in_hook.store(false, std::memory_order_release);
 }
 
-void on_thread_end(void* /*lane*/) {
-  Lane& lane = *own_lane;
-  with_tree(lane, [](Tree& tree) { tree.close_all(); });
-  own_lane = nullptr;
-  lane.is_taken = false;
+void on_thread_end(void* /*slot*/) {
+  ThreadSlot& slot = *own_slot;
+  with_tree(slot, [](Tree& tree) { tree.close_all(); });
+  own_slot = nullptr;
+  slot.is_taken = false;
 }
 
-// The child counts only its own calls.
+// Clears the counts, so that the child reports only its own calls.
 void on_fork_child() {
   for (Path& path : process.forest.paths.all()) {
     path.count = 0;
     path.tallies = {};
   }
-  for (Lane* lane = process.lanes; lane != nullptr; lane = lane->next) {
-    lane->tree.restart(lane == own_lane);
-    lane->is_taken = lane == own_lane;
-    lane->is_in_hook = lane == own_lane && lane->is_in_hook;
+  for (ThreadSlot* slot = process.slots; slot != nullptr; slot = slot->next) {
+    slot->tree.restart(slot == own_slot);
+    slot->is_taken = slot == own_slot;
+    slot->is_in_hook = slot == own_slot && slot->is_in_hook;
   }
   process.forest.lost_calls = 0;
   process.start_ns = nanoseconds_on(CLOCK_MONOTONIC);
@@ -87,26 +90,26 @@ void start() {
   process.stage = is_ready ? Stage::kRunning : Stage::kEnded;
 }
 
-Lane* take_lane() {
-  for (Lane* lane = process.lanes; lane != nullptr; lane = lane->next) {
-    if (!lane->is_taken.exchange(true)) {
-      return lane;
+ThreadSlot* take_slot() {
+  for (ThreadSlot* slot = process.slots; slot != nullptr; slot = slot->next) {
+    if (!slot->is_taken.exchange(true)) {
+      return slot;
     }
   }
-  Lane* lane = reserve<Lane>(1);
-  if (lane != nullptr) {
-    new (lane) Lane{Tree(process.forest)};
-    while (!process.lanes.compare_exchange_weak(lane->next, lane)) {
+  ThreadSlot* slot = reserve<ThreadSlot>(1);
+  if (slot != nullptr) {
+    new (slot) ThreadSlot{Tree(process.forest)};
+    while (!process.slots.compare_exchange_weak(slot->next, slot)) {
     }
   }
-  return lane;
+  return slot;
 }
 
-[[gnu::cold]] Lane* join() {
-  if (is_joining) {
+[[gnu::cold]] ThreadSlot* register_thread() {
+  if (is_registering) {
     return nullptr;
   }
-  is_joining = true;
+  is_registering = true;
   const int program_errno = errno;
   if (Stage unused = Stage::kUnused;
       process.stage.compare_exchange_strong(unused, Stage::kStarting)) {
@@ -115,31 +118,32 @@ Lane* take_lane() {
   while (process.stage == Stage::kStarting) {
     sched_yield();
   }
-  if (Lane* lane = process.stage == Stage::kRunning ? take_lane() : nullptr) {
-    lane->tree.adopt();
-    pthread_setspecific(process.thread_end, lane);
-    own_lane = lane;
+  if (ThreadSlot* slot = process.stage == Stage::kRunning ? take_slot() : nullptr) {
+    slot->tree.adopt();
+    pthread_setspecific(process.thread_end, slot);
+    own_slot = slot;
   }
   errno = program_errno;
-  is_joining = false;
-  return own_lane;
+  is_registering = false;
+  return own_slot;
 }
 
-// A hook does not fence, so another thread is given time to see that the process has ended.
+// The hooks use no memory fence, so other threads are given at least a millisecond to see that
+// recording has ended, and at most a second to leave a hook.
 void stop_other_threads() {
   constexpr timespec kPause{0, 1'000'000};
   int pauses_left = 1000;
-  for (Lane* lane = process.lanes; lane != nullptr; lane = lane->next) {
-    const bool is_other = lane != own_lane && lane->is_taken;
-    while (is_other && (pauses_left == 1000 || lane->is_in_hook) && pauses_left > 0) {
+  for (ThreadSlot* slot = process.slots; slot != nullptr; slot = slot->next) {
+    const bool is_other = slot != own_slot && slot->is_taken;
+    while (is_other && (pauses_left == 1000 || slot->is_in_hook) && pauses_left > 0) {
       nanosleep(&kPause, nullptr);
       --pauses_left;
     }
-    lane->tree.close_all();
+    slot->tree.close_all();
   }
 }
 
-// What a recorded call costs, on a tree that is then left out of the result.
+// Measures the overhead of one recorded call, using a scratch tree that is left out of the result.
 double measure_cost_ticks() {
   constexpr int kCalls = 500;
   Forest& forest = process.forest;
@@ -148,7 +152,8 @@ double measure_cost_ticks() {
   const int64_t lost_calls = forest.lost_calls;
   Tree tree(forest);
   tree.adopt();
-  const Place place{.function = reinterpret_cast<const void*>(&join), .hook_site = &tree};
+  const HookCall place{.function = reinterpret_cast<const void*>(&register_thread),
+                       .hook_site = &tree};
   int64_t least = INT64_MAX;
   for (int round = 0; round < 3; ++round) {
     const int64_t before = forest.ticker.ticks();
@@ -181,18 +186,18 @@ double measure_cost_ticks() {
 extern "C" {
 
 void __cyg_profile_func_enter(void* function, void* call_site) {
-  const Place place{function, call_site, __builtin_return_address(0),
-                    static_cast<void**>(__builtin_dwarf_cfa())};
-  if (Lane* lane = own_lane != nullptr ? own_lane : join()) {
-    with_tree(*lane, [&place](Tree& tree) { tree.enter(place); });
+  const HookCall place{function, call_site, __builtin_return_address(0),
+                       static_cast<void**>(__builtin_dwarf_cfa())};
+  if (ThreadSlot* slot = own_slot != nullptr ? own_slot : register_thread()) {
+    with_tree(*slot, [&place](Tree& tree) { tree.enter(place); });
   }
 }
 
 void __cyg_profile_func_exit(void* function, void* call_site) {
-  const Place place{function, call_site, __builtin_return_address(0),
-                    static_cast<void**>(__builtin_dwarf_cfa())};
-  if (own_lane != nullptr && !own_lane->is_in_hook.load(std::memory_order_relaxed)) {
-    with_tree(*own_lane, [&place](Tree& tree) { tree.leave(place); });
+  const HookCall place{function, call_site, __builtin_return_address(0),
+                       static_cast<void**>(__builtin_dwarf_cfa())};
+  if (own_slot != nullptr && !own_slot->is_in_hook.load(std::memory_order_relaxed)) {
+    with_tree(*own_slot, [&place](Tree& tree) { tree.leave(place); });
   }
 }
 

@@ -1,4 +1,5 @@
-// The peak of the process's RSS. getrusage's own figure starts at that of whatever ran before exec.
+// Reads the process's peak RSS from /proc. getrusage's ru_maxrss is only a fallback, because it
+// includes the peak of the program that ran before exec.
 #pragma once
 
 #include <fcntl.h>
@@ -15,7 +16,8 @@ namespace phaseprof::instrument {
 
 class PeakRss {
  public:
-  // In bytes. It can rise only with a page fault, which is cheaper to ask about.
+  // Returns bytes. The peak can rise only with a page fault, so /proc is read only when the fault
+  // count, which is cheaper to get, has changed.
   int64_t read() {
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);

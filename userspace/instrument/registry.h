@@ -1,4 +1,5 @@
-// Storage for hooks that may run inside malloc or a signal handler: no locks, and only mmap.
+// Storage for hooks that may run inside malloc or a signal handler. It takes no locks, and
+// allocates only with mmap.
 #pragma once
 
 #include <sys/mman.h>
@@ -12,7 +13,7 @@
 
 namespace phaseprof::instrument {
 
-// Zeroed, and it costs no memory until it is written to. Null if there is no room.
+// Returns zeroed pages, which use no memory until they are written to, or null if mmap fails.
 template <typename Item>
 Item* reserve(size_t count) {
   void* memory = mmap(nullptr, count * sizeof(Item), PROT_READ | PROT_WRITE,
@@ -27,7 +28,8 @@ struct Key {
   bool operator==(const Key&) const = default;
 };
 
-// Entries never move or go. Each has a `key` and a `next`.
+// A lock-free hash table of fixed capacity. Entries are never moved or removed. `Entry` must have
+// the members `key` and `next`.
 template <typename Entry, size_t kCapacity>
 class Registry {
  public:
@@ -37,7 +39,7 @@ class Registry {
     return entries_ != nullptr && buckets_ != nullptr;
   }
 
-  // The newest with that key.
+  // Returns the newest entry with this key, or null.
   Entry* find(Key key) const {
     Entry* entry = bucket(key).load(std::memory_order_acquire);
     while (entry != nullptr && entry->key != key) {
@@ -46,7 +48,7 @@ class Registry {
     return entry;
   }
 
-  // Null if it is full.
+  // Returns null if the table is full.
   Entry* add(const Entry& made) {
     const size_t position = count_.fetch_add(1, std::memory_order_relaxed);
     if (position >= kCapacity) {
@@ -58,7 +60,7 @@ class Registry {
     return entry;
   }
 
-  // In the order in which they were added.
+  // The entries, in the order in which they were added.
   std::span<Entry> all() const { return {entries_, std::min(count_.load(), kCapacity)}; }
 
  private:

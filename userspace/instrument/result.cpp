@@ -14,7 +14,8 @@
 namespace phaseprof::instrument {
 namespace {
 
-// Without stdio, whose numbers follow the program's locale.
+// A buffered writer. The library links only to libc, and stdio would format numbers in the
+// program's locale, so neither a JSON library nor printf can be used here.
 class Output {
  public:
   explicit Output(int descriptor) : descriptor_(descriptor) {}
@@ -45,7 +46,8 @@ class Output {
     return *this << static_cast<int64_t>(number) << "e" << exponent;
   }
 
-  // Bytes beyond ASCII need not be UTF-8, so each is escaped, as the reader expects.
+  // Writes the contents of a JSON string. Names need not be valid UTF-8, so each non-ASCII byte is
+  // written as \u00XX, and the reader turns that back into one byte.
   Output& escaped(std::string_view text) {
     for (const char& character : text) {
       const auto byte = static_cast<uint8_t>(character);
@@ -96,7 +98,8 @@ void write_symbol(const Symbol& symbol, Output& out) {
       .digits(static_cast<int64_t>(symbol.key.item), 16);
 }
 
-// Parents come first. After a fork, a path has no count unless the child took it.
+// Writes parents before their children. A path with no calls is skipped: after a fork, those are
+// the paths that only the parent process took.
 void write_paths(const Forest& forest, double tick_ns, Output& out) {
   int32_t count = 0;
   for (Path& path : forest.paths.all()) {
@@ -151,7 +154,7 @@ void write_result(Forest& forest, int64_t wall_ns, double cost_ticks) {
   const int descriptor = open(path.data(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   int failure = errno;
   if (descriptor >= 0) {
-    // Other processes may be adding their lines.
+    // Other processes may be appending to the same file.
     TEMP_FAILURE_RETRY(flock(descriptor, LOCK_EX));
     Output out(descriptor);
     out << R"({"phaseprof_calls":1,"pid":)" << getpid() << R"(,"program":")";

@@ -5,7 +5,7 @@
 
 namespace phaseprof::instrument {
 
-// No hook may be running. A failure is reported on standard error.
+// Must be called while no hook is running. A failure is reported on standard error.
 void write_result(Forest& forest, int64_t wall_ns, double cost_ticks);
 
 }  // namespace phaseprof::instrument

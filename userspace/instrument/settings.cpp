@@ -13,9 +13,10 @@ namespace {
 constexpr int64_t kDeepest = 4095;
 constexpr int64_t kLargest = 1'000'000'000'000;
 
-// `take` returns whether the value is good.
+// Passes the environment variable `name`, if it is set, to `take`, which returns whether the value
+// is valid. `valid` describes the valid values for the warning.
 void read(const char* name, const char* valid, const auto& take) {
-  // A program that has gained privileges must not write where its caller says.
+  // secure_getenv keeps a setuid program from writing to a path that its caller chose.
   const char* text = secure_getenv(name);
   if (text != nullptr && *text != '\0' && !take(text)) {
     dprintf(STDERR_FILENO, "phaseprof: %s='%.80s' is ignored; give %s\n", name, text, valid);
@@ -72,7 +73,7 @@ bool append(const char* text, std::array<char, kSize>& to) {
   return true;
 }
 
-// The program may change its directory before it ends.
+// Makes the path absolute now, because the program may change directory before it exits.
 bool take_output(const char* text, std::array<char, PATH_MAX>& output) {
   output[0] = '\0';
   if (*text != '/' && getcwd(output.data(), output.size()) != nullptr) {

@@ -1,4 +1,4 @@
-// The library's PHASEPROF_* variables.
+// The library's settings, which come from PHASEPROF_* environment variables.
 #pragma once
 
 #include <array>
@@ -9,7 +9,8 @@ namespace phaseprof::instrument {
 
 struct Settings {
   std::array<char, PATH_MAX> output{};  // Absolute. "%p" stands for the pid.
-  std::array<char, 8192> excluded{};    // Globs between semicolons, which the reader applies.
+  // Globs separated by semicolons. They are applied when the result is read, not here.
+  std::array<char, 8192> excluded{};
   bool has_cpu = false;
   bool has_peak_rss = false;
   int64_t max_depth = 255;
@@ -17,7 +18,8 @@ struct Settings {
   int64_t throttle_ns = 10'000;
 };
 
-// A bad value is reported on standard error and leaves the default, as the program must still run.
+// A bad value is reported on standard error and the default is used, because the program must still
+// run.
 void read_settings(Settings& settings);
 
 }  // namespace phaseprof::instrument

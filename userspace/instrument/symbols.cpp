@@ -12,7 +12,7 @@
 namespace phaseprof::instrument {
 namespace {
 
-// Empty unless it lies wholly in the file.
+// Returns `count` items at `offset`, or an empty span unless they are aligned and inside the file.
 template <typename Item>
 std::span<const Item> part_of(std::span<const char> file, uint64_t offset, uint64_t count) {
   if (offset > file.size() || offset % alignof(Item) != 0 ||
@@ -35,7 +35,7 @@ std::span<const char> map_file(const char* path) {
                               : std::span(static_cast<const char*>(memory), status.st_size);
 }
 
-// The name of a file that was opened by a relative path is lost once the directory changes.
+// Makes a relative path absolute now, because the program may change directory later.
 Module module_at(Key key, std::string_view name) {
   Module module{key};
   char* end = module.path.data();
@@ -87,7 +87,7 @@ void Symbols::read_names(const Module& module, std::span<const char> file) {
           names.back() != '\0') {
         continue;
       }
-      // Threads that first met a function at the same time have each added it.
+      // Threads that first called a function at the same time have each added an entry for it.
       const Key key{&module, each.st_value};
       for (Symbol* symbol = symbols_.find(key); symbol != nullptr; symbol = symbol->next) {
         if (symbol->key == key && symbol->name == nullptr) {

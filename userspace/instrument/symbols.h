@@ -1,4 +1,5 @@
-// Where a function is, noted while its file is loaded, and its name, read from the file at the end.
+// Symbolizes functions in two steps. A function's file and address are noted at its first call,
+// while the file is still loaded. Its name is read from the file when the process exits.
 #pragma once
 
 #include "instrument/registry.h"
@@ -8,7 +9,7 @@ namespace phaseprof::instrument {
 struct Module {
   Key key;  // A hash of the path.
   Module* next = nullptr;
-  std::array<char, 1024> path{};  // Empty for the program.
+  std::array<char, 1024> path{};  // Empty for the main executable.
 };
 
 struct Symbol {
@@ -21,9 +22,9 @@ class Symbols {
  public:
   bool open() { return modules_.open() && symbols_.open(); }
 
-  // Null if there is no room.
+  // Returns null if the tables are full.
   const Symbol* locate(const void* function);
-  // The files stay mapped, as the names are theirs.
+  // Fills in every symbol's name. The files stay mapped, because the names point into them.
   void read_names();
 
  private:

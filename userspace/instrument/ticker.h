@@ -1,4 +1,5 @@
-// The cheapest wall clock there is: the time stamp counter, where the kernel itself trusts it.
+// The cheapest available wall clock: the time stamp counter if the kernel uses it as its clock
+// source, and otherwise CLOCK_MONOTONIC.
 #pragma once
 
 #include <fcntl.h>
@@ -36,25 +37,26 @@ class Ticker {
     return uses_counter_ ? static_cast<int64_t>(__rdtsc()) : nanoseconds_on(CLOCK_MONOTONIC);
   }
 
-  // It is measured from the start until now.
+  // Calibrated against CLOCK_MONOTONIC over the time since start().
   double nanoseconds_per_tick() const {
     if (!uses_counter_) {
       return 1;
     }
-    const Both last = read_both();
+    const ClockPair last = read_both();
     return static_cast<double>(last.nanoseconds - first_.nanoseconds) /
            static_cast<double>(last.ticks - first_.ticks);
   }
 
  private:
-  struct Both {
+  struct ClockPair {
     int64_t ticks = 0;
     int64_t nanoseconds = 0;
   };
 
-  // The closest of a few tries, as any one may be interrupted.
-  Both read_both() const {
-    Both best;
+  // Reads both clocks at nearly the same moment. It keeps the best of three tries, because any one
+  // may be interrupted.
+  ClockPair read_both() const {
+    ClockPair best;
     int64_t least = INT64_MAX;
     for (int turn = 0; turn < 3; ++turn) {
       const int64_t before = ticks();
@@ -69,7 +71,7 @@ class Ticker {
   }
 
   bool uses_counter_ = false;
-  Both first_;
+  ClockPair first_;
 };
 
 }  // namespace phaseprof::instrument

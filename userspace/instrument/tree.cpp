@@ -18,7 +18,8 @@ constexpr size_t kFirstFrames = 256;
   tally.squares += static_cast<double>(value) * static_cast<double>(value);
 }
 
-// It may lie within the thread's own stack, above calls that are still there.
+// An alternate signal stack may lie inside the thread's own stack, above calls that are still open,
+// which would make those calls look finished.
 bool is_on_signal_stack() {
   stack_t stack{};
   return sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_ONSTACK) != 0;
@@ -47,7 +48,7 @@ void Tree::read_more(Reading& reading) {
   }
 }
 
-// In place, as a copy of what has just been stored would stall.
+// Writes in place, because copying a value that was just stored would stall the CPU.
 [[gnu::always_inline]] inline void Tree::read(Reading& reading) {
   reading[0] = forest_.ticker.ticks();
   reading[1] = reading[2] = 0;
@@ -56,20 +57,22 @@ void Tree::read_more(Reading& reading) {
   }
 }
 
-// A signal's stack or a coroutine's may be anywhere, and may have been freed.
+// Only the thread's own stack is safe to read and compare. A signal stack or a coroutine's stack
+// may be anywhere, and may have been freed.
 inline bool Tree::is_on_own_stack(const void* address) const {
   return reinterpret_cast<uintptr_t>(address) - stack_start_ < stack_size_;
 }
 
-inline bool Tree::has_gone(const Frame& frame, const Place& entered) const {
-  const Place& open = frame.place;
+inline bool Tree::has_been_left(const Frame& frame, const HookCall& entered) const {
+  const HookCall& open = frame.place;
   if (frame.return_slot != nullptr && *frame.return_slot != open.call_site) {
     return true;
   }
   if (open.stack == entered.stack && open.hook_site == entered.hook_site) {
     return true;
   }
-  // An inlined function has the frame and the call site of the one around it.
+  // An inlined function shares the frame and the call site of the function that contains it, so the
+  // same call site does not mean that the open call has ended.
   return open.stack <= entered.stack && open.call_site != entered.call_site &&
          is_on_own_stack(open.stack) && is_on_own_stack(entered.stack);
 }
@@ -88,7 +91,8 @@ bool Tree::grow() {
   return frames != nullptr;
 }
 
-// After a dlclose, another file's function may have come to the same address.
+// The entry is verified again after a dlclose, because a function of another library may have been
+// loaded at the same address.
 Function* Tree::function_at(const void* address) {
   const Key key{this, reinterpret_cast<uintptr_t>(address)};
   const uint32_t unloads = forest_.unloads.load(std::memory_order_relaxed);
@@ -114,7 +118,7 @@ Function* Tree::function_at(const void* address) {
                                 .next_review = forest_.settings.throttle_count});
 }
 
-// Null if the call is not to be recorded.
+// Returns null if the call is not to be recorded: it is throttled, too deep, or the table is full.
 inline Path* Tree::path_of(Path& parent, const void* address) {
   Path* path = parent.latest_child;
   if (path != nullptr && path->function->key.item == reinterpret_cast<uintptr_t>(address) &&
@@ -142,15 +146,15 @@ inline Path* Tree::path_of(Path& parent, const void* address) {
   return parent.latest_child = path;
 }
 
-void Tree::enter(const Place& place) {
+void Tree::enter(const HookCall& place) {
   size_t alive = depth_;
-  while (alive > 0 && has_gone(frames_[alive - 1], place)) {
+  while (alive > 0 && has_been_left(frames_[alive - 1], place)) {
     --alive;
   }
-  // Inlined calls share a frame, and one that has gone takes those above it along.
+  // Inlined calls share a stack frame. If one of them has ended, so have all the calls inside it.
   for (size_t at = alive;
        at > 0 && frames_[at - 1].place.stack <= place.stack && is_on_own_stack(place.stack); --at) {
-    alive = has_gone(frames_[at - 1], place) ? at - 1 : alive;
+    alive = has_been_left(frames_[at - 1], place) ? at - 1 : alive;
   }
   if (alive < depth_ && !is_on_signal_stack()) {
     close_down_to(alive);
@@ -174,12 +178,12 @@ void Tree::enter(const Place& place) {
   }
 }
 
-void Tree::leave(const Place& place) {
-  // A function may jump to the hook, having given up its frame.
+void Tree::leave(const HookCall& place) {
+  // A function may tail-call the exit hook, and has then already popped its frame.
   const bool has_frame = place.hook_site != place.call_site;
   size_t found = depth_;
   for (size_t at = depth_; at > 0; --at) {
-    const Place& open = frames_[at - 1].place;
+    const HookCall& open = frames_[at - 1].place;
     if (open.function == place.function && open.call_site == place.call_site) {
       const bool is_deeper = has_frame && open.stack < place.stack;
       found = found == depth_ || !is_deeper ? at - 1 : found;
@@ -191,7 +195,7 @@ void Tree::leave(const Place& place) {
   close_down_to(found);
 }
 
-void Tree::review(Function& function) const {
+void Tree::update_throttling(Function& function) const {
   function.next_review += forest_.settings.throttle_count;
   const double mean = static_cast<double>(function.ticks) / static_cast<double>(function.calls);
   function.is_throttled =
@@ -217,7 +221,7 @@ inline void Tree::close_down_to(size_t depth) {
     }
     path.function->ticks += ticks;
     if (++path.function->calls == path.function->next_review) {
-      review(*path.function);
+      update_throttling(*path.function);
     }
   }
 }

@@ -1,8 +1,8 @@
 // The call tree of one thread.
 //
-// Calls do not always return: longjmp skips the exit hook, and so does an exception in code from
-// clang. So each open call keeps where its stack frame is, and it is closed when a later hook finds
-// that the frame has gone.
+// Calls do not always return: longjmp skips the exit hook, and so does an exception in code
+// compiled by clang. So each open call remembers where its stack frame is, and the call is closed
+// when a later hook finds that the frame no longer exists.
 #pragma once
 
 #include "instrument/peak_rss.h"
@@ -27,7 +27,7 @@ struct Function {
   Key key;  // The tree, and the address.
   Function* next = nullptr;
   const Symbol* symbol = nullptr;
-  uint32_t unloads = 0;  // How many files had been unloaded when it was last seen there.
+  uint32_t unloads = 0;  // The value of Forest::unloads when `symbol` was last verified.
   bool is_throttled = false;
   int64_t calls = 0;
   int64_t ticks = 0;
@@ -37,13 +37,13 @@ struct Function {
 struct Path {
   Key key;  // The caller's path, and the function.
   Path* next = nullptr;
-  Path* parent = nullptr;  // Null only for a tree's root, which is no call.
+  Path* parent = nullptr;  // Null only for a tree's root, which stands for no function.
   Function* function = nullptr;
   Path* latest_child = nullptr;
   int64_t count = 0;
   std::array<Tally, 3> tallies;
   int32_t depth = -1;
-  int32_t position = -1;  // In the result.
+  int32_t position = -1;  // The path's index in the written result.
   bool is_truncated = false;
 };
 
@@ -58,32 +58,35 @@ struct Forest {
   std::atomic<int64_t> lost_calls = 0;
 };
 
-// What a hook knows of the function that called it.
-struct Place {
+// What a hook knows about the instrumented function that called it.
+struct HookCall {
   const void* function = nullptr;
   const void* call_site = nullptr;
   const void* hook_site = nullptr;
-  const void* const* stack = nullptr;  // Its stack pointer.
+  const void* const* stack = nullptr;  // The function's stack pointer.
 };
 
 class Tree {
  public:
   explicit Tree(Forest& forest) : forest_(forest) {}
 
-  // For the calling thread, which may take over the tree of one that has ended.
+  // Binds the tree to the calling thread. It may have belonged to a thread that has ended.
   void adopt();
-  void enter(const Place& place);
-  void leave(const Place& place);
+  void enter(const HookCall& place);
+  void leave(const HookCall& place);
   // Ends the open calls now.
   void close_all();
-  // For the child of a fork: the open calls start now, or belong to a thread that is not there.
+  // Called in the child of a fork. If `is_running`, this is the forking thread's tree, and its open
+  // calls are timed from now. Otherwise its thread does not exist in the child, and they are
+  // dropped.
   void restart(bool is_running);
 
  private:
   struct Frame {
-    Place place;
-    const void* const* return_slot;  // Where the call site is on the stack, if that is known.
-    Path* path;                      // Its own, or that of the nearest call that is recorded.
+    HookCall place;
+    const void* const* return_slot;  // The stack slot of the return address, or null if unknown.
+    // This call's path or, if the call is not recorded, that of its nearest recorded caller.
+    Path* path;
     bool is_recorded;
     Reading start;
   };
@@ -91,12 +94,12 @@ class Tree {
   void read_more(Reading& reading);
   void read(Reading& reading);
   bool is_on_own_stack(const void* address) const;
-  bool has_gone(const Frame& frame, const Place& entered) const;
+  bool has_been_left(const Frame& frame, const HookCall& entered) const;
   bool grow();
   Function* function_at(const void* address);
   Path* path_of(Path& parent, const void* address);
   void close_down_to(size_t depth);
-  void review(Function& function) const;
+  void update_throttling(Function& function) const;
 
   Forest& forest_;
   Path root_;

@@ -1,4 +1,5 @@
-// The conversation with the sandbox: one question with its files, then one answer.
+// The protocol between the profiler and its helper processes. Each request (a question, with file
+// descriptors attached) is followed by one answer.
 #pragma once
 
 #include <cstdint>
@@ -25,8 +26,8 @@ enum class Question : uint32_t {
   kReadCode,
   kDisassemble,
   kDemangle,
-  kFetchDebugFile,  // For the debuginfod helper, which speaks the same way.
-  kGate,            // And for the gate, whose messages say what they are themselves.
+  kFetchDebugFile,  // Used by the debuginfod helper.
+  kGate,            // Used by the gate, whose message bodies carry their own type.
 };
 
 struct NameQuestion {
@@ -42,10 +43,11 @@ struct Message {
   std::vector<Fd> files;
 };
 
-// Returns false if the other side has gone.
+// Returns false if the peer has closed the socket, or the message is too large.
 bool send_message(int socket, Question question, std::string_view body, std::span<const int> files);
 
-// Empty if the other side has gone, has sent too much, or is not done by the deadline.
+// Returns no value if the peer has closed the socket, the message is too large, or the deadline
+// passes.
 std::optional<Message> receive_message(int socket, std::optional<Nanos> deadline);
 
 }  // namespace phaseprof

@@ -1,5 +1,5 @@
-// Turns plain data into bytes and back. The sandbox is not trusted, so decoding checks every length
-// against the bytes that are really there, and all text is made printable on arrival.
+// Serializes plain data. The sandbox is not trusted, so decoding checks every length against the
+// bytes received, and makes all text printable.
 #pragma once
 
 #include <protozero/buffer_string.hpp>

@@ -1,5 +1,5 @@
-// What can be learned about a binary, as plain data. fields() lets it cross to and from the
-// sandbox.
+// The requests to the sandbox and its answers, as plain data. Each struct's fields() lists its
+// members for ipc/wire.h to serialize.
 #pragma once
 
 #include <cstdint>
@@ -31,7 +31,7 @@ struct Description {
   std::string build_id;  // In hexadecimal.
   std::string debug_link;
   uint32_t debug_link_checksum = 0;
-  std::string shared_dwarf_path;  // What dwz moved out of this file.
+  std::string shared_dwarf_path;  // The file that dwz moved this file's shared DWARF into.
   std::string shared_dwarf_id;
   std::vector<std::string> needed_libraries;
   std::string library_path;
@@ -53,9 +53,10 @@ struct SourceFunction {
 };
 
 struct AddressName {
-  // The function, then what is inlined into it. The first has no name if no symbol covers it.
+  // The function, followed by the functions inlined into it. The first has an empty name if no
+  // symbol covers the address.
   std::vector<SourceFunction> functions;
-  ElfAddress start{};  // Of the function if it is known, else the address.
+  ElfAddress start{};  // The function's start if it is known, and otherwise the address itself.
 
   auto fields() { return std::tie(functions, start); }
 };
@@ -74,7 +75,7 @@ struct InstructionText {
   auto fields() { return std::tie(address, text); }
 };
 
-// Of the code from this address on.
+// The source line of the code from `address` up to the next SourceLine.
 struct SourceLine {
   ElfAddress address{};
   std::string source;
@@ -96,15 +97,16 @@ struct FunctionCode {
 struct FunctionQuery {
   std::string text;
   bool is_glob = false;
-  bool exported_will_do = false;  // If so for every query, the far larger .symtab is left unread.
+  // If this is set in every query, only .dynsym is searched, and not the far larger .symtab.
+  bool exported_will_do = false;
 
   auto fields() { return std::tie(text, is_glob, exported_will_do); }
 };
 
 struct FunctionSymbol {
-  std::string symbol;     // As in the file, less a compiler's clone suffix.
-  std::string name;       // As in stacks.
-  std::string signature;  // With its parameters.
+  std::string symbol;     // As in the file, without a clone suffix such as ".isra.0".
+  std::string name;       // Demangled, as stacks show it.
+  std::string signature;  // Demangled, with its parameters.
   ElfAddress address{};
   uint64_t size = 0;
 
@@ -115,7 +117,8 @@ struct FunctionExit {
   static constexpr uint8_t kAlways = 0xff;
 
   FileOffset offset{};
-  bool is_tail_call = false;  // A jump away, or the return of a function that it jumped to.
+  // The exit is a tail jump, or a return in a function that was reached by one.
+  bool is_tail_call = false;
   uint8_t condition = kAlways;
 
   auto fields() { return std::tie(offset, is_tail_call, condition); }
@@ -123,7 +126,7 @@ struct FunctionExit {
 
 struct PlanRequest {
   ElfAddress address{};
-  uint64_t size = 0;  // 0 if the symbol does not say.
+  uint64_t size = 0;  // 0 if the symbol has no size.
   bool with_exits = false;
   bool follow_tail_calls = false;
 
@@ -132,7 +135,7 @@ struct PlanRequest {
 
 // Where a function can be probed safely.
 struct ProbePlan {
-  std::string refusal;  // If set, why it cannot be.
+  std::string refusal;  // If not empty, the reason why the function cannot be probed.
   FileOffset entry{};
   bool loops_to_entry = false;
   std::vector<FunctionExit> exits;

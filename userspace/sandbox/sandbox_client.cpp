@@ -28,8 +28,9 @@ bool is_runnable(pid_t pid) {
 
 }  // namespace
 
-// Waits for an answer to begin. A child that parses a large file, or reads it from a slow server,
-// keeps using CPU time, and one that a busy machine starves is runnable. A blocked one is neither.
+// Waits for the answer to start arriving, and returns true if the child is blocked instead. A child
+// that is parsing a large file, or reading from a slow server, keeps using CPU time. A child that
+// is starved by a busy machine is runnable. A blocked child is neither.
 bool SandboxClient::blocks_before(Nanos deadline) const {
   pollfd answer{child_->socket(), POLLIN, 0};
   Nanos used{};
@@ -43,11 +44,11 @@ bool SandboxClient::blocks_before(Nanos deadline) const {
 }
 
 std::optional<std::string> SandboxClient::exchange(Question question, std::string_view body,
-                                            std::span<const int> files) {
+                                                   std::span<const int> files) {
   const bool has_guarded_files =
       std::ranges::any_of(files, [](int file) { return file >= first_guarded_descriptor(); });
-  // A child that has answered before may have died of an earlier file, be blocked on one, or have
-  // been killed since. A new child has nothing to forget.
+  // Retry once if the child is not new, since an earlier file may have crashed or blocked it, or it
+  // may have been killed. kForget needs no retry, because a new child has nothing to forget.
   for (int tries = child_ && question != Question::kForget ? 2 : 1; tries > 0; --tries) {
     if (!child_) {
       child_ = std::make_unique<HelperProcess>(program_, std::vector<std::string>{kSandboxCommand},
@@ -75,7 +76,7 @@ std::optional<std::string> SandboxClient::exchange(Question question, std::strin
 
 template <typename Answer>
 std::optional<Answer> SandboxClient::ask(Question question, std::string_view body,
-                                  std::span<const int> files) {
+                                         std::span<const int> files) {
   const std::optional<std::string> answer = exchange(question, body, files);
   try {
     return answer ? std::optional(wire::decode<Answer>(*answer)) : std::nullopt;
@@ -87,8 +88,8 @@ std::optional<Answer> SandboxClient::ask(Question question, std::string_view bod
 
 template <typename Answer>
 std::optional<std::vector<Answer>> SandboxClient::ask_each(size_t count, Question question,
-                                                    std::string_view body,
-                                                    std::span<const int> files) {
+                                                           std::string_view body,
+                                                           std::span<const int> files) {
   auto answers = ask<std::vector<Answer>>(question, body, files);
   return answers && answers->size() == count ? std::move(answers) : std::nullopt;
 }
@@ -102,14 +103,14 @@ std::optional<uint32_t> SandboxClient::checksum(int file) {
 }
 
 std::optional<std::vector<AddressName>> SandboxClient::name(FileId id, std::span<const int> files,
-                                                     std::vector<ElfAddress> addresses) {
+                                                            std::vector<ElfAddress> addresses) {
   const size_t count = addresses.size();
   return ask_each<AddressName>(count, Question::kName,
                                wire::encode(NameQuestion{id, std::move(addresses)}), files);
 }
 
-std::optional<std::vector<FunctionCode>> SandboxClient::read_code(FileId id, std::span<const int> files,
-                                                           std::vector<ElfAddress> addresses) {
+std::optional<std::vector<FunctionCode>> SandboxClient::read_code(
+    FileId id, std::span<const int> files, std::vector<ElfAddress> addresses) {
   const size_t count = addresses.size();
   return ask_each<FunctionCode>(count, Question::kReadCode,
                                 wire::encode(NameQuestion{id, std::move(addresses)}), files);
@@ -144,8 +145,8 @@ std::vector<std::string> SandboxClient::nearest_functions(int file, std::string 
       .value_or(std::vector<std::string>());
 }
 
-std::optional<std::vector<ProbePlan>> SandboxClient::plan_probes(int file,
-                                                          std::vector<PlanRequest> requests) {
+std::optional<std::vector<ProbePlan>> SandboxClient::plan_probes(
+    int file, std::vector<PlanRequest> requests) {
   const size_t count = requests.size();
   return ask_each<ProbePlan>(count, Question::kPlanProbes, wire::encode(std::move(requests)),
                              {&file, 1});

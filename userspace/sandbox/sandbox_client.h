@@ -8,18 +8,19 @@
 
 #include "base/clock.h"
 #include "base/helper_process.h"
-#include "sandbox/answers.h"
 #include "ipc/messages.h"
+#include "sandbox/answers.h"
 
 namespace phaseprof {
 
-// The argument that makes the program serve questions on its standard input.
+// The hidden subcommand that runs the sandbox process, which serves its standard input.
 inline constexpr const char* kSandboxCommand = "internal-parser";
 
-// Asks a confined child about untrusted files. If a file kills the child or takes too long, the
-// answer is empty and the next question starts a new child. One thread at a time may use it.
+// Has untrusted files parsed by a sandboxed child process. If a file crashes the child or takes too
+// long, the request returns no value and the next request starts a new child. It is not
+// thread-safe.
 //
-// A child that has been given a guarded descriptor may block on a hung file system. It is abandoned
+// A child that was given a file under a StallGuard may block on a hung file system. It is abandoned
 // once it has slept for a second without answering.
 class SandboxClient {
  public:
@@ -31,7 +32,7 @@ class SandboxClient {
   std::optional<Description> describe(int file);
   std::optional<uint32_t> checksum(int file);
 
-  // `files` are as for Symbolizer. They stay open in the child until forget().
+  // `files` are as for Symbolizer's constructor. They stay open in the child until forget().
   std::optional<std::vector<AddressName>> name(FileId id, std::span<const int> files,
                                                std::vector<ElfAddress> addresses);
   std::optional<std::vector<FunctionCode>> read_code(FileId id, std::span<const int> files,
@@ -49,7 +50,7 @@ class SandboxClient {
   // Whether the last question went unanswered because the child blocked on one of its files.
   bool was_blocked() const { return was_blocked_; }
 
-  // Of the child, or 0 while there is none.
+  // The child's pid, or 0 while there is no child.
   pid_t pid() const { return child_ ? child_->pid() : 0; }
 
  private:

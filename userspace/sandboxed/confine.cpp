@@ -34,7 +34,8 @@ void limit(int resource, rlim_t value) {
 }
 
 void filter_system_calls() {
-  // libdw tries to open further files itself, and carries on when it is refused.
+  // Forbidden calls fail with EPERM and do not kill the process, because libdw tries to open other
+  // files itself and copes with being refused.
   const std::unique_ptr<void, decltype(&seccomp_release)> filter(
       seccomp_init(SCMP_ACT_ERRNO(EPERM)), seccomp_release);
   bool built = filter != nullptr;
@@ -52,7 +53,7 @@ void filter_system_calls() {
   allow(SCMP_SYS(sendmsg), {{0, SCMP_CMP_EQ, STDIN_FILENO}});
   allow(SCMP_SYS(mmap), {{2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0}});
   allow(SCMP_SYS(fcntl), {{1, SCMP_CMP_EQ, F_GETFD}});
-  // How glibc does fstat().
+  // glibc implements fstat() with this call.
   allow(SCMP_SYS(newfstatat), {{3, SCMP_CMP_EQ, AT_EMPTY_PATH}});
 #ifdef PHASEPROF_SANITIZED
   // ASan asks for the signal stack at a throw, and UBSan tests memory by writing it to a pipe.
@@ -71,7 +72,7 @@ void confine_process() {
 #endif
   limit(RLIMIT_CORE, 0);
   limit(RLIMIT_FSIZE, 0);
-  // In a user namespace with one id there is no other user to become; the rest still holds.
+  // This fails in a user namespace that maps only one id. The other restrictions still apply.
   if (geteuid() == 0) {
     become({kNobody, kNobody, {}});
   }

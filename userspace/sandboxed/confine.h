@@ -2,8 +2,8 @@
 
 namespace phaseprof {
 
-// Leaves this process able to compute, and to use the descriptors that it is given, and no more:
-// no root, no capabilities, limited memory, and a seccomp filter. It cannot be undone.
+// Irreversibly restricts this process to computing and to using the descriptors that it is given.
+// It drops root and all capabilities, limits memory, and installs a seccomp filter.
 void confine_process();
 
 }  // namespace phaseprof

@@ -16,7 +16,8 @@ std::string demangle(std::string_view symbol, int options) {
   if (!symbol.starts_with("_Z") && !symbol.starts_with("_R")) {
     return text;
   }
-  // Template-heavy names pass the demangler's own length limit; the sandbox is the guard here.
+  // Template-heavy names exceed the demangler's recursion limit, so it is turned off. At worst the
+  // sandbox process crashes.
   const std::unique_ptr<char, decltype(&std::free)> result(
       cplus_demangle(text.c_str(), options | DMGL_AUTO | DMGL_NO_RECURSE_LIMIT), std::free);
   return result ? result.get() : text;

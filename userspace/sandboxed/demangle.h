@@ -1,4 +1,4 @@
-// For the sandbox only. A name that is not mangled comes back as it is.
+// Demangles C++ and Rust symbols; other names are returned unchanged. For the sandbox only.
 #pragma once
 
 #include <string>
@@ -6,10 +6,10 @@
 
 namespace phaseprof {
 
-// Drops a symbol version, and the suffix that a compiler gives to a clone or a part of a function.
+// Drops a symbol version ("@GLIBC_2.2.5") or a compiler's clone suffix (".cold", ".isra.0").
 std::string_view plain_symbol(std::string_view symbol);
 
-// Without parameters or Rust's hash.
+// Demangles without the parameter list or Rust's hash.
 std::string demangle_name(std::string_view symbol);
 
 std::string demangle_signature(std::string_view symbol);

@@ -53,7 +53,8 @@ void read_dependencies(const ElfFile& elf, Description& description) {
   }
 }
 
-// Each note holds a nop's address and a name. The linker leaves the notes of code that it dropped.
+// Reads the notes that phaseprof.h emits, each with a nop's address and a name. The linker may keep
+// the note of code that it discarded, so a note counts only if there is a nop at its address.
 void read_header_sites(int descriptor, const ElfFile& elf, const ElfLayout& layout,
                        Description& description) {
   const ElfFile::Section* section = elf.find(".note.phaseprof");

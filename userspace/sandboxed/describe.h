@@ -7,7 +7,7 @@ namespace phaseprof {
 // For the sandbox only.
 Description describe(int descriptor);
 
-// The CRC-32 that a debug link holds.
+// Computes the file's CRC-32, as .gnu_debuglink stores it.
 uint32_t debug_link_checksum(int descriptor);
 
 }  // namespace phaseprof

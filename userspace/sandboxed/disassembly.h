@@ -7,7 +7,7 @@
 
 namespace phaseprof {
 
-// In AT&T syntax. A byte that starts no instruction is one of its own, `(bad)`.
+// Disassembles in AT&T syntax. A byte that starts no valid instruction is shown as `(bad)`.
 std::vector<InstructionText> disassemble(const CodeBytes& code);
 
 }  // namespace phaseprof

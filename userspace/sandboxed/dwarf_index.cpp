@@ -31,7 +31,7 @@ Dwarf_Word number_of(Dwarf_Die& entry, unsigned key) {
   return value;
 }
 
-// Moves `scope` to its block or inlined call that holds the address.
+// Moves `scope` to the child block or inlined call that contains `address`, if there is one.
 bool descend(Dwarf_Die& scope, uint64_t address) {
   Dwarf_Die child;
   for (int status = dwarf_child(&scope, &child); status == 0;
@@ -59,7 +59,7 @@ DwarfIndex::DwarfIndex(const ElfFile& elf, const ElfFile* shared) {
     shared_.reset(dwarf_begin_elf(shared->handle(), DWARF_C_READ, nullptr));
     dwarf_setalt(dwarf_.get(), shared_.get());
   }
-  // clang writes no .debug_aranges, so the units are asked themselves.
+  // clang writes no .debug_aranges, so the ranges are read from each unit.
   Dwarf_CU* unit = nullptr;
   Dwarf_Die entry;
   while (dwarf_get_units(dwarf_.get(), unit, &unit, nullptr, nullptr, &entry, nullptr) == 0) {
@@ -73,7 +73,7 @@ void DwarfIndex::add_ranges(Dwarf_Die& entry, Ranges& ranges) {
   Dwarf_Addr start = 0;
   Dwarf_Addr end = 0;
   for (ptrdiff_t at = 0; (at = dwarf_ranges(&entry, at, &base, &start, &end)) > 0;) {
-    // Linkers leave the entries of code that they dropped at address 0 or 1.
+    // Linkers set the address of discarded code to 0 or 1.
     if (start > 1 && start < end) {
       ranges.push_back({start, end, entry});
     }

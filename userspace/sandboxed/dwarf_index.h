@@ -11,16 +11,17 @@
 
 namespace phaseprof {
 
-// Inlined functions, files and lines. It indexes a compilation unit when first asked about it,
-// since libdw's own search walks the whole unit for every address. For the sandbox only.
+// Looks up inlined functions, source files and lines. Each compilation unit is indexed on first
+// use, because libdw's own search walks the whole unit for every address. For the sandbox only.
 class DwarfIndex {
  public:
   // `shared` is the file that dwz moved common entries into, or null. Both must outlive this.
   DwarfIndex(const ElfFile& elf, const ElfFile* shared);
 
-  // Outermost first; empty if the DWARF does not cover the address.
+  // Returns the function at `address` and those inlined into it, outermost first. The result is
+  // empty if the DWARF does not cover the address.
   std::vector<SourceFunction> functions_at(ElfAddress address);
-  // With no name.
+  // Returns only the source file and line, and leaves the name empty.
   SourceFunction line_at(ElfAddress address);
 
  private:
@@ -39,7 +40,7 @@ class DwarfIndex {
   Handle shared_{nullptr, dwarf_end};
   Handle dwarf_{nullptr, dwarf_end};
   Ranges units_;
-  absl::flat_hash_map<Dwarf_Off, Ranges> functions_;  // By unit.
+  absl::flat_hash_map<Dwarf_Off, Ranges> functions_;  // Keyed by the unit's offset.
 };
 
 }  // namespace phaseprof

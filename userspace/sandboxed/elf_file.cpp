@@ -20,7 +20,7 @@ int ElfFile::Section::entries() const {
 
 ElfFile::ElfFile(int descriptor) {
   elf_version(EV_CURRENT);
-  // Mapping is safe here: a file that is truncated under us costs only the sandbox's life.
+  // mmap is safe here: if the file is truncated meanwhile, only the sandbox process dies.
   handle_.reset(elf_begin(descriptor, ELF_C_READ_MMAP, nullptr));
   size_t names = 0;
   if (elf_kind(handle()) != ELF_K_ELF || elf_getshdrstrndx(handle(), &names) != 0) {

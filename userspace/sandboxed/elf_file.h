@@ -9,8 +9,8 @@
 
 namespace phaseprof {
 
-// An ELF file as libelf sees it; one that is not ELF has no sections. For the sandbox only.
-// It does not own the descriptor.
+// An ELF file opened with libelf. A file that is not ELF has no sections. This class does not own
+// the descriptor. For the sandbox only.
 class ElfFile {
  public:
   struct Section {

@@ -6,9 +6,9 @@
 
 #include "base/text.h"
 #include "sandboxed/demangle.h"
-#include "unwind_tables/go_table.h"
 #include "sandboxed/name_filter.h"
 #include "sandboxed/symbols.h"
+#include "unwind_tables/go_table.h"
 
 namespace phaseprof {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kNearestCount = 3;
 constexpr size_t kMaxComparedBytes = 200;
 
-// Every function that can be entered by a call, from whichever tables the file has.
+// All the functions of a file, from its ELF symbol tables and its Go function table.
 class Functions {
  public:
   explicit Functions(int descriptor, bool exported_only = false) : elf_(descriptor) {
@@ -86,7 +86,8 @@ bool matches(const FunctionQuery& query, const RawSymbol& symbol, const Function
   });
 }
 
-// Go wraps some functions for assembly callers under the same name. The larger is the real one.
+// Go generates a wrapper of the same name for functions that assembly calls. This keeps the larger
+// of the two, which is the real function.
 void drop_go_wrappers(const Functions& functions, std::vector<FunctionSymbol>& found) {
   std::ranges::stable_sort(found, std::greater(), &FunctionSymbol::size);
   std::set<std::string> names;
@@ -133,7 +134,8 @@ std::vector<std::vector<FunctionSymbol>> find_functions(int descriptor,
         found.push_back(std::move(*function));
       }
     }
-    // An optimizer may leave local fragments of a function that go by its name, and are no entries.
+    // An optimizer may leave local fragments under an exported function's name. They are not entry
+    // points, so they are dropped.
     std::erase_if(found, [&](const FunctionSymbol& function) {
       return exported.contains(function.signature) && !exported_at.contains(function.address);
     });
@@ -154,7 +156,7 @@ std::vector<std::string> nearest_functions(int descriptor, const std::string& na
     if (!function || function->name.size() > kMaxComparedBytes) {
       continue;
     }
-    // Leaving out a namespace or a package is the commonest slip.
+    // The commonest mistake is to leave out the namespace or package.
     const std::string_view text = function->name;
     const std::string_view last = text.substr(text.find_last_of(":.") + 1);
     nearest.emplace(std::min(edit_distance(wanted, text), edit_distance(wanted, last) + 1), text);

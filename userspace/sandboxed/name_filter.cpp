@@ -8,7 +8,7 @@
 namespace phaseprof {
 namespace {
 
-// What a demangler writes out where the symbol has only a letter or two.
+// Words that a demangler prints but that the mangled symbol abbreviates or lacks.
 constexpr std::array<std::string_view, 6> kSpelledOut = {
     "std allocator basic_string basic_istream basic_ostream basic_iostream char_traits",
     "void bool wchar_t char8_t char16_t char32_t short unsigned long __int128 __float128 double",
@@ -21,7 +21,7 @@ bool is_word_byte(char byte) {
   return std::isalnum(static_cast<unsigned char>(byte)) != 0 || byte == '_';
 }
 
-// Words that any matching symbol holds even when mangled, so that few need demangling.
+// Returns the words that every symbol matching `query` contains even in its mangled form.
 std::vector<std::string> required_words(std::string_view query) {
   // Rust's `<Type>::method`.
   if (const size_t method = query.rfind(">::"); query.starts_with('<') && method != query.npos) {
@@ -42,7 +42,7 @@ std::vector<std::string> required_words(std::string_view query) {
     const auto holds_word = [word](std::string_view spelled) {
       return spelled.find(word) != word.npos;
     };
-    // Its sign or type follows, which is mangled too.
+    // What follows "operator" is a sign or a type, which is mangled too.
     if (word == "operator") {
       break;
     }
@@ -51,7 +51,8 @@ std::vector<std::string> required_words(std::string_view query) {
       words.emplace_back(word);
     }
   }
-  // The first is searched for, so it should be rare and long. A name's start is seldom rare.
+  // The string tables are searched for the first word, so it should be long and rare. The start of
+  // a name, such as its namespace, is seldom rare.
   std::ranges::reverse(words);
   std::ranges::stable_partition(words, [](const std::string& word) { return word.size() > 4; });
   return words;

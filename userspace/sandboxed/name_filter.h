@@ -7,8 +7,9 @@
 
 namespace phaseprof {
 
-// Rules out nearly all of a file's symbols for a query without demangling them, or even looking at
-// them one by one: it searches their string tables whole.
+// A fast prefilter for a query by function name. It rules out nearly all symbols without demangling
+// them, by searching the whole string tables for words that survive mangling. For example, a symbol
+// can match `clang::ParseAST` only if it contains "ParseAST" and "clang".
 class NameFilter {
  public:
   NameFilter(std::string_view query, std::span<const std::string_view> tables);
@@ -19,8 +20,8 @@ class NameFilter {
  private:
   using Text = std::pair<const char*, const char*>;
 
-  std::vector<std::string> words_;  // The likeliest to be rare first.
-  std::vector<Text> texts_;         // Those that hold the first word, in order.
+  std::vector<std::string> words_;  // The word that is most likely to be rare comes first.
+  std::vector<Text> texts_;         // The strings that contain the first word, in address order.
 };
 
 }  // namespace phaseprof

@@ -18,9 +18,9 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "sandboxed/x86_decoder.h"
 #include "unwind_tables/frame_table.h"
 #include "unwind_tables/go_table.h"
-#include "sandboxed/x86_decoder.h"
 #include "unwind_tables/x86_patterns.h"
 
 namespace phaseprof {
@@ -45,7 +45,7 @@ struct Binary {
 struct Part {
   uint64_t start = 0;
   uint64_t size = 0;
-  int tail_calls = 0;  // How many lead here.
+  int tail_calls = 0;  // How many tail calls lead from the probed function to this part.
   bool is_go = false;
   std::optional<FunctionFrameInfo> frame;
   std::vector<Instruction> code;
@@ -66,7 +66,8 @@ struct Part {
   }
 };
 
-// With no `size`, the unwind tables say where the part lies. Empty if they do not, or it is a stub.
+// Reads and decodes a part. If `size` is 0, its bounds come from the unwind tables, and there is no
+// result if the tables do not cover `address` or it is a PLT stub.
 std::optional<Part> read_part(Binary& binary, uint64_t address, uint64_t size) {
   Part part{address, size};
   const auto go_function = binary.go ? binary.go->find(ElfAddress{address}) : std::nullopt;
@@ -100,9 +101,10 @@ std::optional<Part> read_part(Binary& binary, uint64_t address, uint64_t size) {
   return part;
 }
 
-// Data between instructions may decode too, so only what can run is probed. Switch cases, exception
-// handlers and cold parts are reached in ways that cannot be followed, but compilers made them.
-std::vector<bool> runnable(const Part& part, bool is_entered_at_start) {
+// Returns which instructions are reachable. Data between instructions may decode too, and must not
+// be probed. Switch cases, exception handlers and cold parts are reached by jumps that cannot be
+// followed. A part that has any of them was made by a compiler, so all of it counts as reachable.
+std::vector<bool> reachable_instructions(const Part& part, bool is_entered_at_start) {
   bool everything =
       part.is_go || !is_entered_at_start || (part.frame && part.frame->common->has_landing_pads);
   for (const Instruction& each : part.code) {
@@ -130,7 +132,8 @@ std::vector<bool> runnable(const Part& part, bool is_entered_at_start) {
   return reached;
 }
 
-// After growing its stack a Go function starts again, so its entry is past the check.
+// Returns where to put the entry probe. A Go function restarts after growing its stack, so its
+// probe goes after the stack check, where it fires once per call.
 uint64_t entry_of(const Part& part) {
   for (size_t at = 0; part.is_go && at < kLongestGoPrologue && at + 2 < part.code.size(); ++at) {
     if (part.code[at].kind == Kind::kGoStackCheck) {
@@ -175,7 +178,7 @@ class Planner {
 
   void add_part(Part added, bool is_entered_at_start) {
     const Part& part = parts_.emplace_back(std::move(added));
-    const std::vector<bool> reached = runnable(part, is_entered_at_start);
+    const std::vector<bool> reached = reachable_instructions(part, is_entered_at_start);
     for (size_t at = 0; at < part.code.size(); ++at) {
       if (reached[at]) {
         visit(part, part.code[at]);

@@ -2,7 +2,7 @@
 
 namespace phaseprof {
 
-// Confines this process, then answers until the socket closes.
+// Confines this process, and then answers the requests on standard input until that socket closes.
 void serve_questions();
 
 }  // namespace phaseprof

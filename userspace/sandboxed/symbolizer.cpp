@@ -66,7 +66,8 @@ Symbolizer::Function Symbolizer::function_at(ElfAddress address) {
     found = {symbol->address, symbol->size};
   } else if (const auto function = frames_.find(address)) {
     found = {function->start, function->size};
-    // Assembly often leaves out a symbol's size. A signal trampoline's entry starts a byte early.
+    // Symbols in assembly often have no size, so use the symbol at the start of the CFI entry. A
+    // signal trampoline's CFI entry starts one byte before its symbol.
     const RawSymbol* first =
         symbols_.find(ElfAddress{function->start + (function->common->is_signal_frame ? 1 : 0)});
     symbol = symbol == nullptr && first != nullptr && first->size == 0 ? first : symbol;

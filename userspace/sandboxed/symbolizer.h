@@ -7,16 +7,16 @@
 #include "base/fd.h"
 #include "sandbox/answers.h"
 #include "sandboxed/dwarf_index.h"
+#include "sandboxed/symbols.h"
 #include "unwind_tables/frame_table.h"
 #include "unwind_tables/go_table.h"
-#include "sandboxed/symbols.h"
 
 namespace phaseprof {
 
-// Names the addresses of one binary. For the sandbox only.
+// Symbolizes the addresses of one binary. For the sandbox only.
 class Symbolizer {
  public:
-  // The binary, then its debug file and the file of its shared DWARF, as far as they were found.
+  // `files` holds the binary, and then its debug file and its shared DWARF file if they were found.
   explicit Symbolizer(std::vector<Fd> files);
 
   AddressName name(ElfAddress address);

@@ -13,14 +13,14 @@ namespace {
 
 constexpr size_t kMaxEnclosingDistance = 16;
 
-// Of aliases, people know `malloc` better than `__libc_malloc` or a local name.
+// A sort key for aliases that puts the familiar name first: `malloc` before `__libc_malloc`.
 auto preference(const RawSymbol& symbol) {
   const std::string_view name = plain_symbol(symbol.name);
   const bool is_obsolete = std::string_view(symbol.name).starts_with("cfree");
   return std::tuple(symbol.is_local, is_obsolete, name.find_first_not_of('_'), name.size(), name);
 }
 
-// Names by the address of their slot in the global offset table.
+// Maps the address of each slot in the global offset table to its symbol's name.
 absl::flat_hash_map<uint64_t, const char*> slot_names(const ElfFile& elf) {
   absl::flat_hash_map<uint64_t, const char*> names;
   const ElfFile::Section* symbols = elf.find(".dynsym");

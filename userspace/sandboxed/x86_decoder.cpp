@@ -22,15 +22,17 @@ bool is_go_stack_check(const Decoded& decoded) {
          guard.mem.disp.value == kGuardOffset;
 }
 
-// The kernel refuses lock and segment prefixes, and takes some vector opcodes for jumps. It must
-// step endbr64, while it emulates the push that usually follows at a quarter of the cost.
+// The kernel refuses to probe instructions with lock or segment prefixes, and mistakes some vector
+// opcodes for jumps. It has to single-step endbr64, whereas it emulates the push that usually
+// follows at a quarter of the cost.
 bool is_bad_probe_site(const ZydisDecodedInstruction& instruction) {
   return instruction.mnemonic == ZYDIS_MNEMONIC_ENDBR64 ||
          instruction.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY ||
          (instruction.attributes & (ZYDIS_ATTRIB_HAS_LOCK | ZYDIS_ATTRIB_HAS_SEGMENT)) != 0;
 }
 
-// A switch jumps through an indexed slot, or to the sum of a table's address and an entry in it.
+// A switch statement jumps either through an indexed memory slot, or to the sum of a table's
+// address and an entry of the table. `last_sum` is the register that the last such addition wrote.
 bool is_switch(const Decoded& jump, ZydisRegister last_sum) {
   const ZydisDecodedOperand& target = jump.operands[0];
   if (target.type == ZYDIS_OPERAND_TYPE_MEMORY) {

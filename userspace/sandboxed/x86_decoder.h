@@ -11,7 +11,7 @@ namespace phaseprof {
 struct Instruction {
   enum class Kind : uint8_t {
     kOther,
-    kBadProbeSite,  // Leaves the stack alone, and is dear or unsafe for the kernel to probe.
+    kBadProbeSite,  // Does not change the stack, and is slow or unsafe for the kernel to probe.
     kGoStackCheck,  // Compares with the goroutine's stack guard.
     kCall,
     kReturn,
@@ -19,16 +19,17 @@ struct Instruction {
     kConditionalJump,
     kSwitchJump,  // Indirect, through a table of the function's own cases.
     kIndirectJump,
-    kStop,  // Traps, so nothing follows it.
+    kStop,  // Traps, so execution never reaches the next instruction.
   };
 
   uint64_t address = 0;
   Kind kind = Kind::kOther;
   uint64_t target = 0;
-  std::optional<uint8_t> condition;  // Of a conditional jump that tests the CPU's flags.
+  // The condition code, if this is a jump that tests the CPU's flags.
+  std::optional<uint8_t> condition;
 };
 
-// Empty unless every byte decodes.
+// Returns an empty vector unless every byte decodes.
 std::vector<Instruction> decode_instructions(std::span<const uint8_t> code, uint64_t address);
 
 }  // namespace phaseprof
