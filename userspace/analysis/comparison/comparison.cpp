@@ -60,7 +60,7 @@ Values values_of(const std::vector<Item>& items, const Get& get) {
   return values;
 }
 
-// Of one category, or of all.
+// Returns each run's CPU seconds in one category, or in all of them.
 template <typename Run>
 Values cpu_of(const std::vector<Run>& runs, std::optional<size_t> category = std::nullopt) {
   return values_of(runs, [category](const Run& run) {
@@ -70,9 +70,11 @@ Values cpu_of(const std::vector<Run>& runs, std::optional<size_t> category = std
   });
 }
 
-// Outputs in build directories of different names differ only in their first folders. So what is
-// left is matched by ever shorter endings, where that and the source leave no doubt.
-void match_by_endings(std::array<std::vector<const Entry*>, 2>& left, Pairs& pairs) {
+// Pairs up the steps in `left`, which have no exact match by name. Build directories may be named
+// differently, as in out-a/src/x.o and out-b/src/x.o. So two steps match if they have the same
+// source file name and share a path suffix that no other such step on either side has. Longer
+// suffixes are matched first.
+void match_by_path_suffix(std::array<std::vector<const Entry*>, 2>& left, Pairs& pairs) {
   struct Match {
     std::array<const Entry*, 2> entries{};
     std::array<int, 2> counts{};
@@ -124,7 +126,7 @@ Pairs match_steps(const Runs& base, const Runs& now, Comparison& result) {
       left[1].push_back(&entry);
     }
   }
-  match_by_endings(left, pairs);
+  match_by_path_suffix(left, pairs);
   for (const Entry* entry : left[0]) {
     result.removed.push_back({.name = entry->first, .base = median_of(cpu_of(entry->second.runs))});
   }
@@ -225,7 +227,8 @@ Comparison compare(const Runs& base, const Runs& now, const Floors& floors) {
   result.wall = named("wall", change_of(values_of(before, &Runs::Run::wall_seconds),
                                         values_of(after, &Runs::Run::wall_seconds), time));
   result.cpu = named("CPU", change_of(cpu_of(before), cpu_of(after), time));
-  // Which steps run side by side, and so this peak, varies as much as their times do.
+  // The peak of a whole build depends on which steps happen to run at the same time, so it is as
+  // noisy as their timing.
   result.memory = named(
       "peak memory",
       change_of(values_of(before, &Runs::Run::peak_rss_bytes),

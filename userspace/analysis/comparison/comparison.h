@@ -1,8 +1,13 @@
-// What changed between two sets of recordings of a build, and whether it is more than noise.
+// Compares two sets of recordings of a build, and decides which changes are larger than noise.
 //
-// A side's figure is the median of its recordings. The noise is the wider of the two sides' ranges,
-// and at least what a shared machine is assumed to add, divided by the number of recordings. Among
-// many steps some stray far by chance, so for a step it widens with their number.
+// Each side's figure is the median of its recordings. The noise, as a share of the figure, is the
+// larger of each side's (max - min) / median and an assumed noise divided by the number of
+// recordings on the smaller side. The assumed noise is 25% for time and 5% for a step's memory.
+// Among many steps a few will stray far by chance, so a step's noise is multiplied by 1 +
+// log10(steps) / 2.
+//
+// For example, with two identical recordings on each side and 100 steps, total CPU time must change
+// by more than 25% / 2 = 12.5%, and one step's CPU time by more than 12.5% * 2 = 25%.
 #pragma once
 
 #include <optional>
@@ -22,7 +27,7 @@ struct Change {
   double noise = 0;  // As a share of the figure.
   Trend trend = Trend::kUnderFloor;
 
-  // Empty if there was nothing before.
+  // Returns no value if the base is 0.
   std::optional<double> percent() const {
     return base > 0 ? std::optional(100 * (now - base) / base) : std::nullopt;
   }
@@ -31,7 +36,7 @@ struct Change {
 struct StepChange {
   Change cpu;  // In seconds.
   Change memory;
-  std::string_view category;  // Whose CPU moved most.
+  std::string_view category;  // The category whose CPU time changed most.
 };
 
 struct Floors {
@@ -39,27 +44,28 @@ struct Floors {
   double memory_bytes = 8 << 20;
 };
 
-// Every list has the greatest growth first.
+// Every list is sorted with the greatest growth first.
 struct Comparison {
   size_t base_runs = 0;
   size_t new_runs = 0;
   Change wall;
-  Change cpu;  // This and the categories leave the cached steps out.
+  Change cpu;  // Like `categories`, this leaves out the cached steps.
   Change memory;
   std::vector<Change> categories;
   int64_t matched_steps = 0;
-  std::vector<StepChange> steps;  // Those that changed by more than the noise.
-  // In seconds of CPU.
+  std::vector<StepChange> steps;  // The steps that changed by more than the noise.
+  // The next four lists are in seconds of CPU time.
   std::vector<Change> added;
   std::vector<Change> removed;
-  std::vector<Change> cached;  // A cache hit in some recording.
+  std::vector<Change> cached;  // The steps that were a cache hit in any recording.
   std::vector<Change> functions;
 };
 
-// Throws if they have nothing in common.
+// Throws if the two sides have no step in common or, when there are no steps, no function.
 Comparison compare(const Runs& base, const Runs& now, const Floors& floors);
 
-// Those of the totals' and the steps' CPU and memory that grew by more than `percent`.
+// Returns the CPU and memory figures, of the totals and of each step, that grew by more than both
+// the noise and `percent`.
 std::vector<Change> failures_above(const Comparison& comparison, double percent);
 
 }  // namespace phaseprof

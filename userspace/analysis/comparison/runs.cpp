@@ -7,7 +7,8 @@
 namespace phaseprof {
 namespace {
 
-// A file with its folder, which is the same in every checkout and tells the build.rs apart.
+// Returns a path's last directory and file name. That is the same in every checkout, and is enough
+// to tell one crate's build.rs from another's.
 std::string_view tail_of(std::string_view path) {
   const size_t slash = path.rfind('/');
   return slash == std::string_view::npos || slash == 0

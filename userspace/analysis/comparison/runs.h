@@ -9,7 +9,8 @@
 
 namespace phaseprof {
 
-// What one side of a comparison needs of its recordings, which are added one at a time.
+// One side of a comparison: the figures that it needs from its recordings, which are added one at a
+// time.
 struct Runs {
   struct StepRun {
     size_t run = 0;
@@ -30,14 +31,15 @@ struct Runs {
   };
 
   struct Function {
-    double seconds = 0;   // Its own, summed over the runs.
-    double variance = 0;  // Of that sum, from sampling alone.
+    double seconds = 0;   // Self CPU time, summed over the runs.
+    double variance = 0;  // The variance of `seconds` that is due to sampling.
   };
 
   void add(const Selection& selection);
 
   std::vector<Run> runs;
-  // By name. Steps of one name, such as a crate's library and program, also go by their source.
+  // Keyed by name. If several steps have one name, such as a crate's library and its program, the
+  // key also includes the source file.
   absl::flat_hash_map<std::string, Step> steps;
   absl::flat_hash_map<std::string, Function> functions;
 };

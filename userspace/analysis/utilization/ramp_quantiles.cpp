@@ -1,7 +1,8 @@
-// The weight at or below a grade is that of the ramps that have ended, plus a linear function for
-// those still open. So a ramp changes two bins of a histogram, however many it spans, and running
-// sums give the weight at the top of every bin. One histogram finds the bin of each quantile, and
-// another, of that bin alone, finds the grade.
+// The weight at or below a grade has two parts: the whole weight of the ramps that end by that
+// grade, and a linear function of the grade for each ramp that spans it (an open ramp). So a ramp
+// needs to update only the two histogram bins where it starts and ends, and running sums then give
+// the cumulative weight at the top of every bin. A coarse histogram finds the bin of each quantile,
+// and a fine histogram of that one bin finds the exact grade.
 #include "analysis/utilization/ramp_quantiles.h"
 
 #include <algorithm>
@@ -21,14 +22,15 @@ class Histogram {
   // Each bin holds 2 ** `shift` grades.
   Histogram(int32_t lowest, int32_t highest, int shift)
       : lowest_(lowest), shift_(shift), count_(((highest - lowest) >> shift) + 1) {
-    bins_.resize(count_ + 1);  // The last takes whatever is too high.
+    bins_.resize(count_ + 1);  // The extra bin collects the grades above `highest`.
   }
 
   void add(std::span<const Ramp> ramps) {
     for (const Ramp& ramp : ramps) {
       Bin& opening = bin_of(ramp.low);
       Bin& ending = bin_of(ramp.high);
-      // A ramp within one bin is never seen open, and would only add rounding errors.
+      // A ramp that starts and ends in one bin is never open at the top of a bin. Adding and
+      // subtracting its slope would only cause rounding errors.
       const int64_t open_weight = ramp.weight * static_cast<int64_t>(&opening != &ending);
       const double slope = static_cast<double>(open_weight) / std::max(ramp.high - ramp.low, 1);
       const double offset = slope * (lowest_ - ramp.low);
@@ -42,10 +44,11 @@ class Histogram {
 
   void add_below(TotalWeight weight) { bins_.front().ended += weight; }
 
-  // The lowest grade of the first bin at whose top `share` of `total` has been reached.
+  // Finds the first bin whose cumulative weight reaches `share` of `total`, and returns its lowest
+  // grade.
   std::optional<int32_t> find(double share, TotalWeight total) const {
-    // In integers, because one idle thread of a hundred is exactly 1%, and to fall short of that by
-    // a rounding error would give the utilization of the next thread instead.
+    // Integers keep ties exact. One idle thread out of a hundred is exactly 1% of the weight, and
+    // missing that by a rounding error would return the next thread's utilization instead.
     constexpr int64_t kMillion = 1'000'000;
     TotalWeight missing = total * std::llround(share * kMillion);
     double slope = 0;
@@ -77,8 +80,9 @@ class Histogram {
   std::vector<Bin> bins_;
 };
 
-// A bin for each grade. Most ramps lie wholly below or above, and are sorted out without a branch.
-Histogram magnify(std::span<const Ramp> ramps, int32_t lowest, int32_t highest) {
+// Builds the fine histogram, with one bin for each grade. Most ramps lie wholly outside its range,
+// and they are filtered out without a branch.
+Histogram fine_histogram(std::span<const Ramp> ramps, int32_t lowest, int32_t highest) {
   Histogram histogram(lowest, highest, 0);
   std::array<Ramp, 256> within;
   TotalWeight below = 0;
@@ -112,7 +116,7 @@ QuantileGrades quantile_grades(std::span<const Ramp> ramps, TotalWeight total, i
     if (shift > 0 && grade <= highest) {
       const int32_t top = grade + (1 << shift) - 1;
       if (grade != magnified) {
-        fine = magnify(ramps, grade, top);
+        fine = fine_histogram(ramps, grade, top);
         magnified = grade;
       }
       grade = fine->find(share, total).value_or(top);

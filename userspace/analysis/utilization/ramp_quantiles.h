@@ -1,4 +1,6 @@
-// Quantiles of a sum of uniform distributions, in linear time.
+// Computes quantiles of a sum of uniform distributions, in linear time. Each piece of a sweep (see
+// sliding_window.h) is one such distribution: over the piece's start times, utilization moves at a
+// steady rate from one value to another.
 #pragma once
 
 #include <array>
@@ -9,23 +11,23 @@
 
 namespace phaseprof {
 
-// Utilization is rounded to grades, from 0 to this. Rounding every value by half a grade moves a
-// quantile by no more than that.
+// Utilization is rounded to an integer grade, from 0 for idle to kFullGrade for fully used. This
+// moves a quantile by at most half a grade.
 inline constexpr int32_t kFullGrade = 4'000'000;
 
-// A weight, spread evenly from one grade to another, or all at one grade.
+// One uniform distribution: `weight` is spread evenly over the grades from `low` to `high`.
 struct Ramp {
   int32_t low = 0;
   int32_t high = 0;
   int64_t weight = 0;
 };
 
-// The nanoseconds of many long series together do not fit 64 bits.
+// Weights are nanoseconds, and their sum over many long series can overflow 64 bits.
 using TotalWeight = __int128_t;
 using QuantileGrades = std::array<int32_t, kUtilizationQuantiles.size()>;
 
-// For each of kUtilizationQuantiles, the least grade from `lowest` to `highest` with that share of
-// `total` at or below it, or one above `highest` if there is none.
+// For each share in kUtilizationQuantiles, returns the least grade in [lowest, highest] that has
+// that share of `total` at or below it, or `highest` + 1 if there is no such grade.
 QuantileGrades quantile_grades(std::span<const Ramp> ramps, TotalWeight total, int32_t lowest,
                                int32_t highest);
 

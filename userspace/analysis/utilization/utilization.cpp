@@ -24,7 +24,8 @@ void add_edges(Interval interval, bool stops_all, std::vector<Edge>& edges) {
   }
 }
 
-// `level_of` is given how many intervals are open, and how many that stop everything.
+// Turns the edges of intervals into a step function. `level_of` receives the number of open
+// intervals of each kind: the ordinary ones, and those that stop the whole process.
 template <typename LevelOf>
 UtilizationSeries series_of(std::vector<Edge> edges, int32_t capacity, Nanos end,
                             const LevelOf& level_of) {
@@ -48,7 +49,7 @@ UtilizationSeries series_of(std::vector<Edge> edges, int32_t capacity, Nanos end
   return series;
 }
 
-// One thread's pauses may nest, and it is still only one thread.
+// One thread's pauses may nest or overlap, but the thread must be counted only once.
 void add_union(std::vector<Interval> intervals, std::vector<Edge>& edges) {
   std::ranges::sort(intervals, {}, &Interval::start);
   Nanos covered{};

@@ -1,4 +1,4 @@
-// The series whose minimum utilization is asked for.
+// Builds, from a recording, the step functions that utilization_curve.h measures.
 #pragma once
 
 #include <string>
@@ -9,21 +9,24 @@
 
 namespace phaseprof {
 
-// How many cores ran the target, which may be more than the capacity. Empty if the scheduler's
-// intervals were not recorded.
+// Returns how many cores were running profiled processes over time, which may exceed the capacity.
+// Returns no value if the scheduler's intervals were not recorded.
 std::optional<UtilizationSeries> busy_cores(const Recording& recording);
 void limit_to_capacity(UtilizationSeries& series);
 
-// Busy cores over the cores that it may use. Throws if they were not recorded.
+// Returns the busy cores, limited to the cores that the build may use. Throws if they were not
+// recorded.
 UtilizationSeries build_utilization(const Recording& recording);
 
-// The time that the phases of these names, which may be globs, leave over. Throws if a name matches
-// none. A phase of the whole process stops everything; a thread's takes one core, or that thread.
+// Returns the capacity that is left over time when the phases that match the globs in `pauses`
+// count as lost. A phase of the whole process takes all the capacity, and a thread's phase takes
+// one core. With `per_thread`, each thread that pauses gets its own series, of capacity 1. Throws
+// if a glob matches no phase.
 std::vector<UtilizationSeries> pause_utilization(const Selection& selection,
                                                  const std::vector<std::string>& pauses,
                                                  bool per_thread);
 
-// 100 us, 1 ms, 10 ms and so on, and last the whole.
+// The default window lengths: 100 us, 1 ms, 10 ms and so on, and finally the whole recording.
 std::vector<Nanos> usual_windows(Nanos wall);
 
 }  // namespace phaseprof

@@ -11,9 +11,10 @@
 namespace phaseprof {
 namespace {
 
-// About a millisecond of work, below which a thread is not worth starting.
+// About a millisecond of work. Less than that is not worth starting a thread for.
 constexpr size_t kStepsForThread = 100'000;
-// Each thread holds the low pieces of a whole sweep, and they all share the memory's bandwidth.
+// Threads are limited because each one stores its sweep's pieces, and all share the memory
+// bandwidth.
 constexpr size_t kMostThreads = 16;
 
 size_t thread_count(std::span<const Steps> series, size_t windows) {
@@ -55,7 +56,8 @@ std::vector<UtilizationPoint> utilization_curve(std::span<const UtilizationSerie
   };
   std::vector<std::future<void>> helpers;
   for (size_t count = thread_count(steps, windows.size()); count > 1; --count) {
-    // Where no thread can be started the helper is deferred, and then finds nothing left to do.
+    // If no thread can be started, the task is deferred until get(), by when no work is left for
+    // it.
     helpers.push_back(std::async(std::launch::async | std::launch::deferred, work));
   }
   work();

@@ -1,6 +1,7 @@
-// The sweep notes the least area of each band, for the worst windows, and keeps the pieces that dip
-// below a threshold, for the quantiles. The pieces left out cannot move a quantile that lies at or
-// below the threshold. If one turns out higher, the sweep is repeated and keeps everything.
+// The sweep records two things. For the worst windows, it notes the least area in each band (a run
+// of consecutive pieces). For the quantiles, it keeps the pieces whose area falls below a
+// threshold. The other pieces cannot affect a quantile that is at or below the threshold. If a
+// quantile turns out to be higher, the sweep is repeated and keeps every piece.
 #include "analysis/utilization/utilization_point.h"
 
 #include <random>
@@ -10,7 +11,8 @@ namespace {
 
 constexpr size_t kPiecesInBand = 512;
 constexpr size_t kSamples = 1024;
-// The highest quantile of the samples, and over three standard deviations.
+// 5% of the samples is 51, with a standard deviation of 7. This adds over three standard
+// deviations.
 constexpr size_t kThresholdRank = 76;
 static_assert(kUtilizationQuantiles.back() == 0.05, "kThresholdRank depends on it");
 
@@ -27,7 +29,8 @@ class Grader {
   double scale_;
 };
 
-// Work that repeats gives the same few ramps over and over. Within one series their sum fits.
+// Appends ramps, merging each into a recent identical one, because periodic work produces the same
+// few ramps over and over. It is used for one series at a time, so a merged weight fits in 64 bits.
 class RampAdder {
  public:
   explicit RampAdder(std::vector<Ramp>& ramps) : ramps_(ramps) {}
@@ -55,17 +58,19 @@ class RampAdder {
 };
 
 struct BandSweep {
-  // Of the pieces below the threshold. Copying each as a whole would stall on the stores before it.
+  // The pieces below the threshold, one array for each field. Copying a whole Piece would stall the
+  // CPU on the stores that have just written its fields.
   std::array<int64_t, kPiecesInBand> lengths;
   std::array<int64_t, kPiecesInBand> first_areas;
   std::array<int64_t, kPiecesInBand> last_areas;
   size_t below_count = 0;
-  // Most of a series may be level at the threshold, so such pieces are only added up.
+  // Most of a series may be flat at exactly the threshold, so such pieces are summed and not
+  // stored.
   int64_t length_at_threshold = 0;
   int64_t least_area = 0;
 };
 
-// Nearly all of the time goes here. It works on a copy of the window, which can stay in registers.
+// The hot loop. It works on a copy of the window, so that the compiler can keep it in registers.
 [[gnu::noinline]] SlidingWindow sweep_band(const SlidingWindow& first, int64_t last_start,
                                            int64_t threshold, BandSweep& result) {
   SlidingWindow window = first;
@@ -74,7 +79,7 @@ struct BandSweep {
   int64_t least_area = window.area();
   for (size_t left = kPiecesInBand; left > 0 && window.start() < last_start; --left) {
     const Piece piece = window.slide();
-    // Which end is the lower cannot be predicted, so nothing asks.
+    // Test both ends at once, because a branch on which end is lower would be unpredictable.
     const int64_t first_margin = piece.first_area - threshold;
     const int64_t last_margin = piece.last_area - threshold;
     if ((first_margin | last_margin) < 0) {
@@ -105,7 +110,8 @@ int64_t estimate_threshold(std::span<const Steps> series, int64_t length) {
   std::uniform_real_distribution<double> jitter;
   std::array<int64_t, kSamples> areas{};
   for (size_t sample = 0; sample < kSamples; ++sample) {
-    // Evenly spread over the series laid end to end, but not in step with any period.
+    // Spread the samples evenly over all the series, with jitter so that they do not line up with
+    // periodic work.
     const double place = (sample + jitter(random)) / kSamples * series.size();
     const size_t index = std::min(static_cast<size_t>(place), series.size() - 1);
     const auto start = static_cast<int64_t>((place - index) * last_start);
@@ -124,7 +130,7 @@ void PointMeter::sweep(int64_t length, int64_t threshold) {
   for (size_t index = 0; index < series_.size(); ++index) {
     SlidingWindow window(series_[index], length, 0);
     RampAdder ramps(ramps_);
-    if (last_start == 0) {  // The only window stands for its series.
+    if (last_start == 0) {  // The series has just one window, which gets weight 1.
       ramps_.push_back({grade(window.area()), grade(window.area()), 1});
     }
     do {
@@ -149,7 +155,8 @@ UtilizationPoint PointMeter::measure(int64_t length, int64_t threshold) {
   sweep(length, threshold);
 
   const int32_t lowest = grade(std::ranges::min(bands_, {}, &Band::least_area).least_area);
-  // A ramp's weight below the threshold may have been rounded into the next grade.
+  // Add one, because rounding may have moved some weight from below the threshold into the next
+  // grade.
   const int32_t highest = std::max(grade(threshold), lowest) + 1;
   const TotalWeight total =
       static_cast<TotalWeight>(std::max<int64_t>(last_start_of(series_, length), 1)) *

@@ -10,18 +10,21 @@
 
 namespace phaseprof {
 
-// An area that a little more than the highest quantile of the windows very likely do not exceed.
+// Samples windows at random, and returns an area that is very likely just above the highest
+// quantile (5%) of all windows' areas.
 int64_t estimate_threshold(std::span<const Steps> series, int64_t length);
 
-// It keeps its memory from one point to the next, so each thread needs its own.
+// Measures points of the curve. It reuses its buffers from one point to the next, so each thread
+// needs its own.
 class PointMeter {
  public:
-  // There must be a series, and all must outlive the meter.
+  // `series` must not be empty, and must outlive the meter.
   PointMeter(std::span<const Steps> series, int32_t capacity)
       : series_(series), capacity_(capacity) {}
 
-  // The length is from 1 to that of the series. Any threshold up to the area of a full window gives
-  // the right answer, but a high one costs memory and time, and one too low costs a second sweep.
+  // `length` must be between 1 and the length of the series. Any `threshold` up to the area of a
+  // fully used window gives the right answer. A high one costs memory and time, and one that is too
+  // low costs a second sweep.
   UtilizationPoint measure(int64_t length, int64_t threshold);
 
  private:

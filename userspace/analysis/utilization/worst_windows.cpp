@@ -1,6 +1,7 @@
-// Bands wait in a heap, each under a bound that none of its windows can beat. Only the band on top
-// is searched, for its worst window that overlaps none already chosen. If that meets the bound it
-// is the worst of all; if not, it is the band's new bound.
+// The bands are kept in a heap, ordered by a lower bound on the area of their windows. Only the top
+// band is searched, for its worst window that overlaps no window chosen so far. If that window
+// equals the bound, it is the worst of all and is chosen. Otherwise it becomes the band's new
+// bound.
 #include "analysis/utilization/worst_windows.h"
 
 #include <functional>
@@ -22,13 +23,14 @@ struct Candidate {
   }
 };
 
-// Start times, with both ends included.
+// A range of start times, including both ends.
 struct Stretch {
   int64_t first = 0;
   int64_t last = 0;
 };
 
-// What the chosen windows, which are in order of time, leave of a band.
+// Returns the start times in `band` whose windows overlap none of `chosen`, which is sorted by
+// time.
 std::vector<Stretch> free_stretches(std::span<const Band> bands, const Band& band,
                                     std::span<const Candidate> chosen) {
   const int64_t length = band.first.length();
@@ -53,7 +55,7 @@ std::optional<Candidate> worst_free_window(std::span<const Band> bands, size_t i
                                            std::span<const Candidate> chosen) {
   std::optional<Candidate> worst;
   SlidingWindow window = bands[index].first;
-  Piece passed;  // It ends at the window's start.
+  Piece passed;  // The piece that ends at the window's current start.
   const auto consider = [&](int64_t start) {
     int64_t area = window.area();
     if (start < window.start()) {

@@ -1,4 +1,5 @@
-// The greedy choice of the windows with the least area, without a sweep for each choice.
+// Chooses the worst windows greedily: the window with the least area, then the next that does not
+// overlap it, and so on. It needs no further sweep for each choice.
 #pragma once
 
 #include <span>
@@ -8,7 +9,8 @@
 
 namespace phaseprof {
 
-// A few hundred consecutive pieces of one series.
+// A few hundred consecutive pieces of one series, with the least area that any of their windows
+// has.
 struct Band {
   size_t series = 0;
   SlidingWindow first;
@@ -16,7 +18,7 @@ struct Band {
   int64_t least_area = 0;
 };
 
-// The bands must cover every start time. A window is full at an area of `full_area`.
+// The bands must cover every start time. `full_area` is the area of a fully used window.
 std::vector<WorstWindow> choose_worst_windows(std::span<const Band> bands, int64_t full_area);
 
 }  // namespace phaseprof
