@@ -30,7 +30,7 @@ std::string render(const Cell& cell, std::string_view unknown, const Visit& visi
       cell);
 }
 
-// A spreadsheet runs a field that starts like a formula, unless an apostrophe comes first.
+// A field that starts like a formula gets a leading apostrophe, or a spreadsheet would evaluate it.
 std::string csv_of(const Cell& cell) {
   const auto* verbatim = std::get_if<Verbatim>(&cell);
   const auto* text = verbatim != nullptr ? &verbatim->text : std::get_if<std::string>(&cell);
@@ -61,7 +61,7 @@ std::string text_of(const Column& column, const Cell& cell) {
   });
 }
 
-// The pieces that `render_cell` makes of the columns that have a key.
+// Joins the results of `render_cell` for the columns that have a key.
 template <typename Render>
 std::string join_keyed(const Table& table, std::string_view separator, const Render& render_cell) {
   std::vector<std::string> pieces;
@@ -99,12 +99,13 @@ void write_csv(const Table& table, Sink& out) {
   }
 }
 
-bool is_words(const Column& column, const Cell& cell) {
+bool is_left_aligned(const Column& column, const Cell& cell) {
   return !column.is_figure &&
          (std::holds_alternative<std::string>(cell) || std::holds_alternative<Verbatim>(cell));
 }
 
-// Inside a code span no name can make a link, a mention or HTML.
+// Wraps an untrusted name in a Markdown code span, where it cannot become a link, a mention or
+// HTML.
 std::string code_span(const std::string& text) {
   std::string fence = "`";
   while (text.find(fence) != std::string::npos) {
@@ -122,10 +123,10 @@ void write_markdown(const Table& table, Sink& out) {
       continue;
     }
     lines[0] += fmt::format(" {} |", column.heading);
-    lines[1] += !table.rows.empty() && is_words(column, table.rows[0][at]) ? "---|" : "--:|";
+    lines[1] += !table.rows.empty() && is_left_aligned(column, table.rows[0][at]) ? "---|" : "--:|";
     for (size_t row = 0; row < table.rows.size(); ++row) {
       const Cell& cell = table.rows[row][at];
-      const auto* words = is_words(column, cell) ? std::get_if<std::string>(&cell) : nullptr;
+      const auto* words = is_left_aligned(column, cell) ? std::get_if<std::string>(&cell) : nullptr;
       lines[row + 2] +=
           fmt::format(" {} |", words != nullptr ? code_span(*words) : text_of(column, cell));
     }
@@ -146,7 +147,7 @@ void write_text(const Table& table, Sink& out) {
     bool is_text = false;
     for (const std::vector<Cell>& row : table.rows) {
       texts.push_back(text_of(table.columns[at], row[at]));
-      is_text = is_text || is_words(table.columns[at], row[at]);
+      is_text = is_text || is_left_aligned(table.columns[at], row[at]);
     }
     const size_t width = count_characters(std::ranges::max(texts, {}, count_characters));
     for (size_t line = 0; line < lines.size(); ++line) {

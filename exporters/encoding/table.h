@@ -1,4 +1,4 @@
-// Rows of values, and the ways to write them.
+// A table of typed values, which can be written as text, JSON, CSV or Markdown.
 #pragma once
 
 #include <optional>
@@ -13,30 +13,33 @@ namespace phaseprof {
 
 enum class TableFormat : uint8_t { kText, kJson, kCsv, kMarkdown };
 
-// Written as it is: in JSON it is JSON, and in text it is never shortened.
+// A cell that is written unchanged: it is not quoted in JSON, and not shortened in text.
 struct Verbatim {
   std::string text;
 };
 
-// Empty for what was not measured.
+// std::monostate stands for a value that was not measured.
 using Cell = std::variant<std::monostate, bool, int64_t, double, std::string, Verbatim>;
 
-// The key says the unit by how it ends: `_seconds`, `_bytes` or `_percent`.
+// The suffix of `key` gives the column's unit: `_seconds`, `_bytes` or `_percent`.
 struct Column {
-  std::string_view key;      // For JSON and CSV, which leave it out if this is empty.
-  std::string_view heading;  // For text, likewise.
-  bool is_figure = false;    // Its text is aligned as numbers are.
+  // The name in JSON and CSV. If it is empty, those formats leave the column out.
+  std::string_view key;
+  // The name in text and Markdown. If it is empty, those formats leave the column out.
+  std::string_view heading;
+  bool is_figure = false;  // Right-aligns the column even though its cells are strings.
 };
 
 struct Table {
   std::vector<Column> columns;
   std::vector<std::vector<Cell>> rows;
-  std::vector<std::string> notes;  // Under the text.
+  std::vector<std::string> notes;  // Printed below the table in text and Markdown.
 };
 
 using Fields = std::vector<std::pair<Column, Cell>>;
 
-// A row for each item. Given any item, `fields_of` names the same columns in the same order.
+// Makes a table with a row for each item. `fields_of` must return the same columns in the same
+// order for every item, including a default-constructed one.
 template <typename Item, typename FieldsOf>
 Table tabulate(const std::vector<Item>& items, const FieldsOf& fields_of) {
   Table table;

@@ -1,4 +1,4 @@
-// Quantities as people read them.
+// Formats quantities for people to read, such as "1.50 s" and "12.0 MiB".
 #pragma once
 
 #include <string>

@@ -1,5 +1,5 @@
-// The root is at the top: a compiler's stacks are hundreds of frames deep, and a browser opens a
-// tall picture at its top.
+// The graph is drawn with its root at the top, because a compiler's stacks are hundreds of frames
+// deep and a browser opens a tall picture at its top.
 #include "exporters/flame_graph/flame_graph.h"
 
 #include <absl/strings/str_replace.h>
@@ -23,7 +23,7 @@ constexpr double kCharacterWidth = 6.7;
 constexpr double kNarrowestBox = 0.1;
 constexpr int kRowHeight = 16;
 constexpr int kHeaderHeight = 48;
-// With more a browser labours, so the narrowest are left out.
+// Browsers become slow with more boxes than this, so the narrowest are left out.
 constexpr size_t kMaxBoxes = 30'000;
 
 constexpr std::string_view kStyle =
@@ -40,7 +40,7 @@ struct Box {
   int64_t base_count = 0;
 };
 
-// XML also forbids the two non-characters at the end of the basic plane.
+// Escapes text for XML, which also forbids the characters U+FFFE and U+FFFF.
 std::string escaped(std::string_view text) {
   return absl::StrReplaceAll(std::string(text), {{"&", "&amp;"},
                                                  {"<", "&lt;"},
@@ -95,7 +95,7 @@ std::string colour_of(const Label& label) {
   return fmt::format("hsl({},{}%,74%)", hue, shade.saturation);
 }
 
-// Full colour is a doubling or a halving.
+// The colour is strongest when the count has at least doubled or halved.
 std::string colour_of_change(const Box& box) {
   const double change =
       std::log2((static_cast<double>(box.count) + 1) / (static_cast<double>(box.base_count) + 1));

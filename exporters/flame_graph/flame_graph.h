@@ -5,10 +5,11 @@
 
 namespace phaseprof {
 
-// One SVG file, which zooms and searches by a script of its own.
+// Writes a self-contained SVG file, with an embedded script for zooming and searching.
 void write_flame_graph(const LabelledStacks& all, const std::string& title, Sink& out);
 
-// For stacks with base counts, in microseconds. Widths are the new side's, red has grown and blue has shrunk.
+// Compares two profiles. Each stack has a count and a base count, in microseconds. Widths show the
+// new profile; red frames have grown and blue frames have shrunk.
 void write_differential_flame_graph(const LabelledStacks& all, Sink& out);
 
 }  // namespace phaseprof

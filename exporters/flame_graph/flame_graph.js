@@ -1,4 +1,5 @@
-// Zooms and searches a flame graph. Names are only ever set as text.
+// Zooms and searches a flame graph. Names are untrusted, so they are only ever assigned to
+// textContent.
 "use strict";
 const graph = document.documentElement;
 const total = Number(graph.dataset.total);

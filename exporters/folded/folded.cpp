@@ -5,7 +5,8 @@
 namespace phaseprof {
 namespace {
 
-// Lines go by their bytes, where `a;x` comes after `a::b` although `a` comes before it.
+// Compares two stacks as their output lines compare, byte by byte. That differs from comparing
+// label by label: the line `a;x` sorts after `a::b`, although the label `a` sorts before `a::b`.
 bool is_line_before(const LabelledStacks& all, const LabelledStacks::Stack& left,
                     const LabelledStacks::Stack& right) {
   const auto [one, other] = std::ranges::mismatch(left.labels, right.labels);
@@ -22,7 +23,8 @@ bool is_line_before(const LabelledStacks& all, const LabelledStacks::Stack& left
              : *one < *other;
 }
 
-// The order of labels is nearly that of lines, so only the overlap of two runs is merged.
+// The stacks arrive sorted by label, which is nearly the order of their lines. This merge sort is
+// fast on such input, because it merges only the part where two runs overlap.
 void sort_lines(LabelledStacks& all) {
   const auto is_before = [&all](const auto& left, const auto& right) {
     return is_line_before(all, left, right);

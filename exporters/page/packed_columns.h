@@ -1,5 +1,5 @@
-// Long lists of numbers for the page, which page/src/columns.ts unpacks. JSON would take it five
-// times as long to read.
+// A binary encoding for the page's long lists of numbers, which page/src/columns.ts decodes. The
+// browser would take five times as long to parse them as JSON.
 #pragma once
 
 #include <functional>
@@ -12,8 +12,9 @@
 
 namespace phaseprof {
 
-// A column is a varint for each item: 0 for none, or else one more than the zigzag code of its
-// difference from the number before. The JSON gets its offset and its count.
+// A column holds one varint for each item: 0 for a missing value, or else 1 plus the zigzag-encoded
+// difference from the previous value. For example, 5, 7, missing, 6 becomes 11, 5, 0, 2. The JSON
+// holds only each column's byte offset and item count.
 class PackedColumns {
  public:
   explicit PackedColumns(JsonWriter& json) : json_(json) {}

@@ -21,7 +21,7 @@ constexpr std::string_view kScript =
 
 }  // namespace
 
-// In base64, no name can end the element that holds it.
+// The data is embedded as base64, so an untrusted name cannot close the element that holds it.
 std::string page_html(const Selection& selection, const PageOptions& options) {
   return absl::StrReplaceAll(std::string(kTemplate),
                              {{"@STYLE@", std::string(kStyle)},

@@ -15,12 +15,14 @@ struct PageOptions {
     std::string until;
   };
 
-  std::optional<Range> range;  // Set when the service serves it, which can show another.
+  // Set when the service serves the page, which then has a form for choosing another time range.
+  std::optional<Range> range;
   std::vector<std::string> warnings;
-  SandboxClient* sandbox = nullptr;  // To decode instructions with. By default one is started.
+  // Disassembles the hot functions. If it is null, a sandbox is started for the purpose.
+  SandboxClient* sandbox = nullptr;
 };
 
-// One file that needs nothing else. The recording should have been loaded with all its parts.
+// Returns a self-contained HTML page. The recording should have been loaded with all its parts.
 std::string page_html(const Selection& selection, const PageOptions& options = {});
 
 }  // namespace phaseprof

@@ -1,9 +1,9 @@
 #include "exporters/page/page_data.h"
 
+#include "analysis/builds/schedule.h"
 #include "analysis/stacks/annotation.h"
 #include "analysis/stacks/call_tree.h"
 #include "analysis/stacks/labeller.h"
-#include "analysis/builds/schedule.h"
 #include "analysis/utilization/utilization.h"
 #include "base/exit_status.h"
 #include "base/text.h"
@@ -40,7 +40,8 @@ std::optional<std::string_view> unless_empty(std::string_view text) {
   return text.empty() ? std::nullopt : std::optional(text);
 }
 
-// From 10 us, six to a power of ten, and last the whole.
+// The window lengths of the utilization curve: six for each power of ten from 10 us, and finally
+// the whole recording.
 std::vector<Nanos> curve_windows(Nanos wall) {
   std::vector<Nanos> windows;
   for (Nanos power(1000); power < wall / 10 && power < Nanos::max() / 100; power *= 10) {
@@ -52,16 +53,16 @@ std::vector<Nanos> curve_windows(Nanos wall) {
   return windows;
 }
 
-// -1 if it has none.
+// Returns -1 if `id` has no position.
 template <typename Id, typename Number>
 int64_t position_of(const absl::flat_hash_map<Id, Number>& positions, Id id) {
   const auto found = positions.find(id);
   return found == positions.end() ? -1 : static_cast<int64_t>(found->second);
 }
 
-class Writer {
+class PageDataWriter {
  public:
-  explicit Writer(const Selection& selection)
+  explicit PageDataWriter(const Selection& selection)
       : selection_(selection), recording_(selection.recording()), summary_(summarize(selection)) {}
 
   std::string write(const PageOptions& options) {
@@ -188,7 +189,7 @@ class Writer {
     json_.close('}');
   }
 
-  // Writes the trie of all stacks, and returns each group's leaf.
+  // Writes all stacks as a trie, and returns the leaf node of each sample group.
   std::vector<int32_t> write_stacks() {
     using Node = std::pair<int32_t, uint32_t>;
     Labeller labeller(recording_);
@@ -266,7 +267,7 @@ class Writer {
     json_.close('}');
   }
 
-  // Its curve has no options, and so the page need not work it out.
+  // The user has no options for this curve, so it is computed here and not in the browser.
   void write_busy_cores() {
     const std::vector<Nanos> windows = curve_windows(recording_.wall());
     UtilizationSeries busy = busy_cores(recording_).value_or(UtilizationSeries());
@@ -283,7 +284,8 @@ class Writer {
         });
   }
 
-  // The collectors' phases if there are any, and else any phase may be what holds a program up.
+  // Lists the phases that the user can count as pauses: the garbage collector's phases if there are
+  // any, and otherwise the first few phases of any kind.
   void write_pauses() {
     const bool has_collector =
         std::ranges::count(selection_.phases(), "gc", &PhaseRow::category) > 0;
@@ -348,7 +350,7 @@ class Writer {
 }  // namespace
 
 std::string page_data(const Selection& selection, const PageOptions& options) {
-  return Writer(selection).write(options);
+  return PageDataWriter(selection).write(options);
 }
 
 }  // namespace phaseprof

@@ -4,7 +4,8 @@
 
 namespace phaseprof {
 
-// The JSON that page/src/data.ts describes.
+// Returns the page's data, as page/src/data.ts describes it: a line of JSON, then the packed
+// columns.
 std::string page_data(const Selection& selection, const PageOptions& options);
 
 }  // namespace phaseprof

@@ -35,10 +35,11 @@ enum class Location : Tag { kId = 1, kMapping = 2, kAddress = 3, kLine = 4 };
 enum class Line : Tag { kFunction = 1, kLine = 2 };
 enum class Function : Tag { kId = 1, kName = 2, kFile = 4 };
 
-// Nothing may be added to the profile while a part of it is open, so ids are always got first.
-class Builder {
+// protozero does not allow adding to the profile while a nested message is open. So each function
+// here first obtains the ids that it needs, which may add entries, and then opens its message.
+class ProfileBuilder {
  public:
-  explicit Builder(const Recording& recording) : recording_(recording), profile_(bytes_) {
+  explicit ProfileBuilder(const Recording& recording) : recording_(recording), profile_(bytes_) {
     text("");
     add_type(Profile::kSampleType, "samples", "count");
     add_type(Profile::kSampleType, "cpu", "nanoseconds");
@@ -48,7 +49,8 @@ class Builder {
     profile_.add_int64(Profile::kDurationNanos, recording.counter(counter::kWallNs).value_or(0));
   }
 
-  // The tool and the phases are labels, for filters, and also frames, for flame graphs.
+  // The tool and the phases are added both as labels, for filtering, and as frames, for flame
+  // graphs.
   void add(const SelectedSamples& samples) {
     const StackRow& stack = recording_.stack(samples.stack);
     const std::string& tool = recording_.exec(samples.exec).tool;
@@ -113,7 +115,8 @@ class Builder {
     return entry->second;
   }
 
-  // Addresses are the file's own, so every mapping starts at 0. Its functions need no looking up.
+  // Addresses are ELF addresses, so every mapping starts at 0. `has_functions` tells pprof not to
+  // symbolize them again.
   uint64_t mapping(FileId id) {
     if (mappings_.insert(id).second) {
       const FileRow& file = recording_.file(id);
@@ -179,7 +182,7 @@ class Builder {
 }  // namespace
 
 std::string pprof_bytes(const Selection& selection) {
-  Builder builder(selection.recording());
+  ProfileBuilder builder(selection.recording());
   for (const SelectedSamples& samples : selection.samples()) {
     builder.add(samples);
   }

@@ -71,7 +71,8 @@ void add_slices(const Selection& selection, Trace& trace) {
   for (const Slice& slice : slices) {
     tracks[{slice.lane, slice.track}];
   }
-  // A track whose id is its group's would be taken for a main thread.
+  // Track ids start above the group ids, because Perfetto takes a tid equal to its pid for a main
+  // thread.
   int last = 100;
   for (auto& [place, id] : tracks) {
     const auto [lane, track] = place;
@@ -102,7 +103,7 @@ void add_slices(const Selection& selection, Trace& trace) {
   }
 }
 
-// There may be millions of switches, so each point is the mean of a stretch.
+// There may be millions of context switches, so each point is the mean over a stretch of time.
 void add_busy_cores(const UtilizationSeries& series, Trace& trace) {
   const Nanos stretch = std::max<Nanos>(series.end / kBusyPoints, std::chrono::milliseconds(1));
   size_t at = 0;

@@ -6,11 +6,12 @@
 
 namespace phaseprof {
 
-// A track for each slot, with steps holding processes holding phases, and counters of memory and
-// busy cores. A call tree is added if there is one.
+// Writes a track for each job slot, in which steps contain processes and processes contain phases.
+// Counters show memory and busy cores. A call tree is added if the recording has one.
 void write_trace(const Selection& selection, Sink& out);
 
-// A tree has no times of day, so each path is one slice as long as its sum, after its siblings.
+// Writes only a call tree. It has totals but no timestamps, so each call path becomes one slice as
+// long as its total time, placed after its previous sibling.
 void write_trace(const std::vector<CallTotal>& calls, Sink& out);
 
 }  // namespace phaseprof

@@ -13,7 +13,7 @@ int64_t microseconds(Nanos time) {
   return std::max<int64_t>(time.count() / 1000, 0);
 }
 
-class Gatherer {
+class SliceCollector {
  public:
   // Each parent comes before its children.
   std::vector<Slice> gather(const Selection& selection) {
@@ -75,11 +75,12 @@ class Gatherer {
 }  // namespace
 
 std::vector<Slice> lay_out_slices(const Selection& selection) {
-  std::vector<Slice> slices = Gatherer().gather(selection);
+  std::vector<Slice> slices = SliceCollector().gather(selection);
   std::vector<size_t> order(slices.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&slices](size_t at) { return slices[at].start; });
-  // For each lane and track, the slices that are open. Steps alone start on a slot's first.
+  // The stack of open slices on each track of each lane. Track 0 is reserved for slices without a
+  // parent, such as steps, and what nests in them.
   std::map<int, std::vector<std::vector<size_t>>> lanes;
   std::vector<Slice> placed;
   for (const size_t at : order) {

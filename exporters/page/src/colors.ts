@@ -8,8 +8,8 @@ const hues = new Map([
   ["lto", 320],
   ["gc", 0],
 ]);
-// The hue, its spread and the saturation of a tool, a phase, the reason why a stack is not whole, a
-// function, an inlined one, and one of the kernel.
+// The hue, hue range and saturation for each kind of frame, in the order of Label::Kind: a tool, a
+// phase, the reason for an incomplete stack, a function, an inlined function and a kernel function.
 const FRAME_COLORS = [
   [220, 1, 15],
   [212, 1, 70],
@@ -26,7 +26,7 @@ function hash(text: string): number {
   return sum;
 }
 
-// A name that is no category's is given the next hue, far from those before it.
+// A name that is not a known category is assigned a new hue, far from the hues assigned before it.
 export function categoryColor(name: string, lightness = "52%"): string {
   if (name === "other") return `hsl(220 10% ${lightness})`;
   const hue = hues.get(name) ?? (hues.size * 137) % 360;
@@ -39,7 +39,7 @@ export function frameColor(text: string, kind: number): string {
   return `hsl(${hue + (hash(text) % spread)} ${saturation}% var(--shade))`;
 }
 
-// For a canvas, which knows nothing of the style sheet.
+// Reads a colour from the style sheet, for drawing on a canvas, where CSS variables do not apply.
 export function themeColor(name: "ink" | "faint" | "rule" | "accent" | "warning" | "dim"): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 }

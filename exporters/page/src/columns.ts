@@ -13,7 +13,7 @@ function decode(bytes: Uint8Array, offset: number, count: number): Float64Array 
   return numbers;
 }
 
-// Each offset and count becomes its column, once a view asks for it.
+// Replaces each [offset, count] in `table` with its column, which is decoded on first use.
 export function attachColumns(table: object, bytes: Uint8Array): void {
   for (const [name, [offset, count]] of Object.entries(table as Record<string, number[]>)) {
     const get = (): Float64Array => {
@@ -31,7 +31,7 @@ export function positionsWhere(count: number, isWanted: (at: number) => unknown)
   return found;
 }
 
-// The positions that hold each value from 0 to below `count`.
+// Returns a function that lists the positions in `values` of any value from 0 to `count` - 1.
 export function groupPositions(
   values: ArrayLike<number>,
   count: number,

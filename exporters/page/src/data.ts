@@ -1,5 +1,6 @@
-// What exporters/page/page_data.cpp writes. Times are nanoseconds from the start, long lists are kept by
-// column, a reference is a position, and -1 refers to nothing. In a column, NaN is not measured.
+// The data that exporters/page/page_data.cpp writes. Times are nanoseconds from the start of the
+// recording. Long lists are stored as columns, in which NaN means not measured. A reference to
+// another list is an index into it, or -1 for none.
 import { attachColumns } from "./columns";
 
 export interface Step {
@@ -57,7 +58,7 @@ export interface Point {
   window: number;
   minimum: number;
   quantiles: number[];
-  // Those of pauses are left until they are asked for.
+  // For a curve of pauses, these are computed only when the user selects the point.
   worst?: WorstWindow[];
 }
 
@@ -70,9 +71,9 @@ export interface Data {
   cores: number;
   overview: { section: string; heading: string; text: string }[];
   steps: Step[];
-  // `tool`, `category` and `name` refer to `strings`.
+  // Here and in `phases`, the columns `tool`, `category` and `name` are indexes into `strings`.
   programs: Columns<"tool" | "category" | "step" | "pid" | "start" | "end" | "cpuOutsidePhases">;
-  // A phase of the whole process has the thread -1.
+  // `thread` is -1 for a phase of the whole process.
   phases: Columns<
     | "name"
     | "category"
@@ -87,7 +88,7 @@ export interface Data {
   >;
   // The kinds are those of Label::Kind.
   labels: { text: string[]; kind: number[] };
-  // All stacks as a trie, parents first.
+  // All stacks as a trie. A parent comes before its children.
   nodes: Columns<"parent" | "label">;
   groups: Columns<"node" | "program" | "span" | "sequence">;
   samples: Columns<"group" | "time">;

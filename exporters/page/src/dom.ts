@@ -1,4 +1,5 @@
-// Elements are made only here, and a string can only become text.
+// All elements are created here. Strings become text nodes and are never parsed as HTML, because
+// names are untrusted.
 
 export type Child = Node | string | null | false;
 type Attributes = Record<string, string | number | boolean | null | ((event: never) => void)>;

@@ -1,4 +1,4 @@
-// What the chosen step, phase and time range leave of a recording.
+// Narrows a recording to the step, phase and time range that the user has chosen.
 import { positionsWhere } from "./columns";
 import type { Data } from "./data";
 import { BadChoice, chosen, chosenIndex, chosenSpan, type Span } from "./state";
@@ -21,7 +21,7 @@ export class Filter {
     return this.step === null && this.phase === null && this.range === null;
   }
 
-  // How much of that time lies in the range.
+  // The fraction of the time from `start` to `end` that lies in the chosen range.
   share(start: number, end: number): number {
     if (!this.range) return 1;
     const [from, to] = this.range;
@@ -33,11 +33,11 @@ export class Filter {
     return this.step === null || this.data.programs.step[program] === this.step;
   }
 
-  // Whether it is the chosen phase, or inside it.
+  // Whether `phase` is the chosen phase or is nested in it.
   isInPhase(phase: number): boolean {
     const { phases, strings } = this.data;
     if (this.phase === null) return true;
-    // The count ends the walk if a damaged recording has made a loop.
+    // The loop is bounded in case a damaged recording has a cycle of parents.
     for (let left = phases.name.length; phase >= 0 && left > 0; left--) {
       if (strings[phases.name[phase]] === this.phase) return true;
       phase = phases.parent[phase];
@@ -70,7 +70,7 @@ export class Filter {
     );
   }
 
-  // For each node of the trie, the samples whose stack ends there.
+  // For each node of the trie, counts the chosen samples whose stack ends there.
   samplesByNode(): Float64Array {
     const { groups, samples, nodes } = this.data;
     const [from, to] = this.range ?? [-Infinity, Infinity];

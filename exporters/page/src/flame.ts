@@ -18,7 +18,8 @@ interface Box {
   width: number;
 }
 
-// The frames down to the focus fill the width. The rest follow by depth, while there is room.
+// The frames from the root to the focused frame fill the whole width. The frames below are added
+// breadth first, up to MAX_BOXES.
 function layOut(root: Frame, focus: number[]): { boxes: Box[]; top: Box } {
   let top: Box = { frame: root, parent: null, depth: 0, left: 0, width: 1 };
   const boxes = [top];
@@ -104,7 +105,8 @@ export function flameView(data: Data, filter: Filter): HTMLElement {
         },
         tabindex: box === top ? 0 : -1,
         onclick: (event: Event) => {
-          // It is to keep the keyboard's focus once it fills the width.
+          // Give the button the id that it will have after zooming, so that it keeps the keyboard
+          // focus.
           (event.target as HTMLElement).id = `frame-${box.depth}`;
           choose({ focus: pathOf(box) });
         },

@@ -1,4 +1,5 @@
-// The frames of a flame graph. They are worked out as they are drawn, as most are too thin to be.
+// The tree behind the page's flame graph. A frame's children are computed only when it is drawn,
+// because most frames are too thin to draw.
 import { positionsWhere } from "./columns";
 import type { Data } from "./data";
 
@@ -11,7 +12,7 @@ export interface Frame {
 type Nodes = Data["nodes"];
 
 export function uprightTree({ parent, label }: Nodes, own: Float64Array): Frame {
-  // Positions are one more than in the trie, so that the root has one.
+  // These arrays are indexed by the trie's node index plus one, and index 0 is the root.
   const totals = new Float64Array(own.length + 1);
   const firstChild = new Int32Array(own.length + 1);
   const sibling = new Int32Array(own.length + 1);
@@ -36,7 +37,8 @@ export function uprightTree({ parent, label }: Nodes, own: Float64Array): Frame 
   return frameOf(0);
 }
 
-// Leaves first. A frame stands for some stacks, each followed up to a node, with their samples.
+// The tree with the leaves first. Each frame holds a group of stacks: `nodes` has the next caller
+// of each stack, and `counts` has its samples.
 export function invertedTree({ parent, label }: Nodes, own: Float64Array): Frame {
   const frameOf = (shown: number, nodes: number[], counts: number[]): Frame => ({
     label: shown,

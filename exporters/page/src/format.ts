@@ -19,7 +19,7 @@ export function percent(share: Measure): string {
   return share === null ? "–" : `${(100 * share).toFixed(1)}%`;
 }
 
-// With enough digits to tell it from a time `resolution` away.
+// Formats a time with enough digits to distinguish it from a time `resolution` later.
 export function moment(time: number, resolution: number): string {
   const digits = Math.min(Math.max(Math.ceil(9 - Math.log10(resolution) - 1e-9), 0), 9);
   return `${(time / 1e9).toFixed(digits)} s`;

@@ -1,4 +1,5 @@
-// The frame around the views. Each change to the URL draws the page again.
+// The page's entry point, and the layout around the views. Every change to the URL redraws the
+// page.
 import { codeView } from "./annotation";
 import { type Data, unpack } from "./data";
 import { card, type Child, html } from "./dom";
@@ -27,7 +28,7 @@ function rangeForm({ since, until }: NonNullable<Data["service"]>): HTMLElement 
     html("label", {}, `${title} `, html("input", { type: "text", name, value }));
   return html(
     "form",
-    // Without the fragment, whose positions are those of this range.
+    // Clear the fragment, because its indexes are valid only for the current time range.
     { class: "row", action: location.pathname + "#" },
     field("From", "since", since),
     field("to", "until", until),
@@ -40,7 +41,7 @@ function header(data: Data): HTMLElement {
   const links = Object.entries(VIEWS).map(([view, [title]]) => {
     const changes = { view, sort: null, rows: null, function: null };
     const link = html("a", { id: `view-${view}`, href: linkTo(changes) }, title);
-    // A search or a zoom changes the URL without drawing the page again.
+    // Recompute the link on a click, because searching and zooming change the URL without a redraw.
     link.onclick = () => void (link.href = linkTo(changes));
     if (view === (chosen("view") ?? "overview")) link.setAttribute("aria-current", "page");
     return link;
@@ -97,7 +98,7 @@ function draw(data: Data): void {
 
 void unpack(document.getElementById("data")?.textContent ?? "").then((data) => {
   document.title = `phaseprof: ${data.title}`;
-  // A token has been used up, and should not be passed on with the link.
+  // Remove the access token from the URL, so that it is not shared along with the link.
   if (location.search.startsWith("?token="))
     history.replaceState(null, "", location.pathname + location.hash);
   addEventListener("hashchange", () => draw(data));

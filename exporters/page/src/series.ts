@@ -1,16 +1,18 @@
-// The step functions whose utilization is shown. They are those of analysis/utilization/utilization.cpp, made
-// here again because the user chooses the pauses.
+// Builds the step functions whose utilization the page shows. This repeats pause_utilization() in
+// userspace/analysis/utilization/utilization.cpp, because the user chooses the pauses in an offline
+// page. The vectors in tests/vectors/utilization.json hold both to the same answers.
 import { positionsWhere } from "./columns";
 import type { Data } from "./data";
 
-// levels[i] of the capacity is in use from times[i] to times[i + 1].
+// A step function: levels[i] out of `capacity` is in use from times[i] to times[i + 1].
 export interface Series {
   times: Float64Array;
   levels: Float64Array;
   capacity: number;
 }
 
-// A phase of the whole process has a weight of the whole capacity.
+// The start (positive weight) or end (negative) of a pause. A thread's pause has weight 1, and a
+// pause of the whole process has the whole capacity as its weight.
 type Edge = [time: number, weight: number];
 
 function seriesOf(edges: Edge[], capacity: number, end: number): Series {
@@ -39,7 +41,7 @@ export function pauseSeries(data: Data, pauses: string[], perThread: boolean): S
     }
     const edges = threads.get(thread[at]) ?? [];
     threads.set(thread[at], edges);
-    // One thread's pauses may nest, and it is still only one thread.
+    // One thread's pauses may nest or overlap, but the thread must be counted only once.
     const from = Math.max(start[at], edges.at(-1)?.[0] ?? 0);
     if (from < end[at]) edges.push([from, 1], [end[at], -1]);
   }

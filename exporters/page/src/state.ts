@@ -1,4 +1,4 @@
-// All that the user has chosen is in the URL's fragment.
+// The page's state. Everything that the user has chosen is kept in the URL's fragment.
 
 type Key =
   | "view"
@@ -19,7 +19,7 @@ type Key =
 export type Changes = Partial<Record<Key, string | number | null>>;
 export type Span = [start: number, end: number];
 
-// The message names what is valid.
+// An invalid value in the URL. The message lists the valid values.
 export class BadChoice extends Error {
   constructor(
     readonly key: Key,
@@ -34,7 +34,7 @@ export function chosen(key: Key): string | null {
   return new URLSearchParams(location.hash.slice(1)).get(key);
 }
 
-// The first is the default.
+// The first option is the default.
 export function chosenOf<Option extends string>(key: Key, options: Option[]): Option {
   const value = chosen(key) ?? options[0];
   const found = options.find((option) => option === value);
@@ -72,12 +72,12 @@ export function linkTo(changes: Changes): string {
   return `#${state.toString()}`;
 }
 
-// Draws the page again, with an entry in the history.
+// Applies the changes, adds an entry to the browser's history, and redraws the page.
 export function choose(changes: Changes): void {
   location.hash = linkTo(changes);
 }
 
-// For a view that has shown the change itself.
+// Updates the URL without a redraw, for a view that has already shown the change itself.
 export function remember(changes: Changes): void {
   history.replaceState(null, "", linkTo(changes));
 }

@@ -6,7 +6,7 @@ const FIRST_ROWS = 200;
 export interface Column<Row> {
   heading: string;
   show: (row: Row) => Child;
-  // What it sorts by.
+  // The value to sort by.
   value?: (row: Row) => number | string | null;
   // A `wide` or `code` column takes the room that is left.
   kind?: "text" | "wide" | "code";
@@ -41,7 +41,7 @@ export function plainTable<Row>(columns: Column<Row>[], rows: Row[]): HTMLElemen
   return assemble(headings, columns, rows);
 }
 
-// The first rows, and a button for more.
+// Draws the first rows, and a button that shows more.
 export function paged<Row>(rows: Row[], draw: (rows: Row[]) => HTMLElement): HTMLElement {
   const count = chosenIndex("rows", 1e9) ?? FIRST_ROWS;
   const more = html(
@@ -53,7 +53,7 @@ export function paged<Row>(rows: Row[], draw: (rows: Row[]) => HTMLElement): HTM
   return html("div", {}, draw(rows.slice(0, count)), note);
 }
 
-// An order is a heading, with "-" before it to put the largest first.
+// `usual` is the default sort order: a column's heading, prefixed with "-" for largest first.
 export function sortableTable<Row>(
   columns: Column<Row>[],
   rows: Row[],

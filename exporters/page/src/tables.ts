@@ -1,4 +1,4 @@
-// The views that are one table each.
+// The views that consist of one table: steps, phases and calls.
 import { categoryColor } from "./colors";
 import type { Call, Data, Step } from "./data";
 import { card, html, keyed, missing } from "./dom";

@@ -1,4 +1,4 @@
-// The timeline's view: what the mouse and the keys do to it.
+// The timeline view, and its handling of the mouse and the keyboard.
 import { categoryColor } from "./colors";
 import type { Data, Step } from "./data";
 import { card, facts, html, keyed, missing } from "./dom";

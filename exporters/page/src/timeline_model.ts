@@ -1,4 +1,5 @@
-// What the timeline shows, apart from how it is zoomed.
+// The contents of the timeline, independent of zoom. A bar is a step or a program, and a stripe is
+// a phase within a bar.
 import { groupPositions, positionsWhere } from "./columns";
 import type { Data } from "./data";
 import type { Filter } from "./filter";
@@ -17,7 +18,7 @@ export interface Bar {
 
 export interface Stripe {
   name: string;
-  // What its colour stands for.
+  // The category or phase name that decides the stripe's colour.
   key: string;
   start: number;
   end: number;
@@ -35,16 +36,17 @@ export interface Timeline {
   wall: number;
   lanes: number;
   bars: Bar[];
-  // What the colours stand for.
+  // The legend: every stripe's key.
   keys: string[];
-  // The outer before the inner. They are made when they are first asked for.
+  // A bar's stripes, outer phases before inner ones. They are computed on first use.
   stripesOf: (bar: number) => Stripe[];
-  // For a bar that is too thin to show them: the key of its longest phase.
+  // The key of a bar's longest phase, which colours a bar that is too thin to show its stripes.
   mainKeyOf: (bar: number) => string | undefined;
   counters: Counter[];
 }
 
-// Programs that are in no step have lanes of their own, if they have phases or there are no steps.
+// Adds bars, in extra lanes, for the programs that belong to no step. If there are steps, only
+// programs with phases get one. Returns the index of each program's bar.
 function barsOfPrograms(data: Data, filter: Filter, bars: Bar[]): Float64Array {
   const { programs, strings } = data;
   const byProgram = programs.step.slice();

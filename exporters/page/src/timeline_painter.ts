@@ -11,7 +11,7 @@ const DIMMED = 0.4;
 export class Painter {
   private readonly context: CanvasRenderingContext2D;
   private readonly laneHeight: number;
-  // The part of a lane above its phases, if it is high enough for a name.
+  // The height of the name above a lane's phases, or 0 if lanes are too low to show names.
   private readonly nameHeight: number;
   private readonly lanesTop: number;
   private readonly height: number;
@@ -103,7 +103,7 @@ export class Painter {
     }
   }
 
-  // Each column of pixels shows the mean of its time.
+  // Each pixel column shows the counter's mean over the time that the column covers.
   private paintCounter({ title, times, values, most }: Counter, top: number): void {
     const { context } = this;
     context.fillStyle = themeColor("faint");
@@ -149,7 +149,8 @@ export class Painter {
     const isWide = this.extent(bar.start, bar.end)[1] > 3;
     const key = isWide ? undefined : timeline.mainKeyOf(at);
     const stripes = isWide ? timeline.stripesOf(at) : key === undefined ? [] : [{ ...bar, key }];
-    // Of the many of one colour that may fall on a pixel, only the first is painted, and faintly.
+    // When many thin stripes of one colour fall on the same pixel, only the first is painted,
+    // faintly.
     let lastThin = "";
     for (const stripe of stripes.filter((each) => this.isVisible(each))) {
       const [left, width] = this.extent(stripe.start, stripe.end);

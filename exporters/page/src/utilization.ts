@@ -1,5 +1,7 @@
-// The area under a window is linear in its start until an edge meets a step, so the ends of those
-// pieces tell all. Minima are exact, and quantiles are to the nearest of BINS levels.
+// Minimum utilization for the offline page. userspace/analysis/utilization/utilization_curve.h
+// explains the measure, and sliding_window.h the method. Minima are exact, and quantiles are
+// rounded to the nearest 1 / BINS. The vectors in tests/vectors/utilization.json hold this file and
+// the C++ to the same answers.
 import type { Point, WorstWindow } from "./data";
 import type { Series } from "./series";
 
@@ -13,7 +15,8 @@ interface Candidate extends WorstWindow {
 
 type Visit = (start: number, end: number, firstArea: number, lastArea: number) => void;
 
-// A window as long as the series has one piece, of no length.
+// Slides a window along the series, and visits each range of start times (a piece) over which the
+// window's area changes linearly. A window as long as the series has one piece, of length 0.
 function sweep({ times, levels }: Series, window: number, visit: Visit): void {
   let [left, right, area] = [0, 0, 0];
   for (; times[right + 1] < window; right++)
@@ -34,7 +37,8 @@ function sweep({ times, levels }: Series, window: number, visit: Visit): void {
 
 export function measure(all: Series[], window: number): Point {
   const full = window * all[0].capacity;
-  // A piece spreads its weight evenly over its bins: two changes to a running sum.
+  // A histogram, stored as the differences between neighbouring bins. Each piece spreads its weight
+  // evenly over a range of bins, which changes only two differences.
   const changes = new Float64Array(BINS + 2);
   let least = full;
   let total = 0;
@@ -57,7 +61,8 @@ export function measure(all: Series[], window: number): Point {
   return { window, minimum: least / full, quantiles };
 }
 
-// The worst first, and the earliest of equals. Those of one series do not overlap.
+// Returns the worst windows, worst first; the earlier one wins a tie. Windows from the same series
+// do not overlap.
 export function worstWindows(all: Series[], window: number): WorstWindow[] {
   const found: Candidate[] = [];
   const worstFreeOf = (series: Series): Candidate => {

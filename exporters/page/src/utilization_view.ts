@@ -42,7 +42,7 @@ function curveOf(data: Data, options: Options): Curve {
   return curve;
 }
 
-// No name holds a control character.
+// Separates the names of pauses in the URL. No name contains a control character.
 const SEPARATOR = "\n";
 
 function chosenOptions(data: Data): Options {
