@@ -35,20 +35,36 @@ function sweep({ times, levels }: Series, window: number, visit: Visit): void {
   }
 }
 
+// Spreads `weight` evenly from `low` to `high` in a histogram whose bin i covers i ± 0.5.
+// `changes` holds the differences between neighbouring bins, so a wide range costs no more.
+function spread(changes: Float64Array, low: number, high: number, weight: number): void {
+  const firstBin = Math.round(low);
+  const lastBin = Math.round(high);
+  if (firstBin === lastBin) {
+    changes[firstBin] += weight;
+    changes[firstBin + 1] -= weight;
+    return;
+  }
+  const inFirst = (weight * (firstBin + 0.5 - low)) / (high - low);
+  const inLast = (weight * (high - lastBin + 0.5)) / (high - low);
+  const inOthers = lastBin > firstBin + 1 ? weight / (high - low) : 0;
+  changes[firstBin] += inFirst;
+  changes[firstBin + 1] += inOthers - inFirst;
+  changes[lastBin] += inLast - inOthers;
+  changes[lastBin + 1] -= inLast;
+}
+
 export function measure(all: Series[], window: number): Point {
   const full = window * all[0].capacity;
-  // A histogram, stored as the differences between neighbouring bins. Each piece spreads its weight
-  // evenly over a range of bins, which changes only two differences.
   const changes = new Float64Array(BINS + 2);
   let least = full;
   let total = 0;
   for (const series of all) {
     sweep(series, window, (start, end, first, last) => {
-      const low = Math.round((Math.min(first, last) / full) * BINS);
-      const high = Math.round((Math.max(first, last) / full) * BINS);
+      const low = (Math.min(first, last) / full) * BINS;
+      const high = (Math.max(first, last) / full) * BINS;
       const weight = end - start || 1;
-      changes[low] += weight / (high - low + 1);
-      changes[high + 1] -= weight / (high - low + 1);
+      spread(changes, low, high, weight);
       least = Math.min(least, first, last);
       total += weight;
     });
