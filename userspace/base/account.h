@@ -13,8 +13,8 @@ struct Account {
   std::vector<gid_t> groups;
 };
 
-// While it lives, this thread's file operations are checked as that account's. It does nothing
-// without an account, or if we are not root.
+// While this object lives, the current thread's file accesses are checked against `account`. It
+// does nothing if there is no account, or if the process is not root.
 class ActingAs {
  public:
   explicit ActingAs(const std::optional<Account>& account);
@@ -26,7 +26,7 @@ class ActingAs {
   std::optional<Account> previous_;
 };
 
-// Makes the whole process that account for good. Returns false on failure, with errno set.
+// Permanently switches the whole process to `account`. Returns false on failure, with errno set.
 bool become(const Account& account);
 
 // Empties every capability set of this thread. Returns false on failure, with errno set.

@@ -9,8 +9,8 @@
 
 namespace phaseprof {
 
-// Reads little-endian values from untrusted bytes. Past the end it gives zeros and stays failed,
-// so a caller checks once, after a run of reads.
+// Reads little-endian values from untrusted bytes. A read past the end returns zero and makes ok()
+// false for good, so a caller can check once after many reads.
 class ByteReader {
  public:
   explicit ByteReader(std::span<const uint8_t> bytes) : bytes_(bytes) {}
@@ -76,7 +76,8 @@ class ByteReader {
   bool ok_ = true;
 };
 
-// Up to `count` bytes of a file. Files are never mapped here: truncating one would kill the reader.
+// Reads up to `count` bytes of a file. This avoids mmap, because reading a mapped file that has
+// been truncated raises SIGBUS.
 inline std::vector<uint8_t> read_bytes(int descriptor, uint64_t offset, size_t count) {
   std::vector<uint8_t> bytes(count);
   bytes.resize(read_at(descriptor, offset, bytes));

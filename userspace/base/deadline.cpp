@@ -16,7 +16,8 @@ std::optional<std::vector<uint8_t>> read_part(int descriptor, uint64_t offset, s
   std::vector<uint8_t> bytes(count);
   errno = 0;
   bytes.resize(read_at(descriptor, offset, bytes));
-  // A damaged file may point to an offset that no file can have. That is no I/O error.
+  // A damaged file may point to an impossible offset. That counts as the end of the file, not as an
+  // I/O error.
   const bool is_end = errno == 0 || errno == EINTR || errno == EINVAL || errno == EOVERFLOW;
   return bytes.size() == count || is_end ? std::optional(std::move(bytes)) : std::nullopt;
 }

@@ -11,8 +11,9 @@
 
 namespace phaseprof {
 
-// Gives `operation` to `run`, which executes it on another thread and says whether it ended in
-// time. Returns its result, or no value if it did not. An exception is passed on to the caller.
+// Passes `operation` to `run`, which executes it on another thread and returns whether it finished
+// in time. Returns the operation's result, or no value on a timeout. Exceptions propagate to the
+// caller.
 template <typename Run, typename Operation>
 std::optional<std::invoke_result_t<Operation&>> result_in_time(const Run& run,
                                                                Operation operation) {

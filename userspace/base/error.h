@@ -6,7 +6,7 @@
 
 namespace phaseprof {
 
-// The one way that anything here fails. Its text is one line: the cause, then what to do about it.
+// The exception that all of phaseprof throws. Its text is one line: the cause, and then the remedy.
 class Error : public std::runtime_error {
  public:
   explicit Error(const std::string& cause) : std::runtime_error(cause) {}

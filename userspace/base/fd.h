@@ -14,8 +14,9 @@
 
 namespace phaseprof {
 
-// Stands between us and an open file whose file system may stop answering, as FUSE and NFS can.
-// The implementation is in files/stall_guard.cpp, and base/deadline.h is the usual way to call it.
+// Puts a deadline on the operations on an open file whose file system may hang, as FUSE and NFS
+// can. The implementation is in files/stall_guard.cpp, and base/deadline.h is the usual way to call
+// it.
 class FileGuard {
  public:
   virtual ~FileGuard() = default;
@@ -55,9 +56,9 @@ class Fd {
   std::shared_ptr<FileGuard> guard_;
 };
 
-// Guarded descriptors are numbered from here up. FUSE waits for its daemon whenever any copy of a
-// descriptor is closed, so a new child must not even inherit one, and the only descriptors that the
-// kernel can leave out of a copied table are the highest.
+// Guarded descriptors are numbered from here up, so that a child can be started without them.
+// Closing any copy of a FUSE descriptor waits for the FUSE daemon, so a child must not even inherit
+// one. When the kernel copies a descriptor table, it can leave out only the highest numbers.
 int first_guarded_descriptor();
 
 // Another descriptor of the same open file, with the same guard. It is empty on failure.

@@ -21,9 +21,9 @@ namespace {
 
 constexpr int kDyingTimeMs = 250;
 
-// A new child starts with a copy of its thread's descriptors and closes them, and the thread waits
-// for that. Closing a guarded one may block, so `spawn` runs on a thread whose own table ends
-// with the one that is `needed`.
+// A new child closes its copies of the parent's descriptors while the spawning thread waits, and
+// closing a guarded descriptor may block. So `spawn` runs on a thread with a private descriptor
+// table that stops at `needed`.
 void without_guarded_descriptors(int needed, const std::function<void()>& spawn) {
   std::thread([&] {
     close_range(needed + 1, ~0U, CLOSE_RANGE_UNSHARE);

@@ -11,8 +11,8 @@ namespace phaseprof {
 
 inline constexpr const char* kOwnProgram = "/proc/self/exe";
 
-// A child that does one job for us. Its standard input is a socket to us, and it has no other
-// descriptor of ours. It is in its own session, so Ctrl-C does not reach it.
+// A child process that does one job for phaseprof. Its standard input is a socket to the parent,
+// and it inherits no other descriptor. It is in its own session, so Ctrl-C does not reach it.
 class HelperProcess {
  public:
   HelperProcess(const std::string& program, std::vector<std::string> arguments,

@@ -31,7 +31,8 @@ Fd create_unnamed(const std::string& directory) {
   if (file || errno != EOPNOTSUPP) {
     return file;
   }
-  // NFS cannot hide an open file, so there the name is only tried, and the contents go elsewhere.
+  // NFS cannot keep an open file without a name. So this only tests that the directory is writable,
+  // and the contents are kept elsewhere until they are published.
   const std::string trial = unused_name(directory, ".phaseprof-");
   if (!create_new(trial, 0600)) {
     return {};
@@ -54,7 +55,8 @@ std::string follow_links(const std::string& path) {
   return result;
 }
 
-// The standard stream that is open on this file, so that /dev/stdout appends where it stands.
+// Returns standard output or error if it is open on this file, so that writing to /dev/stdout
+// continues at the stream's current position.
 Fd standard_stream(const struct stat& file) {
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     struct stat status {};

@@ -23,7 +23,7 @@ class OutputFile {
 
   // If the destination has become unusable, the error says where the contents were kept instead.
   void publish();
-  // The same, but they are lost.
+  // Like publish(), but the contents are discarded if the destination is unusable.
   void publish_or_discard();
 
  private:

@@ -9,8 +9,8 @@
 
 namespace phaseprof {
 
-// Valid UTF-8 with no control characters: whatever is not becomes '?'. Every name that comes from
-// a profiled program passes through here before it is stored or shown.
+// Replaces invalid UTF-8 and control characters with '?'. Every name that comes from a profiled
+// program passes through here before it is stored or shown.
 std::string printable(std::string_view text);
 
 // Cuts valid UTF-8 to at most `characters`, the last of which is then an ellipsis.
@@ -27,7 +27,8 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 // Succeeds only if all of `text` is the number.
 std::optional<uint64_t> parse_number(std::string_view text, int base = 10);
 
-// `*` matches any text, and `?` any one byte. Brackets are plain, as they are part of many names.
+// `*` matches any text, and `?` any one byte. Brackets match themselves, because many function
+// names contain them.
 bool matches_glob(std::string_view pattern, std::string_view text);
 
 bool matches_any_glob(const auto& patterns, std::string_view text) {

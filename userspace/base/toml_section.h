@@ -15,10 +15,11 @@ std::string read_toml_text(const std::string& path);
 // `path` is for messages.
 toml::table parse_toml(std::string_view text, const std::string& path);
 
-// One TOML table, whose every fault is reported with its file and line.
+// Reads one TOML table, and reports each error with its file and line.
 class Section {
  public:
-  // With no `keys`, any will do. The node and the path must outlive this.
+  // `keys` lists the allowed keys; if it is empty, any key is allowed. `node` and `path` must
+  // outlive this object.
   Section(const toml::node& node, const std::string& path,
           std::initializer_list<std::string_view> keys);
 
@@ -31,8 +32,8 @@ class Section {
   // Each of these is empty if the key is absent.
   std::string text(std::string_view key) const;
   std::vector<std::string> texts(std::string_view key) const;
-  // The same two for names and globs. Spaces around each are dropped, and so are blank entries
-  // of a list. A value that has nothing but blanks is refused.
+  // Like text() and texts(), for names and globs. Surrounding spaces and blank list entries are
+  // dropped, and a wholly blank value is an error.
   std::string name(std::string_view key) const;
   std::vector<std::string> names(std::string_view key) const;
   const toml::array& tables(std::string_view key) const;

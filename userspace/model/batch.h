@@ -8,7 +8,7 @@
 
 namespace phaseprof {
 
-// A tool ran in which a preset marker's function was nowhere to be found.
+// A tool ran, but none of its files has the function that a preset's marker names.
 struct UnmatchedMarker {
   std::string tool;
   std::string preset;
@@ -17,16 +17,17 @@ struct UnmatchedMarker {
 
 // What a pipeline has learned since its last batch. Times count from the pipeline's start.
 struct Batch {
-  Rows rows;  // What has become complete.
-  // Only with windows: the processes that were active and go on, each with its exec and its open
-  // phases, as they stand so far. With these, the batches of a window up to any point fit together.
+  Rows rows;  // The rows that are complete.
+  // Used only for the service's windows: provisional rows for the processes that were active and
+  // are still running, with their execs and open phases. With these added, a window's batches so
+  // far form a consistent recording.
   Rows open;
-  std::vector<CounterRow> totals;  // Of losses and the like, since the start.
+  std::vector<CounterRow> totals;  // Counters since the pipeline's start, such as lost samples.
   std::array<int64_t, kStackOutcomeNames.size()> samples_by_outcome{};
   std::vector<UnmatchedMarker> unmatched;
   Nanos until{};
-  bool ends_window = false;     // Stacks are then given anew.
-  bool forgets_frames = false;  // So are frames, names and files.
+  bool ends_window = false;     // Later batches repeat any stack rows that they use.
+  bool forgets_frames = false;  // Later batches also repeat frame, name and file rows.
 };
 
 }  // namespace phaseprof

@@ -16,7 +16,7 @@ inline constexpr std::array<std::string_view, 4> kStepKindNames = {"compile", "l
 enum class CacheResult : uint8_t { kHit, kMiss };
 inline constexpr std::array<std::string_view, 2> kCacheResultNames = {"hit", "miss"};
 
-// What a build tool asked for, with all the processes that it took.
+// One piece of work that a build tool asked for, with all the processes that did it.
 struct StepRow {
   static constexpr std::string_view kTable = "steps";
   StepId id{};
@@ -26,11 +26,11 @@ struct StepRow {
   StepKind kind = StepKind::kOther;
   std::string driver;  // Empty if no known build tool asked for it.
   Nanos end{};
-  Nanos wall{};  // It may have begun before the window that it ended in.
+  Nanos wall{};  // May reach back before the start of the window that the step ended in.
   Measure cpu_ns;
   Measure runqueue_ns;
   Measure blocked_ns;
-  int64_t peak_rss_bytes = 0;  // Of the sum over its processes.
+  int64_t peak_rss_bytes = 0;  // The peak of the summed RSS of its processes.
   std::optional<int> wait_status;
   bool oom_killed = false;
   std::optional<CacheResult> cache;
@@ -66,11 +66,12 @@ struct MemoryRow {
   auto fields() { return std::tie(time, rss_bytes); }
 };
 
-// Intervals in each of which one CPU ran the target, the latest first.
+// A set of intervals, latest first. During each one, some CPU was running a profiled process.
 struct BusyRow {
   static constexpr std::string_view kTable = "busy";
   Nanos until{};
-  // For each, how long before the last one's end (or `until`) it ends, and then its length.
+  // Two numbers for each interval: how much earlier it ends than the previous interval (or than
+  // `until`, for the first), and its length.
   std::vector<uint64_t> lengths;
 
   auto fields() { return std::tie(until, lengths); }

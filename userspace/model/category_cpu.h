@@ -18,8 +18,9 @@ inline void add_to(CategoryCpu& total, const CategoryCpu& more) {
   }
 }
 
-// All of a program's CPU, given that of its phases. What they leave goes to its own category.
-// Estimates may come to more than the program had; then they are scaled down to it.
+// Splits all of a program's CPU time by category, given that of its phases. Time outside phases
+// goes to the program's own category. If estimated phases add up to more than the program used,
+// they are scaled down.
 inline CategoryCpu split_cpu(const ExecRow& exec, CategoryCpu of_phases) {
   const double total = std::accumulate(of_phases.begin(), of_phases.end(), 0.0);
   const auto limit = static_cast<double>(exec.used.cpu_ns.value_or(0));

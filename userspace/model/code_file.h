@@ -12,7 +12,8 @@ namespace phaseprof {
 
 class StallGuard;
 
-// Keeps a target's view of the file system alive, so that its paths resolve after it has gone.
+// A profiled process's root directory and mount namespace. Holding them open lets its paths be
+// resolved after it has exited.
 struct Root {
   Fd directory;
   Fd mount_namespace;
@@ -20,15 +21,15 @@ struct Root {
   std::shared_ptr<StallGuard> guard;
 };
 
-// Where to look for the files that a process points to, and who must be allowed to read them.
+// Where to look up the paths that a process refers to, and which user must be allowed to read them.
 struct LookupContext {
-  std::shared_ptr<const Root> root;  // Null if the process was gone too soon.
+  std::shared_ptr<const Root> root;  // Null if the process exited before its root was opened.
   uint32_t uid = 0;
   uint32_t gid = 0;
   int own_pid = 0;
 };
 
-// Tells whether a file's contents are what they were.
+// A fingerprint for detecting that a file's contents have changed.
 struct ContentStamp {
   uint64_t size = 0;
   int64_t modify_time = 0;

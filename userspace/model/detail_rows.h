@@ -1,4 +1,4 @@
-// The rows of a close look: scopes, call trees and the code of hot functions.
+// The rows for detailed views: scopes, call trees and the code of hot functions.
 #pragma once
 
 #include <vector>
@@ -16,9 +16,9 @@ struct ScopeRow {
   auto fields() { return std::tie(phase_id); }
 };
 
-// One metric over some calls.
+// The statistics of one metric over a set of calls.
 struct Tally {
-  Measure sum;  // Without it, the rest mean nothing.
+  Measure sum;  // If this is empty, the metric was not measured and the other fields are unused.
   int64_t min = 0;
   int64_t max = 0;
   double squares = 0;
@@ -42,7 +42,7 @@ struct Tally {
   auto fields() { return std::tie(sum, min, max, squares); }
 };
 
-// In the order of CallRow::metrics. The last is how far a call raised its process's peak.
+// In the order of CallRow::metrics. `peak_rss` is how much a call raised its process's peak RSS.
 inline constexpr std::array<std::string_view, 3> kCallMetrics = {"wall", "cpu", "peak_rss"};
 
 // All the calls of one process along one path. Children are included in its metrics.
@@ -55,7 +55,7 @@ struct CallRow {
   std::string function;
   int64_t count = 0;
   bool throttled = false;  // Later calls were not recorded.
-  bool truncated = false;  // Deeper ones were not.
+  bool truncated = false;  // Deeper calls were not recorded.
   std::array<Tally, kCallMetrics.size()> metrics;
 
   auto fields() {
@@ -64,7 +64,7 @@ struct CallRow {
   }
 };
 
-// A function, or a part of one that lies apart.
+// The machine code of a function, or of a separate part of one, such as its cold part.
 struct CodeRow {
   static constexpr std::string_view kTable = "code";
   FileId file_id{};
@@ -75,7 +75,7 @@ struct CodeRow {
   auto fields() { return std::tie(file_id, address, signature, bytes); }
 };
 
-// Where the code from this address on comes from.
+// The source line of the code from this address up to the next row's.
 struct LineRow {
   static constexpr std::string_view kTable = "lines";
   FileId file_id{};

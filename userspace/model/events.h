@@ -29,7 +29,8 @@ constexpr uint64_t kernel_device(uint64_t major, uint64_t minor) {
   return major << 20 | minor;
 }
 
-// Inode numbers are reused at once and files are overwritten in place, so it takes all of this.
+// Identifies a file's contents. The inode alone is not enough, because inode numbers are reused and
+// files are overwritten in place.
 struct FileVersion {
   Inode inode;
   int64_t change_time = 0;
@@ -38,7 +39,8 @@ struct FileVersion {
   auto operator<=>(const FileVersion&) const = default;
 };
 
-// A file that a target runs has not been seen lately, and should be opened while it is there.
+// A profiled process is running a file that has not been seen recently. The file should be opened
+// now, before it can be deleted or replaced.
 struct Sighting {
   FileVersion version;
   RootKey root{};
@@ -50,7 +52,7 @@ struct Sighting {
 
 enum class SampleContext : uint8_t { kProgram, kExec, kExit, kKernelThread };
 
-// These bytes are other people's secrets. They are never stored, logged or shown.
+// A copy of part of a thread's stack. It may hold secrets, so it is never stored, logged or shown.
 struct StackWindow {
   uint64_t address = 0;
   std::vector<uint8_t> bytes;
@@ -65,8 +67,9 @@ struct FrameLink {
 
 struct SampleEvent {
   SampleContext context = SampleContext::kProgram;
-  bool stack_dropped = false;     // For want of room; the registers are still here.
-  bool after_breakpoint = false;  // A uprobe's trap may have moved the program counter on a byte.
+  bool stack_dropped = false;  // The stack copy did not fit, but the registers are valid.
+  // A uprobe's trap may have advanced the program counter by one byte.
+  bool after_breakpoint = false;
   Usage thread;
   int64_t rss_bytes = 0;
   Registers registers{};
@@ -75,7 +78,8 @@ struct SampleEvent {
   std::vector<uint64_t> kernel_frames;  // Leaf first.
   std::vector<FrameLink> links;
   StackWindow stack;
-  StackWindow home;  // The top of the thread's own stack, when it runs on another.
+  // The top of the thread's own stack, if it is running on another, such as a signal stack.
+  StackWindow home;
 };
 
 struct StartEvent {
@@ -86,7 +90,7 @@ struct StartEvent {
   FileVersion executable;
   RootKey root{};
   Usage usage;
-  Memory memory;    // At an exec, of the program that was replaced.
+  Memory memory;    // For an exec, this is the memory of the program that was replaced.
   int own_pid = 0;  // In the process's own pid namespace.
   uint32_t uid = 0;
   uint32_t gid = 0;
@@ -117,7 +121,7 @@ struct ResizeEvent {
   int64_t rss_bytes = 0;
 };
 
-// Of any of the target's processes.
+// Intervals in which a CPU was running any profiled process.
 struct BusyEvent {
   std::vector<Interval> intervals;
 };
@@ -128,8 +132,8 @@ struct ProgressEvent {
   Memory memory;
 };
 
-// The processes that the kernel's side was following at some moment since `since`, in order. Any
-// other that started before `since` has ended, and the record of its end was lost.
+// The sorted list of processes that the BPF programs tracked at any time since `since`. If a
+// process that started before `since` is not listed, it has ended and its end event was lost.
 struct CensusEvent {
   std::vector<ProcessKey> processes;
   Nanos since{};
@@ -138,7 +142,8 @@ struct CensusEvent {
 struct EndEvent {
   enum class Cause : uint8_t { kExit, kExec, kStillRunning };
 
-  bool is_thread = false;  // Else the whole process. Not sent for threads that can have no span.
+  // False if the whole process ended. Threads that cannot have an open span send no event.
+  bool is_thread = false;
   Cause cause = Cause::kExit;
   Usage usage;
   Memory memory;
@@ -147,7 +152,7 @@ struct EndEvent {
   int64_t blocked_ns = 0;
 };
 
-// Executable memory was mapped. The next three have a pid and no process key.
+// Executable memory was mapped. This event and the next two have no process key, only a pid.
 struct MapEvent {
   uint64_t start = 0;
   uint64_t end = 0;
@@ -159,7 +164,7 @@ struct MapEvent {
 // An exec has discarded the process's mappings. The new ones follow, and then its StartEvent.
 struct UnmapAllEvent {};
 
-// Mapping records of unknown processes are missing.
+// Some mapping records were lost, and it is not known which processes they belonged to.
 struct MapsLostEvent {};
 
 struct MarkerEvent {
@@ -167,7 +172,7 @@ struct MarkerEvent {
   Usage thread;
   Usage process;  // Only for sites that ask for it.
   Memory memory;
-  uint64_t frame = 0;  // Greater for a caller than for what it calls.
+  uint64_t frame = 0;  // The position on the stack. A caller's is greater than its callee's.
   uint64_t return_address = 0;
   uint64_t gone_frame = 0;  // Frames at or below this one have been left.
   uint64_t goroutine = 0;
@@ -175,13 +180,13 @@ struct MarkerEvent {
   std::string name;
 };
 
-// News of one marker in one file, which holds for every process.
+// A change in the state of one marker's probes in one file. It applies to every process.
 struct ProbeEvent {
   enum class Kind : uint8_t {
     kPlanned,    // Its sites are known, and may fire from now on.
     kBlocked,    // Its sites do not fire from now on, for `reason`.
     kUnblocked,  // They may fire again.
-    kLostHits,   // Between `since` and now.
+    kLostHits,   // Hits were lost between `since` and now.
     kRetired,    // Its file has been replaced or forgotten, or nobody wants its hits any more.
   };
 
@@ -196,7 +201,7 @@ struct AttachEvent {
   enum class Kind : uint8_t {
     kAttached,      // Before it mapped the file, so no hit is missed.
     kAttachedLate,  // While it was already running the file.
-    kDetached,      // Or not attached after all, for `reason`.
+    kDetached,      // The probes were removed, or could not be attached, for `reason`.
     kAllDetached,   // No process has any probes now. The event names no process and no file.
   };
 

@@ -1,4 +1,4 @@
-// Numbers that would be a bug to mix. Ids count from 1, and 0 means none.
+// Distinct types for numbers that must not be mixed up. Ids count from 1, and 0 means none.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 
 namespace phaseprof {
 
-enum class ProcessKey : uint64_t {};  // From the kernel's side; never reused.
+enum class ProcessKey : uint64_t {};  // Assigned by the BPF programs, and never reused.
 enum class ProcessId : uint32_t {};
 enum class ExecId : uint32_t {};  // One program that a process ran.
 enum class FileId : uint32_t {};
@@ -18,7 +18,8 @@ enum class StepId : uint32_t {};
 enum class CallId : uint32_t {};
 enum class GroupId : uint32_t {};
 enum class SiteId : uint32_t {};
-enum class RootKey : uint64_t {};  // A mount's id above the inode of a root directory in it.
+// A mount id in the high bits, and a root directory's inode number in the low bits.
+enum class RootKey : uint64_t {};
 
 enum class FileOffset : uint64_t {};
 enum class ElfAddress : uint64_t {};  // As objdump shows it.

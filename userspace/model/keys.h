@@ -9,10 +9,10 @@ namespace fact {
 inline constexpr const char* kVersion = "phaseprof_version";
 inline constexpr const char* kKernel = "kernel";
 inline constexpr const char* kTarget = "target";
-// The service's windows that share this share their ids too.
+// Identifies one run of the service's pipeline. Windows of the same run use the same row ids.
 inline constexpr const char* kRun = "run";
 inline constexpr const char* kScope = "scope";
-// Those that `report calls` shows unless told otherwise, separated by commas.
+// The metrics that `report calls` shows by default, separated by commas.
 inline constexpr const char* kCallMetrics = "call_metrics";
 }  // namespace fact
 
@@ -29,14 +29,14 @@ inline constexpr const char* kSamplesOutOfScope = "samples_out_of_scope";
 inline constexpr const char* kCallCostPs = "call_cost_ps";
 inline constexpr const char* kMemoryBudgetBytes = "memory_budget_bytes";
 
-// These are levels, not counts, so windows do not add up.
+// These are levels rather than counts, so they are not summed across windows.
 inline constexpr std::string_view kLevel = "level.";
 inline constexpr const char* kUsableCpus = "level.usable_cpus";
 inline constexpr const char* kSlots = "level.slots";
 inline constexpr const char* kUsableMemoryBytes = "level.usable_memory_bytes";
 inline constexpr const char* kRssOutsideStepsBytes = "level.rss_outside_steps_bytes";
 
-// Only `record` gives these. They spare a summary the reading of every process and phase.
+// Totals that only `record` writes. With them, a summary need not read every process and phase.
 inline constexpr const char* kProcesses = "total.processes";
 inline constexpr const char* kLargestProcessBytes = "total.largest_process_bytes";
 inline constexpr std::string_view kCategoryCpuNs = "total.cpu_ns.";
@@ -47,7 +47,8 @@ inline constexpr std::string_view kLostSamples = "lost_samples.";
 inline constexpr std::string_view kLostEvents = "lost_events.";
 inline constexpr std::string_view kDegraded = "degraded.";
 
-// Whether the service's windows each repeat it, rather than hold their own share of it.
+// Whether a counter is a level that each of the service's windows repeats, rather than a count to
+// be summed across windows.
 constexpr bool is_level(std::string_view name) {
   return name == kPeriodNs || name == kCpus || name.starts_with(kLevel);
 }

@@ -18,7 +18,7 @@ enum class MarkerKind : uint8_t {
   kMark,     // A call ends the process's phase and starts the next.
   kEndMark,  // A call ends the process's phase.
   kSampled,  // No probe: samples that have the function on their stack.
-  kHeader,   // The nops of phaseprof.h, each of which says what it is.
+  kHeader,   // The nops that the macros of phaseprof.h emit. Each has its own kind and name.
   kAllocator,
   kCalls,  // Each call of each matching function counts in a call tree.
 };
@@ -31,25 +31,26 @@ struct NameArgument {
   int position = 0;  // Among the integer argument registers, from 0.
 };
 
-// A call is no phase if this integer argument has any of these bits.
+// A call does not count as a phase if the integer argument at `position` has any of `bits` set.
 struct SkipRule {
   int position = 0;
   uint32_t bits = 0;
 };
 
-// What a user or a preset asks for.
+// A request, from a user or a preset, to treat some functions as phases or to probe them.
 struct Marker {
   MarkerKind kind = MarkerKind::kSpan;
   std::string binary;  // A path, or a glob for a base name. Empty for the target's own executable.
   std::vector<std::string> symbols;
-  bool symbols_are_globs = false;  // Then every match is probed; else there must be just one.
+  // If set, every match is probed. Otherwise there must be exactly one match.
+  bool symbols_are_globs = false;
   std::string name;
   std::optional<NameArgument> name_argument;
   SkipRule skip;
   std::vector<std::string> excluded;  // Globs, for kCalls.
   bool is_for_go_only = false;
   std::string category;
-  std::vector<std::string> tools;  // If any, it counts only in these.
+  std::vector<std::string> tools;  // If not empty, the marker applies only to these tools.
   bool follow_tail_calls = true;
   bool is_optional = false;  // Not finding it is no error.
   std::string preset;
@@ -60,7 +61,7 @@ struct Marker {
   }
 };
 
-// How the time of some tools is booked when no marker says otherwise.
+// The category, and optionally the phase, for the time of some tools that no marker covers.
 struct ToolRule {
   std::vector<std::string> tools;
   std::string category;
@@ -79,7 +80,8 @@ enum class Allocator : uint8_t {
   kGoCollected,
 };
 
-// What a hit means for whether its thread may be in the one phase that is being sampled.
+// With `--scope`, only one phase is sampled. This tells the BPF program whether a hit enters or
+// leaves that phase.
 enum class Focus : uint8_t {
   kNone,
   kEnterFrame,
@@ -108,7 +110,7 @@ struct Site {
   Allocator allocator = Allocator::kNone;
   std::string name;
   Focus focus = Focus::kNone;
-  // At a function's entry, the addresses of its code, by which samples in it are recognized.
+  // For an entry site, the function's address range, which is used to recognize samples in it.
   ElfAddress function_start{};
   uint64_t function_bytes = 0;
 };
@@ -128,7 +130,8 @@ struct ProbeGroup {
 enum class MissReason : uint8_t {
   kAttachedLate,
   kFileChanged,
-  kNoLease,  // This and kSuspended are only in older recordings, and stay as labels of a metric.
+  // This reason and kSuspended occur only in older recordings. They remain as metric labels.
+  kNoLease,
   kRefused,
   kProbeLimit,
   kSuspended,

@@ -22,7 +22,7 @@ inline constexpr std::string_view kOtherCategory = kCategories.back();
 // Nanoseconds, in the order of kCategories.
 using CategoryCpu = std::array<int64_t, kCategories.size()>;
 
-// One that is not known counts as the last, which is `other`.
+// An unknown name counts as the last category, `other`.
 inline size_t category_index(std::string_view name) {
   return std::find(kCategories.begin(), kCategories.end() - 1, name) - kCategories.begin();
 }
@@ -44,7 +44,7 @@ struct Measures {
   }
 };
 
-// Whom a program's work is charged to, as labels and their values.
+// Whom a program's work is attributed to, as label names and values.
 using Owner = std::map<std::string, std::string>;
 
 }  // namespace phaseprof

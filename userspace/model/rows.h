@@ -24,7 +24,7 @@ enum class StackOutcome : uint8_t {
   kNoUnwindInfo,
   kNoFile,
   kNoMapping,
-  kExec,  // From here on there is no user stack.
+  kExec,  // This outcome and the later ones have no user stack.
   kExit,
   kKernelThread,
 };
@@ -96,8 +96,8 @@ struct ExecRow {
   std::string tool;
   std::string version;
   std::string path;
-  std::string category;    // Of its time in no phase.
-  bool inherited = false;  // The parent's program, between a fork and an exec.
+  std::string category;    // The category of its time outside any phase.
+  bool inherited = false;  // A forked child that is still running its parent's program.
   Nanos start{};
   Nanos end{};
   Measures used;
@@ -163,7 +163,7 @@ struct SampleRow {
   int tid = 0;
   int cpu = 0;
   StackId stack_id{};
-  std::optional<PhaseId> span_id;  // The innermost of its thread or goroutine.
+  std::optional<PhaseId> span_id;  // The innermost open span of its thread or goroutine.
   std::optional<PhaseId> sequence_id;
   int64_t rss_bytes = 0;
 
@@ -183,13 +183,14 @@ struct PhaseRow {
   Nanos start{};
   Nanos end{};
   PhaseEnding ending = PhaseEnding::kReturned;
-  bool estimated = false;  // Its CPU comes from samples.
+  bool estimated = false;  // Its CPU time is estimated from samples.
   int64_t self_cpu_ns = 0;
   int64_t start_rss_bytes = 0;
   int64_t end_rss_bytes = 0;
   Measure live_bytes;
   Measures used;
-  // Its start or end comes from samples too, so it may stand for several calls. This is not stored.
+  // Its start or end is also estimated from samples, so it may stand for several calls. This field
+  // is not stored.
   bool has_estimated_bounds = false;
 
   auto fields() {

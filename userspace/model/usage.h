@@ -16,8 +16,8 @@ struct Usage {
   int64_t allocs = 0;
 };
 
-// What was used between two readings. Time that a hypervisor stole can make a later reading of the
-// CPU the smaller one, so no part goes below zero.
+// Returns the usage between two readings, clamped at zero. Time stolen by a hypervisor can make a
+// later CPU reading smaller than an earlier one.
 inline Usage usage_between(const Usage& earlier, const Usage& later) {
   Usage used;
   for (const auto part :

@@ -111,11 +111,13 @@ void Coverage::add_findings(const EndedExec& exec, const Group& group, Findings&
 
 void Coverage::judge(const EndedExec& exec) {
   Findings findings;
-  std::map<std::string_view, const Marker*> unmatched;  // By origin; null once any file has it.
+  // Keyed by the marker's origin. The value is null once any file has the marker.
+  std::map<std::string_view, const Marker*> unmatched;
   for (const MappedCode& file : exec.files) {
     for (const Group* group : groups_in(file.inode)) {
       const ProbeGroup& probes = *group->probes;
-      // Other file systems have the same inode numbers, and a hard link has another name.
+      // The inode number alone is ambiguous across file systems, so the name must match too. A hard
+      // link has another name, so a matching size also counts.
       const bool is_its_file = file.name_hash == hash_of_name(probes.path) ||
                                (file.size != 0 && file.size == probes.contents.size);
       if (!is_its_file || probes.marker.kind == MarkerKind::kAllocator ||

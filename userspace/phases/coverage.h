@@ -13,9 +13,9 @@
 
 namespace phaseprof {
 
-// Knows what each site is, and works out which programs ran with their phases partly unseen. That
-// happens if a marker was blocked for everybody at the time, or if the process itself did not have
-// the file's probes throughout.
+// Maps probe sites to their markers, and works out which programs may have phases missing. Phases
+// are missed if a marker was blocked for all processes while the program ran, or if the process did
+// not have the file's probes for its whole run.
 class Coverage {
  public:
   struct Group {
@@ -27,7 +27,7 @@ class Coverage {
 
     std::shared_ptr<const ProbeGroup> probes;
     std::vector<Gap> gaps;
-    std::set<std::string> names;  // Of the phases that it has made.
+    std::set<std::string> names;  // The names of the phases that it has produced.
     bool is_attached = false;     // Its hits count.
     std::optional<Nanos> retired_at;
 
@@ -50,7 +50,8 @@ class Coverage {
   // The group that has counted all of a program's allocations so far, or null.
   const ProbeGroup* allocator_of(const Process& process) const;
 
-  // The verdict waits: a program is often over before its file has been looked at.
+  // Queues the program to be judged later, because a program often ends before its files have been
+  // examined for markers.
   void exec_ended(const Process& process, Nanos time);
   void judge_execs_ended_before(Nanos time);
   std::vector<UnmatchedMarker> take_unmatched() { return std::exchange(unmatched_, {}); }

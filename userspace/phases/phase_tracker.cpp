@@ -10,7 +10,7 @@
 namespace phaseprof {
 namespace {
 
-// No stack pointer is ever above it, so no marker or sample takes its frame to be gone.
+// Higher than any stack pointer, so a span with this frame is never closed as unwound.
 constexpr uint64_t kUnknownFrame = uint64_t{1} << 63;
 
 PhaseEnding ending_of(const EndEvent& end) {
@@ -20,7 +20,7 @@ PhaseEnding ending_of(const EndEvent& end) {
   return end.cause == EndEvent::Cause::kExec ? PhaseEnding::kExec : PhaseEnding::kStillRunning;
 }
 
-// Closes the outermost span that passes the test, and with it all inside.
+// Closes the outermost span that passes `test`, and all the spans inside it.
 template <typename Test>
 void close_first(ProcessPhases& phases, Lane& lane, Nanos time, PhaseEnding ending, Test test) {
   const auto found = std::ranges::find_if(lane.spans, test);
@@ -32,8 +32,9 @@ void end_scope(ProcessPhases& phases, Lane& lane, Nanos time, uint64_t frame) {
     --lane.unseen_scopes;
     return;
   }
-  // A scope in a deeper frame was jumped out of. But an epilogue may come before a scope's end, so
-  // if all are deeper, it is the innermost that ends.
+  // End the innermost scope that began in this frame; any scope in a deeper frame was jumped out
+  // of. If none began here, the function's epilogue has already moved the stack pointer, so end the
+  // innermost scope.
   std::optional<size_t> chosen;
   for (size_t at = lane.spans.size(); at-- > 0;) {
     if (lane.spans[at].is_scope && (!chosen || lane.spans[at].frame == frame)) {
@@ -75,7 +76,7 @@ const PhaseRow* PhaseTracker::scope_around(const ProcessPhases& phases, const La
   return sequence && open_scopes_.contains(sequence->row.id) ? &sequence->row : nullptr;
 }
 
-// For a phase that is about to begin.
+// Records whether `phase`, which is about to begin, is a scope.
 void PhaseTracker::note_scope(const ProcessPhases& phases, const Lane* lane,
                               const PhaseRow& phase) {
   if (!scope_.empty() && phase.id != PhaseId{} && matches_glob(scope_, phase.name) &&
@@ -87,8 +88,8 @@ void PhaseTracker::note_scope(const ProcessPhases& phases, const Lane* lane,
 PhaseRow PhaseTracker::measured(const Process& process, PhaseRow row, const Usage& used,
                                 const Memory& memory) const {
   const ProbeGroup* allocator = coverage_.allocator_of(process);
-  // A goroutine moves between threads and shares them, so their counters say nothing about it. Nor
-  // do they say much about a span whose ends are only known to within a sampling period.
+  // Estimated phases get only CPU time. Thread counters do not apply to a goroutine, which moves
+  // between threads and shares them, nor to a span whose ends are known only to within a sample.
   if (row.estimated) {
     row.used.cpu_ns = used.cpu_ns;
   } else {
@@ -98,7 +99,7 @@ PhaseRow PhaseTracker::measured(const Process& process, PhaseRow row, const Usag
       row.used.allocs = used.allocs;
     }
   }
-  // Go has no live heap to speak of before its first collection.
+  // Go reports its live heap only after its first collection.
   if (allocator != nullptr &&
       (allocator->sites.front().is_go ? memory.live_heap_bytes > 0 : !process.was_adopted)) {
     row.live_bytes = std::max<int64_t>(memory.live_heap_bytes, 0);
@@ -184,7 +185,8 @@ void PhaseTracker::enter(const Process& process, const Event& event, const Cover
                          Lane& lane) {
   ProcessPhases& phases = program_of(process).phases;
   OpenPhase span = new_phase(process, event, hit);
-  // Entered again in the same frame: unless the function loops, its last call never returned.
+  // The function was entered again in the same frame. Unless it loops back to its own entry, its
+  // previous call ended without a return.
   if (!hit.site->is_loop_head) {
     close_first(phases, lane, event.time, PhaseEnding::kUnwound, [&span](const OpenPhase& each) {
       return !span.is_scope && each.site == span.site && each.frame == span.frame;
@@ -196,7 +198,9 @@ void PhaseTracker::enter(const Process& process, const Event& event, const Cover
     lane.unseen_scopes += span.is_scope ? 1 : 0;
     return;
   }
-  // A function's exits are matched by their frame, but a scope's end takes the innermost there is.
+  // A span nested in one of the same name gets no row. A repeated function is ignored, because
+  // exits are matched by frame. A repeated PHASEPROF_SCOPE must be tracked, or its end would close
+  // the outer one.
   if (!repeats || span.is_scope) {
     span.row.id = repeats ? PhaseId{} : next_id(last_id_);
     span.row.tid = event.tid;
@@ -208,7 +212,8 @@ void PhaseTracker::enter(const Process& process, const Event& event, const Cover
 void PhaseTracker::mark(const Process& process, const Event& event, const Coverage::Hit& hit,
                         const Lane& lane) {
   Program& program = program_of(process);
-  // Containers that share an image layer each get probes, on what is one file to the kernel.
+  // Ignore a duplicate hit. Containers that share an image layer each get their own probes, but the
+  // kernel sees one file and fires them all.
   const Coverage::Hit last = coverage_.find(program.last_mark);
   if (last.group != nullptr && last.group != hit.group && last.site->offset == hit.site->offset &&
       last.site->name == hit.site->name &&
@@ -312,7 +317,7 @@ void PhaseTracker::open_estimated(const Process& process, const Event& event,
   }
   const auto& sample = std::get<SampleEvent>(event.what);
   phases.observe({.rss_bytes = sample.rss_bytes});
-  // Go's stacks move, so its calls are not followed by their frames.
+  // Go moves its stacks, so a Go call cannot be tracked by its frame address.
   phases.open_estimated_span(lane,
                              {.row = {.id = next_id(last_id_),
                                       .exec_id = process.exec.id,
@@ -337,7 +342,8 @@ bool PhaseTracker::estimate(const Process& process, const Event& event,
   }
   const auto& sample = std::get<SampleEvent>(event.what);
   ProcessPhases& phases = program_of(process).phases;
-  // A goroutine that is in a span has had its probes since that began.
+  // A goroutine with an open span has had its probes since that span began, so it needs no
+  // estimate.
   const bool is_in_exact_span = sample.goroutine_stack_top != 0 &&
                                 phases.find_lane(sample.registers[kGoroutineRegister]) != nullptr;
   Lane& lane = phases.lane(event.tid);
@@ -356,7 +362,7 @@ bool PhaseTracker::estimate(const Process& process, const Event& event,
   for (const MarkedCall& call : is_in_exact_span ? std::span<const MarkedCall>() : calls) {
     open_estimated(process, event, call, lane);
   }
-  // A goroutine's exact span, if it has one, is further in than anything of its thread's.
+  // A goroutine's exact span takes precedence over its thread's estimated spans.
   row.span_id = is_in_exact_span ? row.span_id : ProcessPhases::innermost(&lane);
   phases.drop_lane_if_empty(event.tid);
   return !calls.empty();
@@ -375,7 +381,8 @@ const PhaseRow* PhaseTracker::on_sample(const Process& process, const Event& eve
     if (!lane->is_goroutine) {
       phases.advance(*lane, sample.thread);
     }
-    // On a signal's or a coroutine's stack, the stack pointer says nothing about the thread's own.
+    // Skip this on a signal or coroutine stack, whose addresses cannot be compared with the spans'
+    // frames.
     if (sample.context == SampleContext::kProgram && sample.home.bytes.empty()) {
       StackMemory stack(sample);
       const uint64_t frame = sample.registers[kStackPointer] - sample.goroutine_stack_top;

@@ -9,21 +9,36 @@
 
 namespace phaseprof {
 
-// Makes phase instances of marker hits. Rows are added as phases end.
+// Turns uprobe hits on marked functions into phases. A row is added when a phase ends.
 //
-// A program that has not had its probes all along gets estimated spans from its samples. A span
-// opens at the first sample that has the marked function on its stack, and closes at the first that
-// does not. With samples at 10, 20 and 30 ms, of which the first two are in parse(), the span lasts
-// from 10 to 30 ms. Both ends are late by half a period on average, so the length is not biased.
+// There are two kinds of phase. A span lasts from a function's entry to its exit, belongs to one
+// thread or goroutine, and may nest. A sequence phase belongs to the whole process, and lasts from
+// one mark to the next. For example:
+//
+//   time  hit            effect
+//      0  mark "build"   opens the sequence phase "build"
+//     10  enter parse()  opens the span "parse", inside "build"
+//     30  exit parse()   closes it: "parse" lasted from 10 to 30
+//     50  mark "link"    closes "build" (0 to 50), and opens "link"
+//
+// An exception or longjmp skips a function's exit probe. So each span remembers its stack frame,
+// and it is closed as unwound when a later hit or sample shows that the frame is gone.
+//
+// A program that lacked its probes for some of its run gets estimated spans from its samples. A
+// span opens at the first sample that has the marked function on its stack, and closes at the first
+// that does not. With samples at 10, 20 and 30 ms, of which the first two are in parse(), the span
+// lasts from 10 to 30 ms. Both ends are late by half a period on average, so the length is not
+// biased.
 class PhaseTracker {
  public:
   static constexpr size_t kMaxNesting = 1024;
   static constexpr size_t kMaxNamesPerMarker = 1000;
 
-  // Told of each phase that ends, and whether it is a scope.
+  // Called for each phase that ends.
   using Listener = std::function<void(const PhaseRow&, bool is_scope)>;
 
-  // A scope is a phase that matches the glob `scope`, and lies in no other that does.
+  // `scope` is the glob of `--scope`. A scope is a phase that matches it and is not nested in
+  // another such phase.
   PhaseTracker(std::vector<ToolRule> rules, std::string scope, Nanos period, Rows& rows,
                Listener listener)
       : rules_(std::move(rules)),
@@ -33,19 +48,19 @@ class PhaseTracker {
         listener_(std::move(listener)),
         coverage_(rows) {}
 
-  // The process must stay where it is from the one call to the other.
+  // `process` must stay at the same address from begin_exec() until end_exec().
   void begin_exec(Process& process, const Memory& memory);
   void end_exec(Process& process, Nanos time, const EndEvent& end);
 
   void on_marker(const Process& process, const Event& event, const MarkerEvent& marker);
   void on_thread_end(const Process& process, const Event& event, const EndEvent& end);
-  // Returns the processes whose phases have ended because of it.
+  // Returns the processes in which this change ended some phases.
   std::vector<ProcessKey> on_probes(const ProbeEvent& change, Nanos time);
   // The process no longer has the probes of that file.
   void on_detach(const Process& process, uint64_t inode, Nanos time);
 
-  // Sets the phases of the sample's row. Returns the scope that it is in, if any, which stays valid
-  // until the next call of any function here.
+  // Sets the phase ids in `row`. Returns the scope that the sample is in, if any. The pointer is
+  // valid until the next call on this tracker.
   const PhaseRow* on_sample(const Process& process, const Event& event, const SampleEvent& sample,
                             SampleRow& row);
 
@@ -55,7 +70,7 @@ class PhaseTracker {
                 bool is_whole, SampleRow& row);
 
   void on_progress(const Process& process, const Memory& memory);
-  // Its open phases, as if they ended now.
+  // Appends the process's open phases to `into`, as if they ended now.
   void snapshot(const Process& process, Nanos time, std::vector<PhaseRow>& into) const;
 
   Coverage& coverage() { return coverage_; }

@@ -38,7 +38,7 @@ std::optional<PhaseId> ProcessPhases::innermost(const Lane* lane) {
 
 void ProcessPhases::observe(const Memory& memory) {
   const int64_t peak = std::max(memory.recent_peak_bytes, memory.rss_bytes);
-  // Every open phase has seen the previous reading already.
+  // The open phases' peaks already include the previous reading, so only a higher one matters.
   if (peak > memory_.rss_bytes) {
     for (auto& [key, each] : lanes_) {
       for (OpenPhase& span : each.spans) {

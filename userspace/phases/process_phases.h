@@ -13,7 +13,7 @@ namespace phaseprof {
 
 // A phase that has begun.
 struct OpenPhase {
-  PhaseRow row;  // With no id if it repeats an outer phase, and so gets no row.
+  PhaseRow row;  // Has no id if an outer phase has the same name. It is then not written.
   Usage usage_at_start;
   GroupId group{};
   SiteId site{};
@@ -27,13 +27,14 @@ struct Lane {
   std::vector<OpenPhase> spans;
   Usage usage;  // The thread's latest reading. For a goroutine, the CPU of its samples.
   bool is_goroutine = false;
-  size_t unseen_scopes = 0;  // Entered past the limit of nesting.
+  // Scopes that were entered past the nesting limit, and are not in `spans`.
+  size_t unseen_scopes = 0;
 };
 
-// The open phases of one program, and the arithmetic of closing them.
+// The open phases of one program, and the accounting of their CPU time and memory.
 //
-// Every moment of CPU is the own time of exactly one phase: of those that the thread is in, the one
-// that began last. That is why the parts add up.
+// Each moment of CPU time counts as the self time of exactly one phase: the most recently begun of
+// the phases that the thread is in. So self times add up to the total.
 class ProcessPhases {
  public:
   using Finish = std::function<void(PhaseRow, const Usage& used, const Memory& memory)>;
@@ -41,7 +42,7 @@ class ProcessPhases {
   explicit ProcessPhases(Finish finish) : finish_(std::move(finish)) {}
   void redirect(Finish finish) { finish_ = std::move(finish); }
 
-  // A goroutine's key is its address, which no thread id can equal.
+  // A lane's key is a thread id or a goroutine's address. The two cannot collide.
   Lane* find_lane(uint64_t key);
   Lane& lane(uint64_t key) { return lanes_[key]; }
   void drop_lane_if_empty(uint64_t key);
@@ -50,20 +51,23 @@ class ProcessPhases {
   void observe(const Memory& memory);
   void advance(Lane& lane, const Usage& usage);
 
-  // Both fill in what follows from where and when the phase begins.
+  // The open functions fill in the phase's parent, starting RSS and default category.
   void open_span(Lane& lane, OpenPhase span, const std::string& tool_category);
-  // For a span that is found to be in progress. It goes around those that have deeper frames.
+  // Opens a span that a sample shows to be already in progress. It is inserted outside the open
+  // spans that have deeper frames.
   void open_estimated_span(Lane& lane, OpenPhase span, const std::string& tool_category);
   void open_sequence(OpenPhase phase, const Lane* lane, const std::string& tool_category);
 
-  // Closes the span at `index`, and those inside it, whose frames are gone unless they share its.
+  // Closes the span at `index` and all the spans inside it. On a return, an inner span with a
+  // different frame is marked as unwound.
   void close_spans(Lane& lane, size_t index, Nanos time, PhaseEnding ending);
   // Returns whether there were any.
   bool close_all_spans(Nanos time, PhaseEnding ending, std::optional<GroupId> only = std::nullopt);
   void close_sequence(Nanos time, const Usage& process_usage, PhaseEnding ending);
 
-  // The probes of these groups have gone. Samples will show where their open spans end, as far as
-  // that is possible, and the rest end now. `period` is the CPU time that a sample stands for.
+  // Called when the probes of the groups in `is_lost` are removed. Their open function spans become
+  // estimated, and samples will show where they end. Their scopes, goroutine spans and sequence
+  // phase end now. `period` is the CPU time that one sample stands for.
   void lose_probes(Nanos time, Nanos period, const std::function<bool(GroupId)>& is_lost);
   void count_sample() { ++samples_in_sequence_; }
 

@@ -19,8 +19,8 @@ bool can_estimate(const Coverage::Group& group, const Process& process, const Co
          !marker.name_argument && marker.skip.bits == 0 && marker.applies_to(process.exec.tool);
 }
 
-// A thread that is in the trap of a probe is about to report the start of a call, or has just
-// reported its end. `entry` is that of the function that holds the address.
+// Whether the thread is inside a probe's trap, where it is about to report the start of a call or
+// has just reported its end. `entry` is the entry site of the function that contains `address`.
 bool is_in_trap(const ProbeGroup& probes, const Site& entry, uint64_t address) {
   const uint64_t offset = raw(entry.offset) + (address - raw(entry.function_start));
   return std::ranges::any_of(probes.sites,

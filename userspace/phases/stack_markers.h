@@ -1,4 +1,4 @@
-// Reads phases off a sampled stack, for a program that did not have its probes all along.
+// Finds phases in a sampled stack, for a program that lacked its probes for some of its run.
 #pragma once
 
 #include <span>

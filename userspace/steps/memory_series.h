@@ -7,22 +7,23 @@
 
 namespace phaseprof {
 
-// Thins the readings of the target's summed RSS out to rows, and loses no peak in doing so.
+// Downsamples readings of the profiled processes' total RSS to rows, without losing any peak.
 class MemorySeries {
  public:
   explicit MemorySeries(std::vector<MemoryRow>& rows) : rows_(rows) {}
 
   void observe(Nanos time, int64_t rss_bytes);
-  // Gives all that is held back.
+  // Writes the readings that are still buffered.
   void flush();
-  // So that a window starts with a row.
+  // Repeats the latest reading, so that a new window starts with a row.
   void repeat(Nanos time) { rows_.push_back({time, latest_.rss_bytes}); }
 
  private:
   void add(const MemoryRow& row);
 
   std::vector<MemoryRow>& rows_;
-  std::optional<MemoryRow> highest_;  // In the slice of time that is open, with its start.
+  // The highest reading in the current time slice, stamped with the slice's start.
+  std::optional<MemoryRow> highest_;
   MemoryRow latest_;
   int64_t written_ = 0;
   int64_t peak_ = 0;

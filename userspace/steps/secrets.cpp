@@ -53,7 +53,8 @@ bool is_secret_name(std::string_view name) {
   return ends_like_secret(name);
 }
 
-// -Itoken and -lkey carry their own value, and the word after them is a compiler's input.
+// Whether the next word is a secret, as after --token. Flags such as -Itoken and -lkey include
+// their value, so the word after them is not one.
 bool takes_secret(std::string_view word) {
   const bool is_glued = word.size() > 1 && std::string_view("DILUWfl").find(word[1]) != kNone;
   return (word == "Bearer" || (word.starts_with('-') && !is_glued)) && ends_like_secret(word) &&

@@ -16,7 +16,7 @@ struct Word {
 // Undoes quotes and backslashes, and expands nothing. Response files have no operators.
 std::vector<Word> split_words(std::string_view text, bool with_operators);
 
-// As a shell would need them.
+// Joins words into a command line, quoting them as a shell needs.
 std::string join_words(std::span<const Word> words);
 
 }  // namespace phaseprof

@@ -30,7 +30,7 @@ constexpr const auto& names_of(CacheResult /*value*/) {
   return kCacheResultNames;
 }
 
-// It is stored as a word.
+// An enum that is stored as its name, not its number.
 template <typename Enum>
 concept Named = requires(Enum value) { names_of(value); };
 

@@ -100,7 +100,8 @@ int open_descriptor(sqlite3_vfs* /*vfs*/, const char* path, sqlite3_file* file, 
 }
 
 sqlite3_vfs make_vfs() {
-  // Its statistics take a lock at every allocation. This is the first call that SQLite gets.
+  // Turn off SQLite's memory statistics, which take a lock at every allocation. This must be the
+  // first call to SQLite.
   sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   sqlite3_vfs vfs = *sqlite3_vfs_find(nullptr);
   vfs.zName = "descriptor";

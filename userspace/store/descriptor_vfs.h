@@ -2,9 +2,9 @@
 
 namespace phaseprof {
 
-// SQLite opens files by name, and a recording has none until it is complete. This file system takes
-// a descriptor's number for a name. It has no locks, journals or other side files, and never closes
-// the file.
+// Returns the name of an SQLite VFS that takes a descriptor's number as the file name. It is needed
+// because a recording has no name until it is complete. The VFS has no locks, journals or other
+// side files, and never closes the file.
 const char* descriptor_vfs();
 
 // Why this thread's last read or write through it failed.

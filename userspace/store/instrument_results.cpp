@@ -22,7 +22,7 @@ constexpr std::string_view kStart = R"({"phaseprof_calls":)";
 constexpr size_t kMaxBytes = size_t{1} << 30;
 constexpr size_t kMaxNameCharacters = 2000;
 
-// In a text, each character stands for one byte.
+// The library writes each non-ASCII byte as the character U+00XX. This turns them back into bytes.
 std::string bytes_of(const Json& text) {
   const auto& utf8 = text.get_ref<const std::string&>();
   std::string bytes;
@@ -46,7 +46,7 @@ class Reader {
  public:
   explicit Reader(CallId last_id) : last_id_(last_id) {}
 
-  // Throws, and then adds nothing.
+  // Adds one process's result. If it throws, nothing has been added.
   void add(const Json& process) {
     if (process.at("phaseprof_calls") != 1) {
       throw Error("it is from a newer phaseprof");
@@ -57,7 +57,7 @@ class Reader {
     std::ranges::transform(process.at("exclude"), std::back_inserter(excluded), bytes_of);
     const std::string tool = tool_name(bytes_of(process.at("program"))).name;
     std::vector<CallRow> calls;
-    // For an excluded function, its caller stands in.
+    // Each node's call id. An excluded function maps to its caller's id.
     std::vector<std::optional<CallId>> ids;
     for (const Json& node : nodes) {
       const int64_t parent = node.at("parent");

@@ -41,7 +41,7 @@ int page_bytes_for(Rows* whole) {
   return bytes_of(*whole) < kSmallRecordingBytes ? 512 : 4096;
 }
 
-// People's SQL can select from it as from the table.
+// A view with the table's columns and no rows, so that users' queries still work.
 std::string empty_view_sql(const TableSchema& table) {
   return fmt::format("CREATE VIEW {} AS SELECT 0 {}{}", table.name, join(table.columns, ",0 "),
                      kEmptyViewEnding);
