@@ -82,7 +82,7 @@ TEST_F(CoverageOfMarkers, GoFunctionsAreEstimatedToo) {
   run("$FIX/marked without-fanotify $PP record -q --no-presets -F 999 --phase main.main=whole -- "
       "$FIX/gopher");
   EXPECT_EQ(phase("whole")["estimated"], 1);
-  expect_all("*;main.main*", "gopher;phase:whole;*", 10);
+  expect_all("*;runtime.main;main.main*", "gopher;phase:whole;*", 10);
 }
 
 TEST_F(CoverageOfMarkers, RunsThatAreOverBeforeTheirFileIsOpenedAreCounted) {

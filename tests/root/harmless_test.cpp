@@ -110,7 +110,8 @@ TEST_F(Harmless, AToolThatIsBeingWrittenAtTheStartIsProbedOnceItIsClosed) {
 TEST_F(Harmless, OnOverlayfsAChangedOrCopiedUpToolRunsRightAndIsProbedAgain) {
   write("inside",
         R"(. $SRC/../support/prelude.sh; mkdir lower upper merged; mount -t tmpfs none upper
-      mkdir upper/{files,work}; cp tool marked.so lower; gcc -O0 -o slow $SRC/marked.c ./marked.so
+      mkdir upper/{files,work}; cp tool marked.so lower
+      gcc -O0 -o slow $SRC/marked.c ./marked.so -Wl,-rpath,'$ORIGIN'
       mount -t overlay none -o lowerdir=lower,upperdir=upper/files,workdir=upper/work merged
       record --phase merged/tool:work -- bash build)");
   write("build", R"(. $SRC/../support/prelude.sh; merged/tool; ./reader read merged/tool lower/tool

@@ -86,13 +86,16 @@ wait_until() {
 
 # Prints the pid of the gate of that phaseprof, or of every gate.
 gate_of() {
-  grep -ls '^Name:.phaseprof-gate' /proc/[0-9]*/status | xargs -r grep -ls "^PPid:.${1:-.*}$" | cut -d / -f 3
+  # grep fails if any process ends while it reads.
+  grep -ls '^Name:.phaseprof-gate' /proc/[0-9]*/status | xargs -r grep -ls "^PPid:.${1:-.*}$" | cut -d / -f 3 || true
 }
 
 # Whether a gate guards the file, as it does every file that it has probes for.
 is_guarded() {
   local inode major minor gate
-  read -r inode major minor < <(stat -c '%i %Hd %Ld' "$1")
+  inode=$(stat -c %i "$1")
+  # On overlayfs, stat gives a device of the layer's, and fanotify that of the mount.
+  IFS=': ' read -r major minor < <(findmnt -n -o MAJ:MIN -T "$1" | tail -n 1)
   for gate in $(gate_of); do
     grep -qs "^fanotify ino:$(printf '%x sdev:%x' "$inode" $((major << 20 | minor))) " /proc/"$gate"/fdinfo/* && return
   done

@@ -26,7 +26,7 @@ TEST_F(Usage, AMistakeGetsOneLineAndItsOwnStatus) {
   expect_error("$PP record --", 125, "exactly one target");
   expect_error("$PP record -p 1 -- true", 125, "exactly one target");
   expect_error("$PP record -F 0 -- true", 125, "--frequency");
-  expect_error("$PP record -d soon -- true", 125, "write it like 500ms");
+  expect_error("$PP record -d soon -- true", 125, "write it like 30s");
   expect_error("$PP record --fold x -- true", 125, "--fold");
   expect_error("$PP record --allocs --cgroup some", 125, "use it with a command or -p");
 }

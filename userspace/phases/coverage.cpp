@@ -85,6 +85,11 @@ void Coverage::exec_ended(const Process& process, Nanos time) {
     exec.files.push_back(
         {file.inode.number, hash_of_name(file.path), file.version ? file.version->size : 0});
   }
+  // A process that was already running may end before its mappings have been read.
+  const FileVersion& program = process.executable;
+  if (process.exec_memory().mappings().empty()) {
+    exec.files.push_back({program.inode.number, hash_of_name(process.exec.path), program.size});
+  }
 }
 
 void Coverage::add_findings(const EndedExec& exec, const Group& group, Findings& findings) {
