@@ -38,16 +38,18 @@ class Harmless : public ProfileTest {
 
   // Runs the old tool, replaces it, and runs the new one until it has its probes.
   void expect_probed_again(const std::string& replace) const {
+    // These runs race with the new plan. Each takes a guest so long that fewer cover that time.
+    const int racing_runs = is_in_guest() ? 20 : 60;
     write("build", fmt::format(R"(. $SRC/../support/prelude.sh; ./tool; {}; ./tool >first
-        for i in $(seq 60); do ./tool | cmp - first; sleep 0.02; done
+        for i in $(seq {}); do ./tool | cmp - first; sleep 0.02; done
         wait_until is_guarded tool; for i in $(seq 10); do ./tool | cmp - first; done; cat first)",
-                               replace));
+                               replace, racing_runs));
     EXPECT_EQ(run("cp $FIX/answer-old tool; cp $FIX/answer-new new; record --phase ./tool:compute "
                   "-- bash build"),
               run("$FIX/answer-old; $FIX/answer-new"));
     const Row compute = phase("compute");
     const double runs = phase("[no phase]", "--tool tool")["count"];
-    EXPECT_EQ(runs, 72);
+    EXPECT_EQ(runs, racing_runs + 12);
     EXPECT_GE(compute["count"] + compute["partial_runs"], runs);
     EXPECT_LT(compute["partial_runs"], runs - 10);
   }
@@ -136,12 +138,14 @@ TEST_F(Harmless, ContainersThatShareALayerEachCountTheirOwnCallsOnce) {
   EXPECT_EQ(summary()["partial_runs"], 2);
 }
 
+// In the second round the gate is killed, and leaves its definitions in tracefs.
 TEST_F(Harmless, AMarkedToolsFileSystemCanBeUnmountedAndMountedAgain) {
   write("inside",
         R"(. $SRC/../support/prelude.sh; mkdir place; record --phase tool:work -- bash build)");
   write("build", R"(. $SRC/../support/prelude.sh
       for round in 1 2; do
         mount -t tmpfs none place; cp tool marked.so place; wait_until is_trapped place/tool
+        [ $round = 1 ] || kill -KILL $(gate_of $PPID)
         start=$SECONDS; wait_until umount place; echo $((SECONDS - start))
       done)");
   const std::string seconds = run("unshare -m bash inside");

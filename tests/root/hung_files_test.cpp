@@ -44,6 +44,16 @@ class GuestHungFiles : public ProfileTest {
   std::string run_with_fuse(const std::string& script) const { return run(kSetUp + script); }
 };
 
+// The gate must not wait for a daemon or a server, so it guards no file on FUSE or NFS.
+TEST_F(GuestHungFiles, AToolOnAFileSystemThatCouldHangHasEstimatesAndAWarning) {
+  EXPECT_EQ(run_with_fuse(R"(cp $FIX/marked{,.so} real
+      record -F 199 --phase fuse/marked:work -- sh -c 'fuse/marked work 500' 2>record.log
+      grep -c 'marked is not on a local file system' record.log)"),
+            "1\n");
+  EXPECT_EQ(phase("work")["estimated"], 1);
+  EXPECT_EQ(summary()["partial_runs_by_reason.no_gate"], 1);
+}
+
 TEST_F(GuestHungFiles, TheServiceGoesOnRecoversAndExits) {
   recording_ = "state";
   const std::string warnings = run_with_fuse(R"(

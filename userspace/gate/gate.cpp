@@ -79,7 +79,9 @@ class Gate {
     next_tick_ = now() + (files_.release_one_idle() ? Nanos() : kTickInterval);
     std::erase_if(readers_, [](const auto& entry) { return now() - entry.second > kOpenTime; });
     if (now() >= next_sweep_) {
-      next_sweep_ = now() + kSweepInterval;
+      // The first sweeps come sooner. A gate that was killed may still be exiting, and until its
+      // definitions can be removed they keep their mounts busy.
+      next_sweep_ = now() + std::min(kSweepInterval, (now() - started_at_) / 4);
       attachments_.forget_vanished();
       files_.remove_unused_definitions();
     }
@@ -246,6 +248,7 @@ class Gate {
   // When each process last opened each file as data.
   std::map<std::pair<FileKey, ProcessKey>, Nanos> readers_;
   uint64_t lineage_lost_ = 0;
+  Nanos started_at_ = now();
   Nanos next_tick_{};
   Nanos next_sweep_{};
 };

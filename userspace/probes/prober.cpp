@@ -351,6 +351,8 @@ void Prober::tend() {
         "the process that places probes was killed, or stopped for too long, and has been started "
         "again; runs in between have estimated phases");
     files_.disarm_all();
+    // Any request starts the new gate, which removes what the old one left in tracefs.
+    gate_.ask({.kind = GateMessage::Kind::kForget});
     // Files in containers are armed when they are next seen to run.
     for (const std::string& path : files_.unarmed_paths()) {
       consider_path(path, options_.allocations);
