@@ -1,7 +1,7 @@
-#include "exporters/encoding/json_text.h"
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
+
+#include "exporters/encoding/json_text.h"
 
 namespace phaseprof {
 

@@ -14,11 +14,19 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
 TIDY = "clang-tidy-16"
-BPF_FLAGS = ["-target", "bpf", "-D__TARGET_ARCH_x86", "-isystem", "vmlinux/x86_64"]
-FIXTURE_FLAGS = ["-include", "userspace/instrument/phaseprof.h"]
+BPF_FLAGS = ("-target", "bpf", "-D__TARGET_ARCH_x86", "-isystem", "vmlinux/x86_64")
+FIXTURE_FLAGS = ("-include", "userspace/instrument/phaseprof.h")
+# A unity file includes sources, and may lie where no .clang-tidy is found.
+UNITY_OPTIONS = ("--config-file=.clang-tidy", "--checks=-bugprone-suspicious-include")
+
+
+class Unit(NamedTuple):
+    path: str
+    flags: tuple[str, ...]
 
 
 def output_of(command: list[str]) -> str:
@@ -32,24 +40,27 @@ def sources_in(unit: Path) -> list[str]:
     return re.findall(r'#include "(.*)"', unit.read_text())
 
 
-def flags_by_file(build: Path) -> dict[str, list[str]]:
-    flags = {}
+def units_by_file(build: Path) -> dict[str, Unit]:
+    """Most of clang-tidy's time goes to headers, so it checks the same units as are compiled."""
+    units = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
+        unit = Unit(os.path.relpath(entry["file"], ROOT), tuple(words[1:words.index("-o")]))
         for source in sources_in(Path(entry["file"])):
-            flags[os.path.relpath(source, ROOT)] = words[1:words.index("-o")]
-    return flags
+            units[os.path.relpath(source, ROOT)] = unit
+    return units
 
 
 @cache
 def digest_of(path: str) -> bytes:
-    return hashlib.sha256((ROOT / path).read_bytes()).digest()
+    return hashlib.sha256((ROOT / path).read_bytes().replace(bytes(ROOT), b"")).digest()
 
 
-def key_of(source: str, flags: list[str], version: str) -> str:
+def key_of(source: str, flags: tuple[str, ...], version: str) -> str:
     included = output_of(["clang-16", "-M", "-w", *flags, source]).replace("\\\n", " ")
     settings = [str(folder / ".clang-tidy") for folder in Path(source).parents]
     key = hashlib.sha256((version + source + str(flags).replace(str(ROOT), "")).encode())
+    settings.append(".clang-tidy")
     for path in shlex.split(included)[1:] + [each for each in settings if (ROOT / each).exists()]:
         key.update(digest_of(path))
     return key.hexdigest()
@@ -58,25 +69,30 @@ def key_of(source: str, flags: list[str], version: str) -> str:
 def main() -> int:
     build, passes = Path(sys.argv[1]), Path(sys.argv[2])
     passes.mkdir(parents=True, exist_ok=True)
-    known_flags = flags_by_file(build)
+    known_units = units_by_file(build)
     version = output_of([TIDY, "--version"]).strip().splitlines()[0]
 
-    def passes_lint(source: str) -> bool:
-        flags = known_flags.get(source, BPF_FLAGS if source.startswith("bpf/") else FIXTURE_FLAGS)
+    def unit_of(source: str) -> Unit:
+        flags = BPF_FLAGS if source.startswith("bpf/") else FIXTURE_FLAGS
+        return known_units.get(source, Unit(source, flags))
+
+    def passes_lint(unit: Unit) -> bool:
+        source, flags = unit
         stamp = passes / key_of(source, flags, version)
         if not stamp.exists():
-            result = subprocess.run([TIDY, "--quiet", source, "--", *flags], cwd=ROOT, text=True,
-                                    capture_output=True)
+            options = UNITY_OPTIONS if Path(source).parent.name == "Unity" else ()
+            result = subprocess.run([TIDY, "--quiet", *options, source, "--", *flags], cwd=ROOT,
+                                    text=True, capture_output=True)
             if result.returncode != 0:
                 print(result.stdout or result.stderr, flush=True)
                 return False
         stamp.touch()
         return True
 
-    sources = [file for file in sys.argv[3:] if not file.endswith(".h")]
+    units = sorted({unit_of(file) for file in sys.argv[3:] if not file.endswith(".h")})
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        failures = list(pool.map(passes_lint, sources)).count(False)
-    print(f"clang-tidy: {failures} of {len(sources)} files have warnings")
+        failures = list(pool.map(passes_lint, units)).count(False)
+    print(f"clang-tidy: {failures} of {len(units)} units have warnings")
     return 1 if failures else 0
 
 

@@ -126,7 +126,7 @@ struct ProbeGroup {
   ContentStamp contents;      // Of the file, when it was planned.
 };
 
-// Why some hits of a run were not seen. docs/phases.md explains each.
+// Why some hits of a run were not seen. docs/probes.md explains each.
 enum class MissReason : uint8_t {
   kAttachedLate,
   kFileChanged,
