@@ -8,7 +8,7 @@
 #define SCANNED_WORDS 8
 #define EACH_BYTE 0x0101010101010101ULL
 
-// The loops keep their state here, where the verifier does not follow it.
+// The loops keep their state in this map, whose values the verifier does not track.
 struct command_scratch {
   struct pp_command command;
   char text[PP_DIRECTORY_BYTES + PP_ARGUMENT_BYTES + SCANNED_WORDS * sizeof(__u64)];
@@ -67,7 +67,8 @@ static long add_component(void) {
   return 0;
 }
 
-// Stale bytes past the end can only raise a false alarm.
+// Looks for '@', which may start a response file's name. Stale bytes past the end can only cause a
+// harmless false positive.
 static long look_for_at_sign(__u32 index) {
   struct command_scratch* scratch = find_command_scratch();
   __u64 at = (__u64)index * SCANNED_WORDS * sizeof(__u64);

@@ -1,5 +1,5 @@
-// Picks the configured variables out of a new program's environment. No other leaves the kernel,
-// and a process that lives for a millisecond has its own.
+// Picks the configured variables out of a new program's environment. Doing it in BPF means that no
+// other variable leaves the kernel, and that it works even for a process that lives a millisecond.
 #pragma once
 
 #include "state.bpf.h"

@@ -3,8 +3,9 @@
 
 #include "state.bpf.h"
 
-// Userspace lets go of idle files, so one that stays in use is announced again this often.
-// It puts that off for a file that it means to keep, by setting its last sighting in the future.
+// Userspace closes idle files, so a file that stays in use is announced again this often. For a
+// file that it means to keep open, userspace postpones that by setting its last sighting in the
+// future.
 #define SIGHTING_INTERVAL_NS 1000000000ULL
 
 // The change time was renamed in Linux 6.6 (13bc24457850) and split in 6.11 (3aa63a569c64).
@@ -19,7 +20,7 @@ struct inode___split {
 
 static __always_inline __u64 change_time(struct inode* inode) {
   const __u64 second = 1000000000;
-  // From 6.13 the top bit of the nanoseconds says that somebody has looked at the time.
+  // From Linux 6.13, the top bit of the nanoseconds is a flag that the timestamp has been queried.
   const __u32 nanosecond_mask = 0x3fffffff;
   struct inode___renamed* renamed = (void*)inode;
   struct inode___split* split = (void*)inode;

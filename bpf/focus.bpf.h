@@ -1,5 +1,6 @@
-// Which threads may be inside the one phase that is being sampled. It errs towards "inside":
-// userspace, which knows the phases exactly, drops the rest.
+// With `--scope`, only one phase is sampled. This tracks which threads may be inside it ("in
+// focus"). When in doubt it says inside, and userspace, which knows the phases exactly, drops the
+// extra samples.
 #pragma once
 
 #include "state.bpf.h"

@@ -158,8 +158,8 @@ int inspect_thread(struct pp_inspection* result) {
   return 0;
 }
 
-// The gate reports through the ring of events, so that its news is in order with forks and execs,
-// and does not wait for phaseprof's main process.
+// The gate reports through the event ring, so that its reports are ordered with forks and execs,
+// and it never waits for phaseprof's main process.
 SEC("syscall")
 int report_probing(struct pp_probing* report) {
   control.gate_task = bpf_get_current_task();

@@ -53,7 +53,8 @@ int BPF_PROG(on_exec, struct task_struct* task) {
   return 0;
 }
 
-// The thread is about to leave its process's list, where process_usage() would have found it.
+// The thread is about to leave its process's thread list, so process_usage() will no longer find
+// it. Its usage must be added to the process now.
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct* task) {
   // Probes end with the gate. This is reported here because phaseprof may be stopped just then.
@@ -89,7 +90,8 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct tas
   return 0;
 }
 
-// Adopting here, not at its first sample, puts a process in view before it can exec.
+// Start tracking a process when it joins the cgroup, and not at its first sample, so that its next
+// exec is seen.
 SEC("tp_btf/cgroup_attach_task")
 int BPF_PROG(on_cgroup_move, struct cgroup* group, const char* path, struct task_struct* task) {
   if (is_member(task)) {

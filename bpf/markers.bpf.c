@@ -1,4 +1,5 @@
-// Reports each hit of a marker with the counters of that moment. Userspace makes phases of them.
+// Reports each uprobe hit on a marker, with the usage counters at that moment. Userspace turns the
+// hits into phases.
 #include "focus.bpf.h"
 #include "sites.bpf.h"
 #include "usage.bpf.h"
@@ -6,8 +7,9 @@
 
 static const struct watched_frames no_frames = {};
 
-// A marked call is over, however it left, once the stack pointer is above its return address or
-// that address has been overwritten. Returns the outermost such call's frame, and forgets it.
+// A marked call has ended, whether by return, throw or longjmp, once the stack pointer is above its
+// return address or that address has been overwritten. Forgets all such calls, and returns the
+// outermost one's frame.
 __noinline __u64 forget_gone_frames(__u64 task, __u64 sp) {
   struct watched_frames* frames = bpf_map_lookup_elem(&watched, &task);
   if (frames == NULL) {
@@ -44,7 +46,7 @@ __noinline int watch_frame(__u64 task, __u64 sp, __u64 return_address) {
   return 0;
 }
 
-// The program is sleepable so that it can wait for a name whose page was never touched.
+// The program is sleepable so that it can fault in a name whose page was never touched.
 static __always_inline void read_name(char* name, const struct pp_site* site,
                                       const __u64* registers) {
   const char* text = (void*)registers[site->name_register & 15];

@@ -1,4 +1,4 @@
-// Catches peaks of resident memory that are gone again before anybody asks.
+// Tracks peaks of resident memory, which may come and go between two samples.
 #include "usage.bpf.h"
 
 #define LEAST_RESIZE_BYTES (4ULL << 20)

@@ -34,7 +34,7 @@ enum pp_target {
   PP_TARGET_HOST,
 };
 
-// An environment variable to report: its name with the equals sign, and the bytes that those take.
+// An environment variable to report. `name` includes the equals sign, and `mask` selects its bytes.
 struct pp_variable {
   __u64 name[PP_VARIABLE_NAME_WORDS];
   __u64 mask[PP_VARIABLE_NAME_WORDS];
@@ -82,10 +82,10 @@ PP_ASSERT_SIZE(pp_counters, 64);
 enum pp_kind {
   PP_SAMPLE,
   PP_FORK,
-  PP_ADOPT,  // A process that was already running came into view.
+  PP_ADOPT,  // A process that was already running is now being tracked.
   PP_EXEC,
   PP_EXIT,
-  PP_RELEASE,     // A process went out of view while still running.
+  PP_RELEASE,     // A process is no longer tracked, though it is still running.
   PP_THREAD_END,  // Only for threads that have hit a marker or been sampled.
   PP_MARKER,
   PP_PROGRESS,     // What a running process has used so far.
@@ -101,13 +101,13 @@ struct pp_header {
   __u32 kind;
   __u32 cpu;
   __u64 time;
-  __u64 process;  // Made of pid and start time, so it is never reused.
+  __u64 process;  // Made from the pid and the start time, so it is never reused.
   __u32 pid;
   __u32 tid;
 };
 PP_ASSERT_SIZE(pp_header, 32);
 
-// Running totals of a thread or a process since it came into view.
+// Running totals of a thread or a process since tracking began.
 struct pp_usage {
   __u64 cpu_ns;
   __u64 runqueue_ns;
@@ -195,7 +195,7 @@ struct pp_end {
   struct pp_header header;
   struct pp_usage usage;
   struct pp_memory memory;
-  __u64 blocked_ns;  // The whole process's, on I/O.
+  __u64 blocked_ns;  // The time that the whole process was blocked on I/O.
   __u32 wait_status;
   __u16 oom_killed;
   __u16 cause;  // PP_EXIT, PP_EXEC or PP_RELEASE.
@@ -287,7 +287,8 @@ enum pp_allocator {
   PP_GO_COLLECTED,
 };
 
-// One probed instruction. Its key is the attachment's cookie above the address's page offset.
+// One probed instruction. Its map key is the attach cookie times the page size, plus the
+// instruction's offset within its page.
 struct pp_site {
   __u64 hits;
   __u64 lost;
@@ -309,7 +310,7 @@ struct pp_marker {
   struct pp_usage thread;
   struct pp_usage process;  // Only with PP_SITE_PROCESS_USAGE.
   struct pp_memory memory;
-  __u64 frame;  // The stack pointer; for Go, less the top of the goroutine's stack.
+  __u64 frame;  // The stack pointer. For Go, it is relative to the top of the goroutine's stack.
   __u64 return_address;
   __u64 gone_frame;  // Frames at or below this one have been left; 0 if none.
   __u64 goroutine;
@@ -322,7 +323,7 @@ PP_ASSERT_SIZE(pp_marker, 304);
 enum pp_probing_change {
   PP_ATTACHED,       // Before the process mapped the file, so no hit is missed.
   PP_ATTACHED_LATE,  // While it was already running the file.
-  PP_DETACHED,       // Or not attached after all.
+  PP_DETACHED,       // The probes were removed, or could not be attached.
   PP_ALL_DETACHED,   // A gate has started or ended, so no process has any probes.
 };
 
@@ -346,8 +347,9 @@ PP_ASSERT_SIZE(pp_lineage, 24);
 
 // The gate's question about a file and a thread, and the answer.
 struct pp_inspection {
-  __u32 file;              // A descriptor of the gate's.
-  __u32 thread_directory;  // Another, of /proc/TID. Without one, only the file is inspected.
+  __u32 file;  // One of the gate's descriptors.
+  // The gate's descriptor of /proc/TID. Without one, only the file is inspected.
+  __u32 thread_directory;
 
   __u64 lineage_lost;  // How many pp_lineage records have found no room so far.
   __u64 process;       // 0 if the thread has gone.
@@ -360,7 +362,8 @@ struct pp_inspection {
   __u32 is_in_exec;
   __u32 is_traced;
   __u32 is_in_target;
-  __u32 has_file_open;  // The thread or its vfork_parent has. Set only if it is in the target.
+  // The thread or its vfork_parent has the file open. Set only if the thread is in the target.
+  __u32 has_file_open;
   __u32 unused;
 };
 PP_ASSERT_SIZE(pp_inspection, 72);

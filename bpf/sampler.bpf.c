@@ -21,7 +21,8 @@
 #define ANY_MAPPING_NS 8000000
 #define SAME_MAPPING_NS 250000000
 
-// Only this program uses it: a timer sample can interrupt any other on the same CPU.
+// Scratch space for this program alone, because a timer sample can interrupt any other BPF program
+// on the same CPU.
 struct scratch {
   struct pp_sample sample;
   __u64 kernel_frames[PP_MAX_KERNEL_FRAMES];
@@ -79,7 +80,8 @@ static long sight_mapping(struct task_struct* task, struct vm_area_struct* mappi
   return 0;
 }
 
-// A library that a short process loaded may be deleted before its mapping record is read.
+// Announces the library that the sample is in, so that userspace opens it now. A short-lived
+// process's library may be deleted before its mapping record is read.
 static __always_inline void sight_library(struct task_struct* task, struct thread_state* thread,
                                           const struct pp_sample* sample) {
   __u64 pc = sample->registers[REGISTER_PROGRAM_COUNTER];

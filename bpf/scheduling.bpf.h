@@ -17,7 +17,8 @@ static __always_inline void end_busy_interval(struct thread_state* thread, __u64
   }
 }
 
-// So that a thread that never leaves its CPU is heard of in the window in which it runs.
+// Splits a long interval, so that a thread that never leaves its CPU is still reported in each of
+// the service's windows.
 static __always_inline void cut_long_busy_interval(struct thread_state* thread) {
   __u64 now = bpf_ktime_get_ns();
   if (now - thread->busy_since > LONGEST_BUSY_INTERVAL_NS) {
@@ -26,7 +27,8 @@ static __always_inline void cut_long_busy_interval(struct thread_state* thread) 
   }
 }
 
-// A parent in vfork also sleeps uninterruptibly, but can be killed, which is another state.
+// Only plain TASK_UNINTERRUPTIBLE and iowait count as blocked on I/O. A parent waiting in vfork
+// sleeps in TASK_KILLABLE, and so is not counted.
 static __always_inline void switch_out(struct task_struct* task, struct thread_state* thread,
                                        bool preempted, __u64 now) {
   thread->on_cpu_since = 0;
@@ -48,8 +50,8 @@ static __always_inline void switch_in(struct task_struct* task, struct thread_st
   }
 }
 
-// The wait for a CPU after the I/O is in the kernel's account only once the switch is over, so it
-// is taken off at the thread's next switch.
+// The blocked time includes the wait for a CPU after the I/O finished. The kernel accounts that
+// wait only after the switch, so it is subtracted at the thread's next switch.
 static __always_inline void settle_blocked_time(struct task_struct* task,
                                                 struct thread_state* thread) {
   __u64 run_delay = task->sched_info.run_delay;

@@ -31,8 +31,8 @@ struct thread_state {
   struct sighted_mapping sighted[SIGHTED_MAPPINGS];  // The latest first.
   __u64 focus_frame;
   __u64 focus_scopes;
-  struct pp_usage base;     // The kernel's totals when the thread came into view.
-  struct pp_usage settled;  // The part of its usage that its process already holds.
+  struct pp_usage base;     // The kernel's totals when tracking of the thread began.
+  struct pp_usage settled;  // The part of its usage that has been added to its process.
   __u64 alloc_bytes;
   __u64 allocs;
   __u64 allocator_frame;  // The allocator call in progress: its stack pointer, or 0.
@@ -139,7 +139,8 @@ static __always_inline struct process_state* find_process(const struct thread_st
   return bpf_map_lookup_elem(&processes, &key);
 }
 
-// A running process may be adopted from another CPU, and nothing may come before its start record.
+// Returns the process only once its start record has been emitted. Another CPU may be in the middle
+// of adopting it, and no record may come before that one.
 static __always_inline struct process_state* find_announced(const struct thread_state* thread) {
   struct process_state* process = thread != NULL ? find_process(thread) : NULL;
   return process != NULL && process->is_announced ? process : NULL;

@@ -10,7 +10,8 @@
 #define SIGNAL_GROUP_EXIT 4
 #define PF_EXITING 0x4
 
-// Global functions take numbers only, and a cast does not make the verifier forget a pointer.
+// Returns a task's address as a plain number. Global BPF functions take only numbers, and a cast
+// does not stop the verifier from treating the value as a pointer.
 static __always_inline __u64 address_of(struct task_struct* task) {
   __u64 address;
   bpf_probe_read_kernel(&address, sizeof(address), &task);
@@ -61,7 +62,8 @@ static __always_inline __u64 process_key(struct task_struct* task) {
   return (KERNEL_READ(task, group_leader, start_time) << 22) | KERNEL_READ(task, tgid);
 }
 
-// With CLONE_PARENT the process that forks is not the child's parent, but it lends the mappings.
+// With CLONE_PARENT, the process that forks is not the child's parent. It is reported as the parent
+// anyway, because the child's mappings are copied from it.
 static __always_inline struct task_struct* parent_of(struct task_struct* task, __u32 kind) {
   return kind == PP_FORK ? (void*)bpf_get_current_task() : KERNEL_READ(task, real_parent);
 }

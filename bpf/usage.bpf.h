@@ -58,8 +58,8 @@ static __always_inline void read_kernel_usage(struct pp_usage* out, struct task_
   apply(alloc_bytes);           \
   apply(allocs)
 
-// A thread that is adopted just as it leaves its CPU looks as if it were running, and no switch
-// comes to correct that while it sleeps. So the kernel is asked too.
+// A thread that is adopted just as it leaves its CPU appears to be running, and no switch corrects
+// that while it sleeps. So the kernel's own on_cpu flag is checked too.
 static __always_inline bool is_on_cpu(struct task_struct* task, const struct thread_state* thread) {
   return thread->on_cpu_since != 0 && KERNEL_READ(task, on_cpu) != 0;
 }
@@ -119,7 +119,8 @@ static long add_next_thread(__u32 index, struct thread_walk* walk) {
   return 0;
 }
 
-// Summing at the rare moment of a mark keeps all per-process work out of the context switch.
+// Sums the threads' usage on demand. Marks are rare, so this is cheaper than updating a per-process
+// total at every context switch.
 static __always_inline void process_usage(struct pp_usage* out, struct task_struct* task,
                                           const struct process_state* process) {
   struct signal_struct* signal = KERNEL_READ(task, signal);

@@ -3,21 +3,22 @@
 namespace phaseprof {
 namespace {
 
-// Kept for the series that take the overflow.
+// Reserved for the `other` series, which receive the overflow.
 constexpr size_t kReservedSeries = 150;
-// Owners and phase names are unbounded too. Past these shares of the room, a build tool's new
-// series give up first the one and then the other, so that the tool's own name is the last to go.
+// Owners and phase names are unbounded too. Past the first share of the limit, a build tool's new
+// series lose their owner labels. Past the second they also lose their phase, so the tool's own
+// name is the last to go.
 constexpr double kShareWithOwners = 0.85;
 constexpr double kShareWithPhases = 0.95;
-// The series that a tool with no phases comes to have. Its first series is charged for them all, so
-// that a tool never has its CPU under its own name and its runs under `other`.
+// How many series a tool with no phases ends up with. Its first series is charged for all of them,
+// so that a tool never has its CPU time under its own name and its runs under `other`.
 constexpr size_t kSeriesOfOneTool = 40;
 
 size_t cost_of(size_t series) {
   return series == 0 ? 0 : std::max(series, kSeriesOfOneTool);
 }
 
-// Categories and outcomes are few, and ours.
+// Keeps the category and outcome labels, whose few values are fixed by phaseprof.
 prometheus::Labels overflow_labels(const prometheus::Labels& labels) {
   prometheus::Labels others;
   for (const auto& [name, value] : labels) {

@@ -14,9 +14,10 @@
 
 namespace phaseprof {
 
-// The series whose labels come from profiled programs, and so have no natural bound. When there is
-// no room for a new one, its update goes to a series with `other` in its labels, so totals stay
-// right. The ranking says how much room each tool has. One thread at a time may use it.
+// Limits the number of series whose labels come from profiled programs, and so have no natural
+// bound. When there is no room for a new series, its update goes to a series with `other` in its
+// labels, so totals stay right. ToolRanking says how much room each tool has. It is not
+// thread-safe.
 class CappedSeries {
  public:
   using Labels = prometheus::Labels;
@@ -34,21 +35,22 @@ class CappedSeries {
   prometheus::Histogram& histogram(Family<prometheus::Histogram>& family, const Labels& labels,
                                    const std::vector<double>& buckets);
 
-  // So that tools and owners of long ago leave room for today's.
+  // Removes idle series, so that tools and owners that are no longer in use make room for new ones.
   void remove_unused_since(Nanos time);
 
  private:
   struct Entry {
     void* metric = nullptr;
     size_t series = 0;
-    std::optional<Labels> account;  // Set if it counts against a ration.
+    // The tool and owner labels that it is charged to, if its tool is rationed.
+    std::optional<Labels> account;
     Nanos last_used{};
     std::function<void()> remove;
   };
   using Key = std::pair<const void*, Labels>;  // A family, and the labels within it.
 
-  // Replaces as few of the key's labels by `other` as it must, for the series to exist or to fit.
-  // If the series counts against a ration, this returns its account: its tool and owner labels.
+  // Replaces as few of the key's labels with `other` as needed for the series to exist already or
+  // to fit. If the series is rationed, returns its account: its tool and owner labels.
   std::optional<Labels> fit(Key& key, size_t series);
   Labels account_of(Labels labels) const;
   size_t series_of(const Labels& account) const;
@@ -63,8 +65,8 @@ class CappedSeries {
   Labels other_owner_;
   size_t cap_ = 0;
   size_t size_ = 0;
-  absl::flat_hash_map<Labels, size_t> accounts_;  // How many series each has.
-  size_t rationed_size_ = 0;                      // What they cost together.
+  absl::flat_hash_map<Labels, size_t> accounts_;  // The number of series in each account.
+  size_t rationed_size_ = 0;                      // The total charge of all accounts.
   uint64_t overflows_ = 0;
 };
 

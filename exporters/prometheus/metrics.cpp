@@ -47,7 +47,7 @@ std::string label_value(std::string_view words) {
   return value;
 }
 
-// Null if the process ran something else after it.
+// `process` is null if the program was replaced by another exec.
 std::string outcome_of(const ProcessRow* process) {
   if (process == nullptr) {
     return "replaced";
@@ -127,7 +127,8 @@ Metrics::Metrics(const std::string& version, const std::string& kernel,
           gauge("target_present",
                 "1 if the followed cgroup exists or the whole host is followed, else 0.")) {
   gauge("build_info", "Always 1.", {{"version", version}, {"kernel", kernel}}).Set(1);
-  // A counter that first appears at 1 shows no increase.
+  // Create these series at 0, because Prometheus sees no increase in a counter that first appears
+  // at 1.
   for (const std::string_view reason : kMissReasonNames) {
     phases_missed_.Add({{"reason", std::string(reason)}});
   }
@@ -292,7 +293,8 @@ void Metrics::count_reload(bool is_applied) {
 }
 
 std::string Metrics::scrape(const Health& health) {
-  // One at a time, too, so that many scrapers do not each hold a copy of everything.
+  // The lock also serializes scrapes, so that many scrapers do not each hold a copy of all the
+  // metrics.
   const std::scoped_lock lock(health_mutex_);
   raise_to(own_cpu_, to_seconds(health.cpu));
   memory_.Set(static_cast<double>(health.memory_bytes));

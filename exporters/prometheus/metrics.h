@@ -11,7 +11,7 @@
 
 namespace phaseprof {
 
-// What the service says of itself when it is scraped.
+// The service's own state at the time of a scrape.
 struct Health {
   Nanos cpu{};
   size_t memory_bytes = 0;
@@ -29,7 +29,8 @@ enum class WindowOutcome : uint8_t {
 // Why the service replaced its pipeline, when no reload asked for it.
 enum class RestartReason : uint8_t { kFailure, kRenewal };
 
-// The service's metrics. One thread at a time may call begin_run() and observe(); any, the rest.
+// The service's metrics. Only one thread at a time may call begin_run() and observe(). Any thread
+// may call the other methods.
 class Metrics {
  public:
   Metrics(const std::string& version, const std::string& kernel,

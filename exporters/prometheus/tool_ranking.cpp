@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A tool has a rank once it has either that many runs or that much CPU time.
+// A tool reaches a rank once it has either that many runs or that much CPU time.
 struct Rank {
   double runs;
   double cpu_seconds;
@@ -65,7 +65,8 @@ void ToolRanking::observe(const Batch& batch, Nanos time) {
   }
 }
 
-// Names that have hardly been used since are forgotten, which bounds the table.
+// Halves every tool's use, and forgets the tools that are left with hardly any, which bounds the
+// table.
 void ToolRanking::halve() {
   for (auto& [name, use] : uses_) {
     use.runs /= 2;

@@ -10,7 +10,8 @@
 namespace phaseprof {
 namespace {
 
-// As Go's linker makes it. To benchstat a '/' starts a key, and a '-' the number of processors.
+// Forms the name as Go's linker does. It must have no '/', which benchstat reads as the start of a
+// key, and no '-', which starts the number of processors.
 std::string benchmark_name(std::string_view phase) {
   std::string name = "Benchmark";
   bool starts_word = true;

@@ -5,7 +5,7 @@
 
 namespace phaseprof {
 
-// The text of Go's benchmarks, which benchstat reads: a line for each instance of a phase.
+// Writes Go's benchmark format, which benchstat reads, with a line for each instance of a phase.
 void write_benchmark_text(const Selection& selection, Sink& out);
 
 }  // namespace phaseprof

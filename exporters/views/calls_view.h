@@ -7,13 +7,14 @@ namespace phaseprof {
 
 struct CallsOptions {
   CallTreeOptions tree;
-  std::vector<std::string> metrics;  // If none, those that were asked for when recording.
+  std::vector<std::string> metrics;  // If empty, the metrics that were asked for when recording.
   size_t label_width = 120;
   size_t limit = SIZE_MAX;
 };
 
-// Each throws if there are no calls, or a metric was not measured.
-// As text it is a table for each metric; else a row for each path, with all its metrics.
+// These functions throw if there are no calls, or if a metric was not measured. As text,
+// write_calls() prints a table for each metric. Other formats have a row for each path, with all
+// its metrics.
 void write_calls(const Selection& selection, const CallsOptions& options, TableFormat format,
                  Sink& out);
 // Each path's own share of the first metric, in nanoseconds or bytes.

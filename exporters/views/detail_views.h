@@ -1,4 +1,4 @@
-// The views of a close look. Their keys are a promise to people's scripts.
+// The views of scopes, annotated code and utilization. Users' scripts rely on their JSON keys.
 #pragma once
 
 #include "analysis/stacks/annotation.h"

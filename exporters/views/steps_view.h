@@ -7,7 +7,7 @@
 
 namespace phaseprof {
 
-// The first is the usual one. The greatest come first, but for the last two.
+// The first order is the default. `start` and `name` sort ascending, and the others descending.
 inline constexpr std::array<std::string_view, 6> kStepOrders = {"wall", "cpu",   "memory",
                                                                 "wait", "start", "name"};
 

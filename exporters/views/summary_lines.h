@@ -16,7 +16,7 @@ struct SummaryLine {
   std::string text;
 };
 
-// To fit `max_lines` it gives up slow steps first, and then warnings.
+// To fit in `max_lines`, it drops the slowest steps' lines first, and then warnings.
 std::vector<SummaryLine> summary_lines(const Summary& summary, size_t max_lines);
 
 }  // namespace phaseprof

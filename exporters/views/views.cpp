@@ -16,7 +16,7 @@ Cell percent_of(Measure part, Measure whole) {
              : Cell();
 }
 
-// The counters that only a script wants, and the allocations if there are any.
+// Adds the counters that appear only in JSON and CSV, and the allocations if there are any.
 void add_counters(Fields& fields, const Measures& used, bool has_allocations) {
   fields.insert(fields.end(),
                 {{{"page_faults"}, cell_of(used.page_faults)},

@@ -1,4 +1,4 @@
-// The views of `report` that are tables. Their keys are a promise to people's scripts.
+// The views of `report` that are tables. Users' scripts rely on their JSON keys.
 #pragma once
 
 #include "analysis/stacks/function_totals.h"

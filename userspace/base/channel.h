@@ -8,11 +8,12 @@
 
 namespace phaseprof {
 
-// Hands items from any threads to one. Whoever pushes is responsible for bounding them.
+// A queue from any number of threads to one consumer. It has no limit, so producers must bound what
+// they push.
 template <typename Item>
 class Channel {
  public:
-  // For consumers that batch: the item waits for the consumer's next timeout.
+  // Adds an item without waking the consumer, which gets it at its next timeout.
   void push_quietly(Item item) {
     const Lock lock(mutex_);
     items_.push_back(std::move(item));
@@ -35,8 +36,8 @@ class Channel {
     changed_.notify_one();
   }
 
-  // Replaces `into` by all that has come, after a push(), the timeout or close(). Returns false
-  // once the channel is closed and empty.
+  // Waits for a push(), the timeout or close(), and then replaces `into` with all the queued items.
+  // Returns false once the channel is closed and empty.
   bool take(std::vector<Item>& into, Nanos timeout) {
     into.clear();
     const Lock lock(mutex_);

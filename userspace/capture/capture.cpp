@@ -38,7 +38,8 @@ Capture::Capture(Programs& programs, Nanos period, Nanos upkeep_interval)
   watch(programs.sample_ring());
   watch(programs.event_ring());
   watch(programs.busy_ring());
-  // Mapping records must flow before any process is adopted, or some would fall between.
+  // Start the mapping records before adopting any process, or a mapping made in between would be
+  // missed.
   cover_online_cpus();
   programs_.follow();
 }
@@ -69,8 +70,8 @@ bool Capture::cover_online_cpus() {
   return started;
 }
 
-// Keeps periodic work from locking step with the timers. Setting a period restarts the timer, which
-// loses half a sample on average, so the rate is raised by as much.
+// Varies the period slightly, so that periodic work cannot stay in step with the timers. Setting a
+// period restarts the timer, which loses half a sample on average, so the rate is raised to match.
 void Capture::vary_period() {
   next_variation_ = now() + variation_interval_;
   std::uniform_real_distribution<double> variation(1 - kRateVariation, 1 + kRateVariation);
@@ -106,7 +107,7 @@ void Capture::collect_mappings(CpuTimer& timer, int64_t& room) {
   });
 }
 
-// Threads that follow one another on a CPU make one interval.
+// Merges the intervals of threads that run back to back on one CPU.
 void Capture::collect_busy(Nanos until, int64_t& room, int64_t reserve) {
   BusyEvent busy;
   std::map<uint64_t, size_t> latest;
@@ -142,7 +143,8 @@ void Capture::keep_online(CpuMask& cpus) const {
   std::ranges::transform(cpus, online, cpus.begin(), std::bit_and());
 }
 
-// Each source is read after those that depend on it: a sample's exec and mappings came before it.
+// A sample needs the exec and mapping records that came before it. So samples are read first, and
+// anything that they depend on is then already in the sources that are read later.
 void Capture::collect(Nanos until, int64_t& room, int64_t reserve) {
   const Ring::Reader reader = [&](std::span<const uint8_t> record) {
     std::unique_ptr<Event> event = decode_bpf_record(record, room > 0);
@@ -165,7 +167,8 @@ void Capture::collect(Nanos until, int64_t& room, int64_t reserve) {
   samples_.consume(reader);
   events_.consume(reader);
   collect_busy(until, room, reserve);
-  // Left alone, these buffers overflow and say so, which is the one safe way to drop a mapping.
+  // When out of room, leave these buffers unread. They then overflow and report the loss, so the
+  // mappings are read again from /proc. Silently dropping a record would give wrong stacks.
   if (room >= -reserve) {
     for (const auto& [cpu, timer] : timers_) {
       collect_mappings(*timer, room);

@@ -28,19 +28,19 @@ class Capture {
   // in `upkeep_interval`, which interrupts every CPU.
   Capture(Programs& programs, Nanos period, Nanos upkeep_interval = std::chrono::seconds(1));
 
-  // Returns when a source is filling, on wake(), or after `timeout`.
+  // Returns when a ring buffer is filling up, on wake(), or after `timeout`.
   void wait(Nanos timeout);
   void wake() const { wakeup_.signal(); }
 
-  // Gives all that is sure to have come before `reading`, a time that has passed.
-  // `room` is how many more bytes may be held, by bytes_of(), and is updated. Below zero samples
-  // lose their stacks; below `-reserve` events are dropped.
+  // Returns the events that certainly happened before `reading`, a time in the past. `room` is the
+  // number of bytes, as bytes_of() counts them, that may still be queued, and it is updated. Once
+  // it is below zero, samples lose their stacks. Below `-reserve`, events are dropped.
   Events drain(Nanos reading, int64_t& room, int64_t reserve);
 
   // Stops sampling and gives out all that is left.
   Events finish();
 
-  // Puts an event from elsewhere into the order.
+  // Adds an event from another source, to be returned in time order with the rest.
   void add(std::unique_ptr<Event> event, int64_t& room);
 
   CaptureLosses losses() const;

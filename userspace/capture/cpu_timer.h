@@ -38,7 +38,7 @@ class CpuTimer {
   void set_period(Nanos period) const;
   void stop() const;
 
-  // Whether its clock moves. Taking a CPU offline ends its timer for good.
+  // Whether the timer still runs. Taking a CPU offline stops its timer permanently.
   bool is_alive() const;
 
  private:

@@ -117,7 +117,8 @@ CommandEvent decode_command(ByteReader& reader) {
   const size_t first_of_tail = event.arguments.size();
   append_texts(reader.take(tail_bytes), event.arguments);
   if (first_of_tail < event.arguments.size()) {
-    // It lacks its start, and the next may be the value of a flag that is missing.
+    // The middle of the command line was cut. This argument has lost its start, and the next one
+    // may be the value of a lost flag, such as a secret.
     event.arguments[first_of_tail] = "...";
     if (first_of_tail + 1 < event.arguments.size() &&
         !event.arguments[first_of_tail + 1].starts_with('-')) {

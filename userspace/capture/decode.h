@@ -17,7 +17,7 @@ std::unique_ptr<Event> decode_bpf_record(std::span<const uint8_t> record, bool k
 std::unique_ptr<Event> decode_perf_record(std::span<const uint8_t> record);
 Sighting decode_sighting(std::span<const uint8_t> record);
 
-// What holding an event costs.
+// The approximate size of an event in memory.
 size_t bytes_of(const Event& event);
 
 }  // namespace phaseprof

@@ -75,7 +75,7 @@ class Programs {
 
   // These may be called from any thread, but name_kernel_address() from only one.
   pp_counters counters() const;
-  // That version of that file is not announced again before `time`.
+  // Stops the BPF programs from announcing this version of the file again before `time`.
   void mute(const Sighting& sighting, Nanos time) const;
   std::set<int> pids() const;
   // In order. Empty if the kernel would not list them.

@@ -12,7 +12,7 @@ namespace phaseprof {
 // The reading end of a BPF ring buffer.
 class Ring {
  public:
-  // Returns whether to go on. libbpf would not stop while producers keep up.
+  // Returns whether to continue. Without that, libbpf would never return while producers keep up.
   using Reader = std::function<bool(std::span<const uint8_t>)>;
 
   explicit Ring(int map);

@@ -9,8 +9,8 @@
 
 namespace phaseprof {
 
-// Defines uprobe events in tracefs. Any number of probes can share one event, and so one wait for
-// the kernel when they are removed; as perf events of their own, each would wait about 100 ms.
+// Defines uprobe events in tracefs. Any number of probes can share one event, and removing them
+// then waits for the kernel only once. As separate perf events, each would wait about 100 ms.
 class Tracefs {
  public:
   struct Event {
@@ -18,8 +18,8 @@ class Tracefs {
     uint64_t id = 0;  // For perf_event_open().
   };
 
-  // Uses a mount of its own if there is none. Definitions outlive a crash, so it clears stale ones.
-  // A process may have only one of these at a time.
+  // Mounts tracefs privately if it is not mounted. Definitions survive a crash, so this clears
+  // stale ones. A process may have only one Tracefs at a time.
   Tracefs();
 
   // Why uprobe_events could not be opened, given the error number.

@@ -61,7 +61,8 @@ std::string path_before_sudo() {
   return {};
 }
 
-// Anything else was chosen on purpose, as with `sudo env PATH=...`.
+// Whether this looks like sudo's secure_path. Any other PATH was chosen on purpose, as with `sudo
+// env PATH=...`.
 bool is_sudos_own(std::string_view path) {
   constexpr std::array<std::string_view, 7> kSystemDirectories = {
       "/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/snap/bin"};

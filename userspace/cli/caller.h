@@ -1,4 +1,5 @@
-// Who ran us. Under sudo that is not root, and the build should not be root's either.
+// The user who ran phaseprof. Under sudo that is not root, and the build should not run as root
+// either.
 #pragma once
 
 #include <optional>
@@ -11,7 +12,7 @@
 namespace phaseprof {
 
 struct Caller {
-  std::optional<Account> account;  // Set if it is not ours.
+  std::optional<Account> account;  // Set if it differs from the account that phaseprof runs as.
   std::vector<std::string> environment;
 
   // Empty if it is not set.
@@ -23,7 +24,8 @@ struct Caller {
 // The user who ran sudo, with that user's groups, if we are root because of it.
 std::optional<Account> sudo_account();
 
-// With that user's PATH, HOME, USER and LOGNAME put back, unless we are to stay as we are.
+// Under sudo, restores the calling user's PATH, HOME, USER and LOGNAME, unless `stay_as_we_are` is
+// set.
 Caller find_caller(bool stay_as_we_are = false);
 
 }  // namespace phaseprof

@@ -28,7 +28,8 @@ int check_executable(const std::string& path) {
   return S_ISDIR(status.st_mode) ? EISDIR : 0;
 }
 
-// Root's own capabilities come back with the exec; any that were granted to us alone do not.
+// Root regains its capabilities at the exec. For any other user, drop those that were granted to
+// phaseprof alone.
 bool shed_privileges(const Caller& caller) {
   return (!caller.account || become(*caller.account)) && (getuid() == 0 || drop_capabilities());
 }
@@ -99,7 +100,7 @@ Command::Command(std::vector<std::string> words, const Caller& caller)
     gate_.reset();
     wait_then_exec(theirs.get(), path_, std::move(words), caller);
   }
-  // Whoever started us may have had it ignored, and then no status could be waited for.
+  // If our parent left SIGCHLD ignored, the command's exit status could not be collected.
   static_cast<void>(signal(SIGCHLD, SIG_DFL));
 }
 

@@ -43,7 +43,7 @@ class Command {
   void start();
   // Its exit status as a shell gives it, if it has ended. Never waits.
   std::optional<int> status();
-  // Of it and the children that it waited for, once it has ended.
+  // The CPU time of the command and of the children that it waited for. Valid once it has ended.
   Nanos cpu_time() const { return cpu_time_; }
 
  private:

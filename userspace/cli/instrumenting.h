@@ -8,7 +8,8 @@
 
 namespace phaseprof {
 
-// Preloads libphaseprof-instrument into the command, and collects what its processes leave.
+// Preloads libphaseprof-instrument into the command, and collects the results that its processes
+// write.
 class Instrumenting {
  public:
   // Changes the caller's environment. Throws if the library is not to be found.

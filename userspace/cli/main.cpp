@@ -17,7 +17,7 @@ int run(int status) {
   return status;
 }
 
-// The program is its own helpers. Returns whether this is one.
+// Helper processes run this same program with a hidden subcommand. Returns whether this is one.
 bool serve_as_helper(std::span<char*> words) {
   const std::string_view job = words.size() > 1 ? words[1] : "";
   if (job == kSandboxCommand) {

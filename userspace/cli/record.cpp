@@ -55,7 +55,7 @@ class Session {
     }
   }
 
-  // Whatever goes wrong with us once the command has started, it is seen to its end.
+  // Even if recording fails after the command has started, this waits for the command to finish.
   int run() {
     try {
       capture();
@@ -84,7 +84,7 @@ class Session {
       writer.write(batch.rows);
     };
     const auto warn = [this](const std::string& warning) {
-      // The summary has them otherwise.
+      // In the other cases, the summary shows the warnings.
       if (arguments_.quiet || command_ == nullptr) {
         say("warning: " + warning);
       }

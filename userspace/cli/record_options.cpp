@@ -15,7 +15,8 @@ namespace {
 constexpr int kUsualFrequency = 99;
 constexpr uint64_t kScopeFrequency = 9999;
 
-// A rate that was asked for is refused if the kernel's limit is lower. Our own gives way.
+// A rate that the user asked for is refused if it is over the kernel's limit. The default rate for
+// `--scope` is lowered instead.
 int frequency_of(const RecordArguments& arguments) {
   if (arguments.frequency || arguments.scope.phase.empty()) {
     return arguments.frequency.value_or(kUsualFrequency);
@@ -71,7 +72,7 @@ MarkerSet gather_markers(const RecordArguments& record, const Caller& caller) {
   return set;
 }
 
-// Through /proc, they are the very files, wherever the process has its root.
+// Paths through /proc lead to the exact files, even if the process has another root.
 std::vector<std::string> files_of_process(int pid) {
   std::vector<std::string> paths = {fmt::format("/proc/{}/exe", pid)};
   for (const MapEvent& mapping :

@@ -19,8 +19,8 @@ using namespace std::chrono_literals;
 
 constexpr Nanos kProgressInterval = 500ms;
 constexpr Nanos kLongestWait = 1h;
-// What outlives the target is followed while it works, as mold's child does, but not for ever, as
-// a compile server would be.
+// Processes that outlive the target are followed while they keep working, as mold's child does, but
+// only up to a limit, because a compile server never exits.
 constexpr Nanos kStragglerPoll = 10ms;
 constexpr Nanos kStragglerIdleTime = 300ms;
 constexpr Nanos kStragglerLimit = 5s;
@@ -48,12 +48,12 @@ Supervisor::Supervisor(Command* command) : command_(command) {
   heard.insert(heard.end(), kEndingSignals.begin(), kEndingSignals.end());
   heard.insert(heard.end(), kStoppingSignals.begin(), kStoppingSignals.end());
   heard.insert(heard.end(), kPassedSignals.begin(), kPassedSignals.end());
-  // Under nohup a hang-up must stay ignored, which a blocked signal is not.
+  // Under nohup, SIGHUP must stay ignored. A blocked signal would be queued even so.
   if (struct sigaction action{};
       sigaction(SIGHUP, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
     std::erase(heard, SIGHUP);
   }
-  // These two become errors of a write.
+  // With SIGPIPE and SIGXFSZ blocked, the write fails with an error instead.
   signals_ = take_over_signals(heard, {SIGPIPE, SIGXFSZ});
 }
 

@@ -7,20 +7,21 @@
 
 namespace phaseprof {
 
-// Decides when a recording ends, and meanwhile stands in for the command: signals that are sent to
-// us go on to it. Those from the terminal reach it anyway, as it is in our process group.
+// Decides when a recording ends. Meanwhile it forwards the signals that are sent to phaseprof to
+// the command. Signals from the terminal reach the command anyway, as it is in our process group.
 class Supervisor {
  public:
   struct Limits {
     std::optional<Nanos> duration;
-    int pid = 0;  // A process that is not our command, whose end is the recording's.
+    int pid = 0;  // With `-p`, the process whose exit ends the recording.
     bool shows_progress = false;
   };
 
   // Takes over the signals, so it must come before any thread. `command` may be null.
   explicit Supervisor(Command* command);
 
-  // Returns when the target last did anything, or when it was told to stop.
+  // Waits for the recording to end. Returns the time of the target's last activity, or of the
+  // request to stop.
   Nanos watch(Pipeline& pipeline, const Limits& limits);
   // Returns its exit status.
   int wait_for_command();

@@ -8,8 +8,8 @@
 
 namespace phaseprof {
 
-// Opens what an O_PATH descriptor leads to, if it is a regular file. A FIFO or a device in its
-// place is never opened, and another's write lease is never waited for. This one has no deadline.
+// Opens the file that an O_PATH descriptor refers to, if it is a regular file. It never opens a
+// FIFO or a device, and never waits for another process's write lease. It has no deadline.
 Fd open_if_regular(const Fd& path_only);
 
 // The try_ functions return no value if a file system or a process did not answer in time, in which

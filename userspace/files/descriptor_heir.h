@@ -1,10 +1,10 @@
 // Lets the process exit while it still has files open on a hung file system.
 //
-// An exiting process closes its descriptors, and closing a FUSE file waits for the daemon, beyond
-// the reach of any signal. Whoever waits for us would wait for that too. But the kernel closes a
-// table of descriptors only when its last user exits. The heir is a child that shares our table and
-// outlives us. It then closes the ordinary descriptors, so that pipes reach their end and ports are
-// freed, and does the waiting for the guarded ones in our place.
+// An exiting process closes its descriptors, and closing a FUSE file waits for the FUSE daemon,
+// which no signal can interrupt. Our parent would then wait too. But the kernel closes a descriptor
+// table only when its last user exits. The heir is a child that shares our table and outlives us.
+// It closes the ordinary descriptors, so that pipes reach their end and ports are freed, and then
+// waits for the guarded ones in our place.
 #pragma once
 
 #include <sys/types.h>

@@ -8,7 +8,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A user's idle files make way for that user's new ones, and nobody else's do.
+// Limits are per user: a user's new files evict only that user's idle files.
 constexpr size_t kUsualFilesPerUser = 256;
 constexpr size_t kMaxFilesPerUser = 4096;
 // A copy of a small program survives being overwritten, and keeps no file system busy.
@@ -69,7 +69,7 @@ FileTable::HeldPtr FileTable::find_version(const FileVersion& version) {
   return nullptr;
 }
 
-// While a descriptor is held its inode cannot be reused, which is not so for a copy.
+// An open descriptor keeps its inode number from being reused, but an in-memory copy does not.
 FileTable::Found FileTable::find_mapped(const MappedFile& mapped) {
   for (const HeldPtr& held : with_inode_number(mapped.inode.number)) {
     const bool same_generation =
@@ -177,8 +177,8 @@ Fd FileTable::open_by_path(const FileVersion& version, const std::shared_ptr<con
   return identity && is_version(*identity, version, false) ? std::move(file) : Fd();
 }
 
-// Called with the lock held. Nobody unmounts the root, so a file there harms no one unless it was
-// deleted.
+// Called with the lock held. Keeping a file on the root mount open does no harm, because that is
+// never unmounted, unless the file was deleted and still takes up space.
 bool FileTable::is_harmless(const Held& held) const {
   if (held.status.st_dev != root_device_) {
     return false;
@@ -211,7 +211,7 @@ FileTable::Found FileTable::open_mapped(const Process& process, const Mapping& m
     return found;
   }
   bool has_stalled = false;
-  // The process itself is the best way to the file. Its path is the way once the process has gone.
+  // Try /proc first, which gives the exact file. Fall back to its path if the process has gone.
   for (const bool is_mapped_now : {true, false}) {
     const auto root = is_mapped_now ? nullptr : roots_.find(process.root, process.row.pid);
     std::optional<Fd> file = is_mapped_now
@@ -292,7 +292,7 @@ LookupContext FileTable::lookup_context(const Process& process) {
   return {roots_.find(process.root, process.row.pid), process.uid, process.gid, process.own_pid};
 }
 
-// Called with the lock held. A file that a mapping or a question still refers to stays.
+// Called with the lock held. A file is kept while a mapping or a pending request refers to it.
 void FileTable::release_if(const std::function<bool(const Held&)>& is_idle) {
   held_.remove_if([&](const HeldPtr& held) {
     if (held.use_count() > 1 || held->file.use_count() > 1 || !is_idle(*held)) {

@@ -26,7 +26,8 @@ class FileTable {
  public:
   FileTable();
 
-  // Holds the file for later. Returns a descriptor of it, if it could be opened.
+  // Opens the file and keeps it for later samples. Returns a descriptor of it, if it could be
+  // opened.
   Fd sight(const Sighting& sighting);
   // Whether that file will stay held for a while without another sighting. Any thread may ask.
   bool will_stay(const Sighting& sighting);
@@ -45,7 +46,8 @@ class FileTable {
   // Any thread may use it.
   StallGuard& guard() const { return roots_.guard(); }
 
-  // Lets go of files that nothing uses, as they keep file systems busy. Returns their ids.
+  // Closes the files that nothing uses, because open files keep their file systems busy. Returns
+  // their ids.
   std::vector<FileId> release_idle(Nanos time);
 
   size_t size();
@@ -66,11 +68,11 @@ class FileTable {
   };
   using HeldPtr = std::shared_ptr<Held>;
 
-  // What a search for a file came to. It has no value if the file system did not answer, and is
-  // null if the file is not to be had.
+  // The result of looking for a file. It has no value if the file system timed out, and is null if
+  // the file cannot be found.
   using Found = std::optional<HeldPtr>;
 
-  // Who came upon a file, and what the kernel said of it.
+  // The process that used a file, and the file's identity as the kernel reported it.
   struct Origin {
     Inode inode;
     std::optional<FileVersion> version;

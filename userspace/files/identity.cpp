@@ -13,7 +13,7 @@ namespace {
 
 FileIdentity identify(int descriptor) {
   FileIdentity identity;
-  // File systems write an int, though the request's number speaks of a long.
+  // File systems write an int, although the ioctl is declared with a long.
   long generation = 0;
   if (descriptor >= 0 && fstat(descriptor, &identity.status) == 0 &&
       ioctl(descriptor, FS_IOC_GETVERSION, &generation) == 0) {

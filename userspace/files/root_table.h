@@ -19,7 +19,8 @@ class RootTable {
   RootTable& operator=(const RootTable&) = delete;
   ~RootTable();
 
-  // Opens it through `pid` if it is not held. Null if that process has gone or moved on.
+  // Opens the root through `pid` if it is not open yet. Returns null if that process has exited or
+  // changed its root.
   std::shared_ptr<const Root> find(RootKey key, int pid);
 
   // Holding a root keeps its mounts busy.

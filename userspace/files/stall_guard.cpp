@@ -23,9 +23,9 @@ constexpr Nanos kHelperIdleTime = 30s;
 // The threads that wait for a helper have this priority, so it must not queue behind the build.
 constexpr int kHelperNiceness = -15;
 // A device that always answers just in time, or just too late, would keep its callers waiting
-// nearly all the time. Each slow operation therefore adds a multiple of its wait to a debt that
-// passing time pays off. A subject that gets too deep in debt is refused until all of it is paid,
-// so that it then has enough credit to finish reading a file.
+// nearly all the time. So each slow operation adds a multiple of its wait to a debt, which shrinks
+// as time passes. Once the debt exceeds kMaxDebt, operations are refused until it is zero, which
+// leaves enough allowance to finish reading a file.
 constexpr Nanos kSlowWait = 500ms;
 constexpr int kDebtPerWait = 4;
 constexpr Nanos kMaxDebt = 12s;

@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Somebody may be about to unmount any file system but the root.
+// Files off the root file system are released quickly, because someone may want to unmount them.
 constexpr Nanos kShortIdleTime = 2s;
 constexpr Nanos kLongIdleTime = 10min;
 
@@ -23,7 +23,7 @@ ArmedFiles::ArmedFiles(const KernelSide& kernel, Attachments& attachments)
       root_device_(status_of(open_file("/", O_PATH)).st_dev) {}
 
 ArmedFiles::~ArmedFiles() {
-  // Each waits for the kernel's grace periods, and those that wait at the same time share them.
+  // Unregister in parallel: each call waits for RCU grace periods, and concurrent calls share them.
   std::vector<std::jthread> closers;
   for (auto& [key, file] : files_) {
     if (file.probes) {
@@ -66,15 +66,16 @@ void ArmedFiles::replace_probes(GatePlan plan) {
 
 void ArmedFiles::forget(const FileKey& key) {
   if (File* file = find(key)) {
-    // A file that has changed is withdrawn already, so any process that is left is making way.
+    // A changed file has been withdrawn already, so remaining probes are being evicted to make
+    // room.
     unregister(*file, MissReason::kProbeLimit);
     files_.erase(key);
   }
 }
 
 Attachments::ProbesPtr ArmedFiles::register_probes(const GatePlan& plan, const Fd& contents) {
-  // The kernel copies each probed instruction once, for all probes at that place. A changed file
-  // may still be registered through another overlay, and must not lend its old instructions.
+  // The kernel keeps one copy of a probed instruction for all probes at that inode and offset. If a
+  // changed file is still registered through another overlay, its old instructions would be reused.
   for (auto& [key, other] : files_) {
     if (other.probes && key != plan.stamp.key() && is_same_inode(key.second, plan.stamp.inode) &&
         other.has_changed(FileStamp::of(status_of(other.contents)))) {

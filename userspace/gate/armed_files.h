@@ -32,7 +32,7 @@ class ArmedFiles {
   ArmedFiles(const KernelSide& kernel, Attachments& attachments);
   ArmedFiles(const ArmedFiles&) = delete;
   ArmedFiles& operator=(const ArmedFiles&) = delete;
-  // No process may have probes any more.
+  // All probes must have been detached from processes by now.
   ~ArmedFiles();
 
   // A file that is armed again with the same probes stays as it is, even if it is stale.
@@ -44,7 +44,7 @@ class ArmedFiles {
 
   // Registers the file's probes if need be. Throws if the kernel refuses.
   const Attachments::ProbesPtr& probes_of(File& file, const Fd& contents);
-  // Takes its probes out of every process, and marks it as stale.
+  // Detaches the file's probes from every process, and marks it as stale.
   void withdraw(File& file);
   // Unregisters the probes of at most one idle file, as that is slow. Returns whether it did.
   bool release_one_idle();

@@ -52,7 +52,7 @@ void Attachments::close_finished() {
   families_.remove_if([](const Family& family) { return family.members.empty(); });
 }
 
-// A process that was already exiting when it was attached sends no word of its exit.
+// A process that was already exiting when it was attached never reports its exit.
 void Attachments::forget_vanished() {
   std::vector<ProcessKey> vanished;
   for (const Family& family : families_) {
@@ -62,7 +62,7 @@ void Attachments::forget_vanished() {
       }
     }
   }
-  // Their last children must be known before they go.
+  // Read any last forks of these processes before forgetting them.
   update();
   for (const ProcessKey process : vanished) {
     kernel_.unfollow(process);

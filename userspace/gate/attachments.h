@@ -38,7 +38,8 @@ class Attachments {
 
   // Whether a mapping of that file that the process made now would get breakpoints.
   bool covers(ProcessKey process, const FileStamp& file) const;
-  // The same, unless that is only because it lends its memory to a child.
+  // Like covers(), but false for a parent that is covered only because a vfork() child shares its
+  // memory.
   bool has_member(ProcessKey process, const FileStamp& file) const;
   bool is_in_use(const ProbesPtr& probes) const;
 
@@ -63,8 +64,8 @@ class Attachments {
     ProbesPtr probes;
     std::vector<Fd> events;
     absl::flat_hash_map<ProcessKey, Member> members;
-    // The kernel goes by address spaces. Until the first member has finished its exec, the events
-    // also cover a parent that started it with vfork().
+    // Breakpoints belong to an address space. Until the first member has finished its exec, the
+    // events also cover the parent that started it with vfork().
     ProcessKey vfork_parent{};
 
     bool covers(ProcessKey process, const FileStamp& file) const;

@@ -31,7 +31,7 @@ constexpr Nanos kRequestTime = 500ms;
 constexpr Nanos kOpenTime = 1s;
 constexpr int kOpensPerTurn = 64;
 
-// It is dropped if the main process has not been reading.
+// Sends a message without blocking. It is dropped if the main process has not been reading.
 bool send_news(GateMessage message, std::span<const int> files = {}) {
   pollfd room{kSocket, POLLOUT, 0};
   return poll(&room, 1, 0) == 1 && send_gate_message(kSocket, std::move(message), files);
@@ -43,7 +43,8 @@ class Gate {
   Gate(const Gate&) = delete;
   Gate& operator=(const Gate&) = delete;
 
-  // The breakpoints go first, then opens are let go, and the slow unregistering comes last.
+  // Removes the breakpoints first, then releases the held opens, and unregisters last, as that is
+  // slow.
   ~Gate() {
     attachments_.close_all();
     opens_.reset();
@@ -92,7 +93,7 @@ class Gate {
                         const ProcessView& thread) {
     const pp_inspection facts = kernel_.inspect(contents, thread.directory());
     attachments_.update();
-    // Without every fork, there is no telling who has inherited probes.
+    // If any fork record was lost, it is unknown which processes have inherited probes.
     if (std::exchange(lineage_lost_, facts.lineage_lost) != facts.lineage_lost) {
       attachments_.detach_all(nullptr, MissReason::kNoGate);
     }

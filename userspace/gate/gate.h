@@ -6,22 +6,21 @@
 // cc1` would hash the breakpoints. But a probe that is tied to a process must be in place before
 // that process runs, and a compiler may be done in five milliseconds.
 //
-// The method. fanotify holds up each open of a probed file until the gate has looked at it:
+// The method. fanotify pauses each open of a probed file until the gate has looked at it:
 //
-//   make: execve("cc1")      It is an exec, by the target, of the version that was planned. The
-//   gate
-//                            opens perf events on that process, and the exec maps cc1 with
-//                            breakpoints.
-//   ld:   open("libbfd.so")  The dynamic loader is opening it, so the same happens.
-//   git:  open("cc1")        git has no probes, so there is nothing to do.
-//   ld:   open("libbfd.so")  This time it is ld's own code, which may map the library as data. The
-//                            gate takes the library's breakpoints out of this process first.
-//   cp:   open("cc1", write) The gate takes them out of every process, and asks for a new plan.
+//   make: execve("cc1")       A profiled process execs the version of the file whose probes were
+//                             planned. The gate opens perf events on that process, and the exec
+//                             maps cc1 with breakpoints.
+//   ld:   open("libbfd.so")   The dynamic loader is opening it, so the same happens.
+//   git:  open("cc1")         git has no probes, so there is nothing to do.
+//   ld:   open("libbfd.so")   This time ld's own code is opening it, and may map it as data. The
+//                             gate first removes the library's breakpoints from this process.
+//   cp:   open("cc1", write)  The gate removes them from every process, and asks for a new plan.
 //
-// A held open must never depend on phaseprof. So the gate never waits for the main process, and it
-// keeps winding up a timer whose signal is SIGKILL. If it is stopped, frozen or stuck, the timer
-// kills it within a second; the kernel then removes the breakpoints and lets every open go on. The
-// main process starts a new gate.
+// A paused open must never hang because of phaseprof. So the gate never waits for the main process,
+// and it keeps resetting a watchdog timer whose signal is SIGKILL. If the gate is stopped, frozen
+// or stuck, the timer kills it within a second. The kernel then removes the breakpoints and lets
+// every open continue, and the main process starts a new gate.
 #pragma once
 
 namespace phaseprof {

@@ -18,8 +18,8 @@ class KernelSide {
   // `thread` is a directory of /proc. It may be empty, to ask about the file alone.
   pp_inspection inspect(const Fd& file, const Fd& thread) const;
 
-  // Asks for word of the process's forks, execs and exit, and those of its future descendants.
-  // Returns false if there is no room.
+  // Subscribes to the forks, execs and exit of the process and its future descendants. Returns
+  // false if the BPF map is full.
   bool follow(ProcessKey process, bool forks_are_urgent) const;
   void unfollow(ProcessKey process) const;
   int lineage_descriptor() const { return part(GatePart::kLineage); }

@@ -9,8 +9,8 @@
 
 namespace phaseprof {
 
-// Has the kernel kill this process unless the timer is wound again in time. SIGKILL also ends a
-// process that has been stopped, or frozen with its v2 cgroup.
+// A watchdog: the kernel kills this process unless wind() is called again in time. SIGKILL also
+// ends a process that has been stopped, or frozen with its v2 cgroup.
 class KillTimer {
  public:
   KillTimer() {

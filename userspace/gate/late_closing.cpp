@@ -1,6 +1,6 @@
-// The kernel releases a dead process's files in rounds: first those that had descriptors, then
-// those that only these held, and so on. A file that waits unread in a socket is held by that
-// socket, and so goes one round after it.
+// The kernel releases a dead process's files in rounds: first the files that had descriptors, then
+// the files that only those kept open, and so on. A file that was sent over a socket and never
+// received is kept open by that socket, and so is released one round after it.
 #include "gate/late_closing.h"
 
 #include <sys/socket.h>

@@ -26,8 +26,8 @@ perf_event_attr event_attributes(const Tracefs::Event& event, Uprobes::Timing ti
   return attributes;
 }
 
-// The kernel denies a held open if it cannot give the gate a descriptor of the file. So the highest
-// numbers are never kept, and the gate cannot run out.
+// The kernel denies a held open if it cannot give the gate a descriptor of the file. So the gate
+// refuses to keep a descriptor near its limit, and can never run out.
 Fd within_limit(Fd kept) {
   constexpr long kSpareDescriptors = 64;
   if (kept.get() >= sysconf(_SC_OPEN_MAX) - kSpareDescriptors) {

@@ -30,12 +30,12 @@ class Uprobes {
   // Throws if the kernel refuses. `tracefs` must outlive this.
   Uprobes(Tracefs& tracefs, int file, std::span<const ProbeBatch> batches, Handlers handlers);
 
-  // Both return the events, which end the probes when they are closed. They throw if the kernel
-  // refuses, and return none if the thread has gone.
+  // Both functions return perf events, and closing those removes the probes. They throw if the
+  // kernel refuses, and return no events if the thread has exited.
   //
-  // The thread's future threads and children inherit these.
+  // The thread's future threads and children inherit the events from attach().
   std::vector<Fd> attach(int tid, Timing timing);
-  // Nobody inherits these.
+  // The events from anchor() are not inherited.
   std::vector<Fd> anchor(int tid, Timing timing = Timing::kBeforeMapping) const;
 
   // Before Linux 6.12 (7e8b255650fc) the kernel may swap the inherited events of two threads at a

@@ -12,7 +12,7 @@ namespace phaseprof {
 void prepare_own_process() {
   const rlimit none{};
   setrlimit(RLIMIT_CORE, &none);
-  // A core pattern that is a pipe ignores the limit, but not an empty filter.
+  // A core pattern that is a pipe ignores RLIMIT_CORE, but it does obey an empty coredump_filter.
   write_all(open_file("/proc/self/coredump_filter", O_WRONLY).get(), "0");
   rlimit descriptors{};
   getrlimit(RLIMIT_NOFILE, &descriptors);

@@ -2,8 +2,9 @@
 
 namespace phaseprof {
 
-// Fits this process for running a pipeline: no core dumps, which would hold other people's stacks;
-// enough descriptors; and an allocator that stays small. Children inherit part of it.
+// Prepares this process for running a pipeline. It disables core dumps, which would hold other
+// programs' stacks, raises the descriptor limit, and tunes malloc to stay small. Children inherit
+// some of these settings.
 void prepare_own_process();
 
 }  // namespace phaseprof

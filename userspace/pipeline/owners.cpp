@@ -41,7 +41,8 @@ Owner owner_of_cgroup(std::string_view path) {
     if (id.size() == kContainerIdDigits && id.find_first_not_of("0123456789abcdef") == id.npos) {
       owner.emplace("container", id.substr(0, kShortIdDigits));
     }
-    // Scopes are numbered afresh each time, as in session-7.scope, which would make endless series.
+    // Drop a scope's number, as in session-7.scope, or each session would make new Prometheus
+    // series.
     if (part.ends_with(".scope")) {
       owner.emplace("unit", printable(stem.substr(0, stem.find('-'))) + ".scope");
     } else if (part.ends_with(".service")) {

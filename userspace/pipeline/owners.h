@@ -14,8 +14,9 @@ namespace phaseprof {
 struct OwnerRules {
   bool unit = false;
   bool container = false;
-  std::vector<std::string> labels;     // Each takes its value from
-  std::vector<std::string> variables;  // the environment variable at the same place here.
+  // Label i takes its value from the environment variable `variables[i]`.
+  std::vector<std::string> labels;
+  std::vector<std::string> variables;
 };
 
 // The `unit` and `container` of a path in the cgroup hierarchy, as far as it has them.

@@ -25,7 +25,8 @@ BufferSizes buffer_sizes(const PipelineOptions& options) {
   return phaseprof::buffer_sizes(online_cpus().size(), options.period, has_calls(options));
 }
 
-// A phase that is a tool's whole run has no probe to tell the kernel of it.
+// Whether BPF can filter the samples for `--scope`. It cannot if the phase is a tool's whole run,
+// because no probe marks that.
 bool has_focus(const PipelineOptions& options) {
   const auto is_the_scope = [&options](const ToolRule& rule) {
     return !rule.phase.empty() && matches_glob(options.scope.phase, rule.phase);

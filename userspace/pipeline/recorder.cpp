@@ -104,7 +104,7 @@ void Recorder::apply(Event& event) {
   std::visit([&](auto& what) { on(event, what); }, event.what);
 }
 
-// If its start was lost, a process is taken up from here on, with what /proc still shows.
+// If a process's start event was lost, it is adopted now, with whatever /proc still shows.
 Process& Recorder::process_of(const Event& event) {
   active_.insert(event.process);
   Process* process = processes_.find(event.process);
@@ -119,7 +119,7 @@ void Recorder::on_exec(Process& process, const Event& event, const StartEvent& s
            {.cause = EndEvent::Cause::kExec, .usage = start.usage, .memory = start.memory}, true);
   processes_.begin_exec(process, event, start);
   if (was_launcher) {
-    // All that it did in view was to start the command, so that is the command's work.
+    // Our own child did nothing but start the command, so its time counts as the command's.
     ExecRow& launch = rows_.execs.back();
     launch.tool = process.exec.tool;
     launch.version = process.exec.version;
@@ -164,7 +164,7 @@ void Recorder::on(const Event& /*event*/, BusyEvent& busy) {
   busy_.insert(busy_.end(), busy.intervals.begin(), busy.intervals.end());
 }
 
-// It may be read after the process's end, which is no reason to take the process up again.
+// A progress event may arrive after the process has ended, and must not adopt it again.
 void Recorder::on(const Event& event, const ProgressEvent& progress) {
   if (Process* process = processes_.find(event.process)) {
     active_.insert(event.process);
@@ -211,7 +211,8 @@ void Recorder::on(const Event& event, const AttachEvent& change) {
       }
     }
   } else if (Process* process = processes_.find(event.process)) {
-    // If a program without probes executes itself, they are in time only for the new one.
+    // If a program without probes execs its own file, the probes are in time for the new program
+    // but late for the current one.
     const bool is_late = change.kind == AttachEvent::Kind::kAttached &&
                          process->memory.find_file(change.inode) != nullptr;
     process->attached.apply(is_late ? AttachEvent{AttachEvent::Kind::kAttachedLate, change.inode}
@@ -222,7 +223,8 @@ void Recorder::on(const Event& event, const AttachEvent& change) {
   }
 }
 
-// How such a process ended is unknown. What it had used when it was last heard of still stands.
+// Ends the processes whose exit events were lost. Their exit status is unknown, and their usage is
+// as last reported.
 void Recorder::on(const Event& event, const CensusEvent& census) {
   for (Process* process : processes_.all()) {
     if (process->exec.start < census.since &&
@@ -239,7 +241,8 @@ void Recorder::unwind(Process& process, const Event& event, SampleRow& row) {
   processes_.reread_if_suspect(process, event);
   StackOutcome outcome = StackOutcome::kExec;
   frames_.clear();
-  // Between losing its mappings and the exec's own event, a process has no stack to speak of.
+  // During an exec, between losing its old mappings and the exec event, a process has no user
+  // stack.
   if (!is_launcher(process) &&
       (!process.replaced_memory || sample.context != SampleContext::kProgram ||
        sample.kernel_frames.empty())) {
@@ -275,7 +278,7 @@ void Recorder::on(const Event& event, const SampleEvent& sample) {
     scopes_.drop_sample();
     return;
   }
-  // Estimating may move the open phases, and the scope with them.
+  // Copy the scope, because estimating may move the open phases and invalidate the pointer.
   const std::optional<PhaseRow> instance = scope != nullptr ? std::optional(*scope) : std::nullopt;
   unwind(process, event, row);
   if (instance) {

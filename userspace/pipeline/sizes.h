@@ -8,7 +8,7 @@
 
 namespace phaseprof {
 
-// The memory set aside for what has been observed and not yet understood.
+// The sizes of the buffers for events that have been captured but not yet processed.
 struct BufferSizes {
   uint32_t sample_ring_bytes = 0;
   uint32_t event_ring_bytes = 0;

@@ -5,7 +5,7 @@
 namespace phaseprof {
 namespace {
 
-// Past these a table starts afresh, and what comes again merely gets a second id.
+// Past these limits a table is cleared. A stack or frame that recurs then just gets a second id.
 constexpr size_t kMaxStackBytes = size_t{8} << 20;
 constexpr size_t kMaxFramesPerFile = 500'000;
 constexpr size_t kMaxKeptFrames = 100'000;

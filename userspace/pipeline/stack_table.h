@@ -24,8 +24,8 @@ class StackTable {
   StackId intern(StackOutcome outcome, std::span<const Frame> frames,
                  const LookupContextSource& lookup_context);
   void forget(FileId file);
-  // Stacks that come again after this get their rows again. Returns whether frames do too, which
-  // they do once there are many.
+  // Forgets which stacks have been written, so that their rows are written again when next used.
+  // Frames are forgotten too once there are many, and the result says whether they were.
   bool start_afresh();
 
   NameRequests take_requests() { return std::exchange(requests_, {}); }

@@ -14,7 +14,7 @@ class Workers {
  public:
   enum class Urgency : uint8_t {
     kNormal,
-    kHigh,  // What it is too late for is lost, so it runs ahead of the build.
+    kHigh,  // Runs at a higher priority than the build, because data is lost if it falls behind.
   };
 
   std::jthread start(const char* name, Urgency urgency, std::function<void()> work);

@@ -14,7 +14,8 @@
 namespace phaseprof {
 namespace {
 
-// The clobber makes it start with a push, as most functions do, which is the cheap kind of trap.
+// The clobber makes the function start with a push, as most functions do. The kernel emulates that
+// instruction, which is cheaper than single-stepping.
 [[gnu::noinline]] void probed_function() {
   asm volatile("" ::: "rbx");
 }

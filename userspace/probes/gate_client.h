@@ -8,8 +8,7 @@
 
 namespace phaseprof {
 
-// The main process's end of the conversation with the gate, which gate/gate.h explains. One thread
-// owns it.
+// The main process's connection to the gate, which gate/gate.h explains. It is not thread-safe.
 class GateClient {
  public:
   // `programs` must outlive this, and be loaded before the first request.
@@ -21,7 +20,7 @@ class GateClient {
   // Starts the gate for the first request. Returns why the request failed, or nothing. If the gate
   // dies instead of answering, that is left for check_for_death() to report.
   std::string ask(GateMessage request, std::span<const int> files = {});
-  // What the gate has said of its own accord.
+  // Returns the messages that the gate has sent unprompted.
   std::vector<GateMessage> take_news();
   // Returns true once for each gate that has died. The next request starts another, which knows of
   // no file.

@@ -8,8 +8,8 @@
 
 namespace phaseprof {
 
-// Decides which markers fire too often to be probed. It goes by the marker and the file's path, so
-// rebuilding a tool does not bring a hot marker back, but an hour's rest does.
+// Decides which markers fire too often to be probed. Budgets are kept by marker and file path, so
+// rebuilding a tool does not re-enable a hot marker. An hour without hits does.
 class MarkerBudgets {
  public:
   static constexpr Nanos kRestTime = std::chrono::hours(1);

@@ -24,10 +24,10 @@ class MarkerCatalog {
   const std::vector<Marker>& markers() const { return set_.markers; }
   const std::vector<Preset>& presets() const { return set_.presets; }
 
-  // Those that are meant for the file at this canonical path.
+  // The markers that apply to the file at this canonical path.
   std::vector<const Marker*> markers_for(const std::string& path,
                                          const Description& description) const;
-  // Those that would need probes in it, as far as its name alone can tell.
+  // The markers that would need probes in the file, judging by its name alone.
   std::vector<const Marker*> markers_named_for(const std::string& path) const;
   bool is_library_marked(const std::string& name) const;
 

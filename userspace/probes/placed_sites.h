@@ -12,8 +12,8 @@ namespace phaseprof {
 
 using GroupPtr = std::shared_ptr<const ProbeGroup>;
 
-// The entries in the BPF map that tell the programs what the probes of one file mean. They are
-// removed when this is destroyed.
+// Owns the BPF map entries that describe one file's probe sites, and removes them when it is
+// destroyed.
 class PlacedSites {
  public:
   struct Counts {
@@ -29,7 +29,7 @@ class PlacedSites {
 
   const std::vector<ProbeBatch>& batches() const { return batches_; }
   size_t size() const { return entries_.size(); }
-  // Since the last call.
+  // Returns the hits since the last call.
   std::map<GroupId, Counts> take_counts();
 
  private:

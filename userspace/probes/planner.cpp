@@ -286,7 +286,8 @@ FilePlan plan_file(SandboxClient& sandbox, int file, const std::string& path,
   for (const Marker* marker : markers) {
     plan.entries.push_back({marker});
   }
-  // Stock tools export what presets and allocator probes want, so that is looked through first.
+  // Stock tools export the functions that presets and allocator probes need, so the small .dynsym
+  // is searched first.
   plan_unfound_entries(subject, true, plan);
   if (description.has_symtab) {
     plan_unfound_entries(subject, false, plan);

@@ -8,7 +8,8 @@
 
 namespace phaseprof {
 
-// What markers come to in one file. Groups and sites have no ids yet.
+// The functions and probe sites that the markers resolve to in one file. Groups and sites have no
+// ids yet.
 struct FilePlan {
   struct Entry {
     const Marker* marker = nullptr;
@@ -16,7 +17,8 @@ struct FilePlan {
     std::vector<Site> sites;
     // Why it has no sites, as an error's text. Empty if it simply is not there.
     std::string problem;
-    bool is_one_of_many = false;  // Then the others are probed in spite of its problem.
+    // If set, the marker's other functions are probed even if this one has a problem.
+    bool is_one_of_many = false;
   };
 
   std::vector<Entry> entries;

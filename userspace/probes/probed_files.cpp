@@ -227,8 +227,8 @@ void ProbedFiles::retire(const std::set<GroupId>& groups) {
   }
 }
 
-// Reports hits as lost since `since`. With an `elapsed` time it also charges the hits to the
-// budgets, and returns whether that took a marker over its own.
+// Reports the hits lost since `since`. If `elapsed` is not zero, it also charges the hits to the
+// markers' budgets, and returns whether any marker went over.
 bool ProbedFiles::audit(ProbedFile& file, Nanos since, Nanos elapsed) {
   bool is_any_over = false;
   std::map<GroupId, PlacedSites::Counts> counts = file.sites->take_counts();

@@ -18,11 +18,11 @@ struct ProbedFile {
   std::string path;
   std::vector<GroupPtr> groups;
   bool is_on_overlay = false;
-  std::optional<uint32_t> user;        // Who ran it, if it was found only then.
+  std::optional<uint32_t> user;        // The user who ran it, if it was discovered by being run.
   std::optional<MissReason> obstacle;  // Why none of its groups is probed.
-  Nanos needed_until{};                // Before then it does not make way for another file.
+  Nanos needed_until{};                // It is not evicted before this time.
 
-  // ProbedFiles keeps the rest.
+  // The remaining fields are maintained by ProbedFiles.
   bool is_armed = false;  // The present gate has its plan.
   std::map<GroupId, MissReason> blocked;
   std::unique_ptr<PlacedSites> sites;
@@ -41,7 +41,7 @@ class ProbedFiles {
   static constexpr size_t kMaxFiles = 256;
   // A file's sites are in the map twice while they are being replaced.
   static constexpr size_t kMaxSites = PP_MAX_SITES / 2;
-  // The files that one user is first to run may take this fraction of each.
+  // The files that one user is first to run may take 1 / kSharesPerUser of each limit above.
   static constexpr size_t kSharesPerUser = 4;
 
   // `programs` and `gate` must outlive this.

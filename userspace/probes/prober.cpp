@@ -30,8 +30,8 @@ std::string own_executable(const ProbeOptions& options) {
                                    : name_of(open_file(options.own_files.front(), O_PATH).get());
 }
 
-// While the gate guards a file it reports every writer, so a new change time alone means no more
-// than a new link or new permissions. The generation shows that the inode has not been reused.
+// The gate reports every writer of a file that it guards. So a new change time alone means only a
+// new link or new permissions. The generation shows that the inode has not been reused.
 bool is_as_planned(const ProbedFile& file, const FileIdentity& present) {
   const FileStamp planned = FileStamp::of(file.identity.status);
   const FileStamp stamp = FileStamp::of(present.status);
@@ -238,8 +238,8 @@ bool Prober::plan(Candidate candidate, const Description& description) {
   if (catalog_.markers_for(candidate.path, description).empty()) {
     return false;
   }
-  // The gate compares the file's times with `stamp`. That proves what is read from here on to be
-  // the file's contents, provided that any further write would get a later time.
+  // The gate compares the file's times with `stamp` to prove that it is unchanged since it was
+  // read. That works only if any later write gets a later time, so wait for the file clock to tick.
   const Nanos age = now(CLOCK_REALTIME) - Nanos(stamp.change_time);
   std::this_thread::sleep_for(std::clamp<Nanos>(kFileTimeStep - age, {}, kFileTimeStep));
   const int descriptor = candidate.contents.get();

@@ -31,7 +31,7 @@ class Prober {
  public:
   using Warn = ProbedFiles::Warn;
 
-  // A file that the target has been seen to run may make way for another after this long.
+  // A file that was discovered by being run may be evicted after this long without use.
   static constexpr Nanos kIdleTime = std::chrono::seconds(25);
 
   Prober(ProbeOptions options, const Programs& programs, std::shared_ptr<const Root> own_root,

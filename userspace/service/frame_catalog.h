@@ -8,7 +8,8 @@
 
 namespace phaseprof {
 
-// The frames that a pipeline has named. It names each once, and every window that has it needs it.
+// Keeps the frames that a pipeline has named. The pipeline names each frame once, but every window
+// that uses the frame needs its rows.
 class FrameCatalog {
  public:
   // Takes the files, names, frames and symbols out of `rows`.

@@ -8,7 +8,8 @@ namespace {
 // Names may be slow to come, while a very large binary is read.
 constexpr Nanos kLongestDelay = std::chrono::seconds(45);
 
-// Only its samples are of that time. What its programs and phases used is of the whole window.
+// Only the samples are limited to the requested time. The usage of programs and phases covers the
+// whole window.
 Recording part_of(const Window& window, Nanos since, Nanos until) {
   Rows rows = window.contents();
   SampleGrouper samples;

@@ -9,13 +9,14 @@
 
 namespace phaseprof {
 
-// Serves those who want the samples of the next so many seconds. It takes them from the windows as
-// they fill, so a waiting client costs nothing and holds nothing up.
+// Serves requests for the samples of the next N seconds. It takes them from the windows as they
+// fill, so a waiting client costs nothing and delays nothing.
 class LiveProfiles {
  public:
   static constexpr size_t kMaxWaiting = 4;
 
-  // Waits for that long. Empty if too many are waiting, or the service stops or stalls meanwhile.
+  // Waits for `duration`, and returns its samples. Returns no value if too many requests are
+  // waiting, or if the service stops or stalls meanwhile.
   std::optional<Recording> wait_for(Nanos duration);
   void stop();
 

@@ -14,7 +14,8 @@ namespace {
 constexpr uint64_t kDefaultProfileSeconds = 30;
 constexpr uint64_t kMaxProfileSeconds = 300;
 
-// As a bearer token, or as the password of any user, which is all that `go tool pprof` can send.
+// The token may come as a bearer token, or as the Basic password of any user, which is all that `go
+// tool pprof` can send.
 bool has_token(const HttpRequest& request, std::string_view token) {
   const std::string& header = request.authorization;
   std::string offered = header.substr(header.rfind(' ') + 1);

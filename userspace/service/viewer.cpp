@@ -9,8 +9,8 @@
 namespace phaseprof {
 namespace {
 
-// A site that has made its own name lead to loopback still sends that name. Any port will do, as
-// one may be forwarded.
+// Checking the Host header defeats DNS rebinding: a site that points its own name at loopback still
+// sends that name. Any port is accepted, because the port may be forwarded.
 bool is_loopback(std::string_view address) {
   const std::string_view host =
       address.substr(0, address.starts_with('[') ? address.find(']') + 1 : address.find(':'));

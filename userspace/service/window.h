@@ -24,9 +24,9 @@ class Window {
   Nanos start() const;
   Nanos end() const { return start() + (until_ - since_); }
 
-  // The window so far, with times that count from its start.
+  // Returns the window so far, with times that count from its start.
   Rows contents() const;
-  // Gives the same, and begins the next.
+  // Returns the same as contents(), and begins the next window.
   Rows close();
 
  private:

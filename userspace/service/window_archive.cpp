@@ -39,7 +39,7 @@ void WindowArchive::store(Window& window, const Retention& retention) {
   state_.mark_recording();
   std::string failure;
   try {
-    // Pruning comes first too, as it may be what makes room.
+    // After a failed write, also prune before writing, because that may free the space.
     if (is_failing_) {
       state_.prune(retention, now(CLOCK_REALTIME));
     }

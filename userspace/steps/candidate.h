@@ -1,8 +1,9 @@
 // A subtree of processes that may turn out to be a step.
 //
-// Whether it is one is known only later. `sh -c 'cd lib && make'` starts out like any recipe, and
-// proves to be a mere container when the inner make finishes a step of its own. So candidates nest,
-// each adds up all that is under it, and finished inner ones wait until the outer one is decided.
+// That is known only later. `sh -c 'cd lib && make'` starts out like any recipe, but when the inner
+// make finishes a step of its own, the recipe proves to be only a container of steps. So candidates
+// nest, and each one sums the usage of all the processes under it. A finished inner step waits
+// until the outer candidate is known to be a step or a container.
 #pragma once
 
 #include <memory>
@@ -16,7 +17,8 @@ namespace phaseprof {
 
 // What all the steps under one outermost build tool share.
 struct Build {
-  std::string directory;  // Names are relative to it. It is set by the first command to run there.
+  // Step names are relative to this directory, which is where the build's first command ran.
+  std::string directory;
   bool has_driver = false;
   int slots = 0;
   int64_t steps = 0;
@@ -26,7 +28,7 @@ struct Build {
 struct FinishedStep {
   StepRow row;
   std::string command;
-  std::string output;  // These paths are absolute.
+  std::string output;  // `output` and `inputs` are absolute paths.
   std::vector<std::string> inputs;
   bool is_toolchain = false;
   std::shared_ptr<Build> build;
@@ -50,20 +52,21 @@ struct Candidate {
 
   StepRow row;
   std::string command;
-  std::optional<ToolUse> use;  // Of the program that names it.
-  std::string directory;       // Of that program.
-  std::string other_output;    // As a redirection or a touch suggests.
+  std::optional<ToolUse> use;  // The program that the step is named after.
+  std::string directory;       // That program's working directory.
+  std::string other_output;    // An output guessed from a redirection or a `touch`.
   bool has_chore = false;
   bool uses_cache = false;
   bool has_compiled = false;
 
   int64_t rss_bytes = 0;
-  int live = 0;  // Its own processes and its inner candidates.
+  int live = 0;  // The number of its processes and inner candidates that are still running.
   bool is_container = false;
   bool is_closed = false;
   std::vector<FinishedStep> waiting;
 
-  // A program has started in it or under it.
+  // Notes a program that started in this subtree, and names the step after it if its role ranks
+  // highest.
   void consider(const ToolUse& program, const std::string& program_directory);
   bool is_step() const;
   FinishedStep finish(bool keeps_commands);

@@ -1,4 +1,4 @@
-// Picks a command line apart, knowing little of the program that it is for.
+// Helpers for reading a command line without knowing all of the program's flags.
 #pragma once
 
 #include <algorithm>
@@ -28,7 +28,8 @@ class Operands {
                                [glob](const Word& each) { return matches_glob(glob, each.text); });
   }
 
-  // The last that is given, as `FLAG VALUE`, as `FLAG=VALUE` or, for a short flag, as `-fVALUE`.
+  // Returns the flag's last value, given as `FLAG VALUE`, `FLAG=VALUE` or, if `may_be_glued`,
+  // `-fVALUE`.
   std::string value_of(std::string_view flag, bool may_be_glued = false) const {
     std::string_view value;
     for (size_t index = 0; index < words_.size(); ++index) {
@@ -44,7 +45,7 @@ class Operands {
     return std::string(value);
   }
 
-  // Those that are neither flags nor the values of these flags.
+  // Returns the words that are neither flags nor the values of `flags_with_values`.
   std::vector<std::string> plain(std::span<const std::string_view> flags_with_values = {}) const {
     std::vector<std::string> found;
     for (size_t index = 0; index < words_.size(); ++index) {

@@ -8,17 +8,19 @@
 
 namespace phaseprof {
 
-// Puts the words of `@FILE` in its place. A build tool deletes the file as soon as the step ends,
-// so one thread reads it ahead, at the exec, for another that comes to the event later.
+// Replaces each `@FILE` argument with the words in that file. A build tool deletes the file as soon
+// as the step ends. So one thread reads it early, at the exec, and keeps the text for the thread
+// that handles the event later.
 class ResponseFiles {
  public:
-  static constexpr size_t kMaxBytes = size_t{1} << 20;  // For all of one command's.
+  // The limit for all the files of one command.
+  static constexpr size_t kMaxBytes = size_t{1} << 20;
 
   // `roots` must outlive this.
   explicit ResponseFiles(RootTable& roots) : roots_(roots) {}
 
   void read_ahead(const Event& event);
-  // A file that cannot be read, or whose file system does not answer, stays a word.
+  // If a file cannot be read, or its file system times out, its `@FILE` argument is left as it is.
   void expand(const Event& event, CommandEvent& command);
 
  private:

@@ -16,7 +16,8 @@ namespace {
 
 using Origin = Candidate::Origin;
 
-// mold's child outlives it by a moment; a compile server, for ever.
+// How long a step waits for processes that outlive its first one. mold's child exits a moment after
+// mold, but a compile server never does.
 constexpr Nanos kLongestLingering = std::chrono::seconds(2);
 constexpr size_t kMaxRememberedOutputs = 500'000;
 
@@ -28,7 +29,7 @@ int count_of(const CpuMask& cpus) {
   return count;
 }
 
-// From the innermost outwards, those that may still become steps.
+// Visits the candidates that may still become steps, from the innermost outwards.
 template <typename Visit>
 void for_each_undecided(const std::shared_ptr<Candidate>& innermost, const Visit& visit) {
   for (const auto* at = &innermost; *at && !(*at)->is_closed; at = &(*at)->parent) {
@@ -45,7 +46,8 @@ bool StepTracker::is_within_toolchain(const Member& member) {
          !member.candidate->is_closed;
 }
 
-// The new candidate takes the process's place in the outer one.
+// Opens a candidate rooted at this process. It replaces the process in the outer candidate's `live`
+// count.
 void StepTracker::open(Member& member, ProcessKey key, Origin origin) {
   const int depth = member.candidate ? member.candidate->depth + 1 : 0;
   if (depth < kMaxDepth) {
@@ -97,7 +99,8 @@ void StepTracker::begin_process(const Process& process, Nanos time, const StartE
 }
 
 void StepTracker::note_launcher(Member& member, const std::string& tool, const ToolUse& use) {
-  // ccache runs the compiler in a child, or else becomes it when the call cannot be cached.
+  // ccache runs the compiler in a child on a cache miss, and execs it when the call cannot be
+  // cached.
   const bool gives_up = std::exchange(member.is_cache, use.is_cache);
   const bool compiles = std::exchange(member.is_under_cache, false) && use.role != Role::kChore &&
                         !use.only_preprocesses;
@@ -232,7 +235,8 @@ void StepTracker::observe(ProcessKey process, Nanos time, const Memory& memory) 
   const auto own = [&member](int64_t bytes) {
     return std::max<int64_t>(bytes - member.borrowed_bytes, 0);
   };
-  // A peak that is news came after the last reading, so the others were then much as they are now.
+  // A new peak happened at some time since the last reading. It is counted as happening now, when
+  // the other processes' memory is about what it was then.
   if (own(memory.recent_peak_bytes) > member.peak_bytes) {
     resize(member, time, own(memory.recent_peak_bytes));
     member.peak_bytes = member.rss_bytes;
@@ -249,7 +253,7 @@ void StepTracker::leave(CandidatePtr candidate) {
 }
 
 void StepTracker::close(Candidate& candidate) {
-  // What outlives it is no longer part of any step.
+  // Processes that outlive this candidate no longer count towards the enclosing ones.
   for_each_undecided(candidate.parent, [&](const CandidatePtr& each) {
     each->rss_bytes -= candidate.is_container ? 0 : candidate.rss_bytes;
   });

@@ -14,12 +14,30 @@ namespace phaseprof {
 
 struct StepOptions {
   bool keeps_commands = true;
-  // The service sees a whole host for months: to it only the work of known build tools and
-  // toolchains is a step, and it remembers no outputs.
+  // False for the service, which watches a whole host for months. Then only the work of known build
+  // tools and toolchains counts as a step, and outputs are not remembered to link steps together.
   bool is_one_build = true;
 };
 
-// Groups processes into steps, and sums their memory. Rows are added as steps end.
+// Groups processes into build steps, and sums their CPU time and memory. A row is added when a step
+// ends.
+//
+// A step is one piece of work that a build driver asked for, with all the processes that did it.
+// Nothing tells us where steps begin, so they are inferred from the process tree:
+//
+//   make                         a driver, and no step
+//     sh -c 'gcc -c a.c'         the step "a.o" ...
+//       gcc, cc1, as             ... including these
+//     sh -c 'cd lib && make'     a container, and no step, because steps ran inside it
+//       make
+//         gcc -c b.c             the step "lib/b.o"
+//     echo done                  a chore, and no step
+//
+// A Candidate is opened when a driver forks, or when a process execs a toolchain program or, in a
+// single build, an unknown one. Each process's usage is added to all the undecided candidates
+// around it. When a candidate's last process exits, it is judged to be a step or not. A finished
+// step then moves outwards (deliver()), and either turns each enclosing candidate into a container
+// or waits to be absorbed by it.
 class StepTracker {
  public:
   static constexpr int kMaxDepth = 64;
@@ -38,7 +56,7 @@ class StepTracker {
   void end_process(const Process& process, Nanos time, int64_t blocked_ns);
   void observe(ProcessKey process, Nanos time, const Memory& memory);
 
-  // Ends the steps that only a daemon keeps open.
+  // Ends the steps whose first process exited a while ago, and that only a daemon keeps open.
   void tend(Nanos time);
   MemorySeries& memory() { return memory_; }
   std::vector<CounterRow> totals() const;
@@ -48,15 +66,16 @@ class StepTracker {
   using CandidatePtr = std::shared_ptr<Candidate>;
 
   struct Member {
-    CandidatePtr candidate;  // The innermost, if any.
+    CandidatePtr candidate;  // The innermost candidate that the process is in, if any.
     std::shared_ptr<Build> build;
     std::optional<ToolUse> as_driver;
     Nanos start{};
-    CpuMask cpus{};         // At its last exec, as an earlier one may be that of taskset.
-    bool is_first = false;  // Of the target: no known process forked it.
+    // Its CPU affinity at its last exec. An earlier exec may be taskset, which then changes it.
+    CpuMask cpus{};
+    bool is_first = false;  // No known process forked it.
     bool is_cache = false;
     bool is_under_cache = false;
-    int64_t borrowed_bytes = 0;  // Its parent's, until it execs.
+    int64_t borrowed_bytes = 0;  // RSS that it shares with its parent from its fork until its exec.
     int64_t rss_bytes = 0;
     int64_t peak_bytes = 0;
     int64_t outside_bytes = 0;
@@ -81,7 +100,7 @@ class StepTracker {
   MemorySeries memory_;
   absl::flat_hash_map<ProcessKey, Member> members_;
   absl::flat_hash_map<ExecId, CategoryCpu> phase_cpu_;
-  absl::flat_hash_map<std::string, StepId> makers_;  // By output.
+  absl::flat_hash_map<std::string, StepId> makers_;  // The step that made each output path.
   std::deque<CandidatePtr> lingering_;
   std::set<std::string> warned_of_;
   std::shared_ptr<Build> largest_build_;

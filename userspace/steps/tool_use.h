@@ -12,11 +12,11 @@
 namespace phaseprof {
 
 struct ToolUse {
-  // In rising order of their right to name a step.
+  // A step is named after its program with the highest role, and roles are listed lowest first.
   enum class Role : uint8_t {
-    kWrapper,  // A shell's one command line, env, nice: only there to start something else.
+    kWrapper,  // Only starts another program: `sh -c`, env, nice.
     kChore,    // Bookkeeping, or a question such as --version.
-    kDriver,   // It asks for steps.
+    kDriver,   // A build driver, such as make, which runs steps.
     kOther,
     kToolchain,
   };
@@ -24,13 +24,13 @@ struct ToolUse {
   static constexpr int kUnlimitedSlots = std::numeric_limits<int>::max();
 
   Role role = Role::kOther;
-  std::string tool;  // Behind ccache, the compiler.
+  std::string tool;  // For ccache and the like, this is the compiler that they run.
   StepKind kind = StepKind::kOther;
   // Paths are as they were written.
   std::string output;
   std::string source;
   std::vector<std::string> inputs;
-  std::string name;  // For what has no telling output: a crate or a package.
+  std::string name;  // Names a step whose output path says little: a crate or a package.
   std::string first_operand;
   // It is a compiler, a linker or the like, or a cache in front of one, whatever it is asked to do.
   bool is_known_tool = false;
@@ -46,8 +46,8 @@ struct ToolUse {
   bool may_change_directory = true;  // As with `make -C`. It then runs every command there.
 };
 
-// `tool` is the name of its executable, and `cpus` how many it may use. Without words, as for a
-// program that was already running, it goes by the name alone.
+// `tool` is the executable's name, and `cpus` is how many CPUs it may use. If `words` is empty, as
+// for a program that was already running, the result depends on the name alone.
 ToolUse read_tool_use(const std::string& tool, std::span<const Word> words, int cpus);
 
 // Whether it is a build driver or a part of a toolchain, and not a test or a script.

@@ -18,7 +18,8 @@ constexpr std::string_view kSqliteMagic = "SQLite format 3";
 constexpr size_t kUserVersionWord = 15;
 constexpr size_t kApplicationIdWord = 17;
 
-// The header is read by hand, so that a newer recording is known for one whatever else it holds.
+// Checks the SQLite header directly, so that a recording of a newer format is reported as that,
+// even if SQLite cannot read the rest.
 int checked(int descriptor, const std::string& name) {
   std::array<uint32_t, 25> header{};
   read_at(descriptor, 0, {reinterpret_cast<uint8_t*>(header.data()), sizeof(header)});

@@ -9,11 +9,12 @@ namespace phaseprof {
 namespace {
 
 constexpr size_t kKeptSteps = 5;
-// Waiting explains a build once it takes this share of the time.
+// Waiting for a CPU or for I/O becomes the verdict once it takes this share of the wall time.
 constexpr double kTellingWait = 0.25;
 
-// Each moment goes to waiting as far as its steps wait. The rest goes to the slots if all were
-// taken, and else to the chain: something could have run, and nothing was ready.
+// Divides the wall time among the four bounds. Each moment counts as waiting for a CPU or for I/O
+// in the proportion that its running steps wait. The rest counts as `slots` if all job slots were
+// busy, and otherwise as `chain`: a slot was free, but no step was ready to run.
 void share_out(std::span<const Moment> moments, Interval whole, Verdict& verdict) {
   const double wall = std::max(to_seconds(whole.end - whole.start), 1e-9);
   double unexplained = 1;
@@ -39,7 +40,8 @@ void share_out(std::span<const Moment> moments, Interval whole, Verdict& verdict
 Verdict judge(const Recording& recording, StepList steps) {
   const std::vector<Moment> moments = moments_of(steps);
   Verdict verdict{.slots = slots_of(recording, moments), .cores = recording.usable_cpus()};
-  // Only a command is known to have been building from its start to its end.
+  // A recorded command was building from its start to its end. For any other target, only the time
+  // from the first step to the last is known to be the build.
   Interval whole{moments.front().time, moments.back().time};
   if (recording.counter(counter::kExitStatus)) {
     whole = {std::min(whole.start, Nanos()), std::max(whole.end, recording.wall())};

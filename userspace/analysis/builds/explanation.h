@@ -25,7 +25,7 @@ struct Verdict {
   double share(Bound kind) const { return shares.at(raw(kind)); }
 };
 
-// Only the verdict points into the recording.
+// Only `verdict` holds pointers into the recording.
 struct Explanation {
   int64_t steps = 0;
   int64_t failed_steps = 0;
@@ -34,11 +34,13 @@ struct Explanation {
   std::vector<StepRow> first_failed;  // Those killed for lack of memory come first.
   std::vector<StepRow> slowest;
   std::optional<StepRow> largest;
-  std::optional<Verdict> verdict;  // Only for all the steps of what `record` saw.
-  Measure peak_rss_bytes;          // Of all processes at once, whatever the filter.
+  // Set only if the selection has all the steps of one run of `record`.
+  std::optional<Verdict> verdict;
+  Measure peak_rss_bytes;  // The peak of all processes together, whatever the filter.
   Measure budget_bytes;
   bool is_budget_given = false;
-  // Even if the largest steps all peaked at once. As many as there are steps means any number.
+  // How many jobs fit in the budget even if the largest steps all peak at once. If it equals the
+  // number of steps, any -j is safe.
   Measure safe_jobs;
 };
 
@@ -46,8 +48,8 @@ struct Explanation {
 class StepTally {
  public:
   void add(const Selection& selection);
-  // `totals` has the counters. Without a budget, it takes the one that `record` was given, or else
-  // what the machine had free. The result has no verdict.
+  // `totals` supplies the counters. If `budget_bytes` is empty, the budget is the one that `record`
+  // was given, or else the memory that the machine had free. The result has no verdict.
   Explanation finish(const Recording& totals, Measure budget_bytes);
 
  private:

@@ -11,16 +11,19 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A process ends at its last switch, which may come after its parent has started the next.
+// Consecutive steps may overlap this much. A process ends at its last context switch, which may
+// come after its parent has started the next step.
 constexpr Nanos kOverlap = 2ms;
-// Fewer moments than this with so many steps running are only such overlaps.
+// A number of concurrent steps that is reached for less than this share of the time is put down to
+// such overlaps.
 constexpr double kLeastShareOfTime = 0.02;
 constexpr size_t kNone = SIZE_MAX;
 
 template <typename Value>
 using LowestFirst = std::priority_queue<Value, std::vector<Value>, std::greater<>>;
 
-// The threads of one step can together run and wait for longer than it lasts.
+// Returns `part` as a share of the step's time. That is its wall time, unless its threads together
+// ran and waited for longer.
 double share_of(const StepRow& step, Measure part) {
   const auto number = [](Measure value) { return static_cast<double>(value.value_or(0)); };
   const double whole =
@@ -29,7 +32,7 @@ double share_of(const StepRow& step, Measure part) {
   return whole > 0 ? std::clamp(number(part) / whole, 0.0, 1.0) : 0;
 }
 
-// For each moment, since when a slot has been free.
+// For each moment, the time since which a slot has been continuously free.
 std::vector<Nanos> free_since(std::span<const Moment> moments, std::optional<int> slots) {
   std::vector<Nanos> times;
   Nanos since = -24h;
@@ -128,7 +131,8 @@ std::vector<const StepRow*> longest_chain(StepList steps, std::span<const Moment
     const Nanos limit = step.start() + std::min(kOverlap, step.wall / 2);
     const auto later = std::ranges::lower_bound(by_end, limit, {}, end_of);
     if (later != by_end.begin() && *std::prev(later) < at) {
-      // The build tool takes a while to fill a slot, so one that was free only that long was not.
+      // The build tool takes a while to fill a slot, so a slot that was free only that briefly
+      // counts as busy.
       const Nanos ended = end_of(*std::prev(later));
       const auto moment = std::ranges::lower_bound(moments, ended, {}, &Moment::time);
       const Nanos since = free_from[std::max<ptrdiff_t>(moment - moments.begin() - 1, 0)];

@@ -1,4 +1,4 @@
-// How a build's steps lie in time.
+// How a build's steps overlap in time, and its critical path.
 #pragma once
 
 #include <span>
@@ -8,30 +8,31 @@
 
 namespace phaseprof {
 
-// From `time` until the next one.
+// The state of the build from `time` until the next Moment.
 struct Moment {
   Nanos time{};
   int running = 0;
-  // Summed over the running steps: the share of its time that each one waits.
+  // The share of its time that each step waits for a CPU, and for I/O, summed over the running
+  // steps.
   double queued = 0;
   double blocked = 0;
 };
 
-// Steps are in the order of their start throughout.
+// Every function here needs the steps sorted by start time.
 using StepList = std::span<const StepRow* const>;
 
 std::vector<Moment> moments_of(StepList steps);
 
-// How many steps may run at once: what the build tool was told, or else the most that were seen to.
-// Empty if there seems to be no limit.
+// Returns the number of job slots: the build tool's -j, or the most steps seen running at once if
+// that is greater. Returns no value if there seems to be no limit.
 std::optional<int> slots_of(const Recording& recording, std::span<const Moment> moments);
 
 // For each step the lowest slot, from 0, that was free when it began.
 std::vector<int> lanes_of(StepList steps);
 
-// The steps, first to last, that each had to wait for the one before and that take longest so.
-// A step waited for another if it names that one's output, or if it began when that one ended
-// although a slot had been free.
+// Returns the critical path: the chain of dependent steps, first to last, with the greatest total
+// wall time. Dependencies are inferred. A step depends on another if it names that step's output,
+// or if it began just as that step ended although a slot was already free.
 std::vector<const StepRow*> longest_chain(StepList steps, std::span<const Moment> moments,
                                           std::optional<int> slots);
 

@@ -21,7 +21,7 @@ struct Input {
   TimeRange range;
   Filter filter;
   int64_t max_memory_bytes = kUsualMaxMemoryBytes;  // For reading a directory and showing it.
-  // Is told of each window that is left out. One that cannot be read is not an error.
+  // Called for each window that is left out. An unreadable window is a warning, not an error.
   std::function<void(std::string_view)> warn;
 };
 

@@ -6,7 +6,8 @@
 
 namespace phaseprof {
 
-// What a view needs of a recording. The less, the sooner a large one is read.
+// The parts of a recording that a view needs. Leaving parts out makes a large recording load
+// faster.
 struct Parts {
   // Processes, execs and phases. They are read anyway if the recording lacks their totals.
   bool programs = true;

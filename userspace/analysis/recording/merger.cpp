@@ -9,7 +9,7 @@
 namespace phaseprof {
 namespace {
 
-// Returns the merged row that a window's row belongs to, and whether it is that row, newly added.
+// Returns the merged row that a window's row belongs to, and whether that row was newly added.
 template <typename Row, typename Id>
 std::pair<Row&, bool> place(const Row& row, absl::flat_hash_map<Id, Id>& places,
                             std::vector<Row>& merged) {
@@ -67,7 +67,7 @@ void Merger::add_phases(const Recording& window, Nanos offset) {
   }
 }
 
-// A step is whole in the window that it ended in.
+// A step is stored only once, in the window in which it ended.
 void Merger::add_steps(const Recording& window, Nanos offset) {
   absl::flat_hash_map<StepId, StepId> steps;
   for (const StepRow& row : window.rows().steps) {
@@ -126,7 +126,7 @@ void Merger::add_samples(const Recording& window, Nanos offset) {
     return;
   }
 
-  // After a change of frequency, a sample stands for another amount of time than the first did.
+  // If the sampling frequency has changed, scale the counts to the first window's period.
   SampleRescaler rescale(window.period(), totals_.period());
   std::vector<std::optional<uint32_t>> positions;
   absl::flat_hash_map<FrameId, FrameId> frames;

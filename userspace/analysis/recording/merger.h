@@ -8,8 +8,9 @@
 
 namespace phaseprof {
 
-// Makes one recording of the service's windows. Each holds its own part of what a process, an exec
-// or a phase used, under an id that is the same in all windows of one run of the service.
+// Merges the service's windows into one recording. Each window holds its own share of what a
+// process, an exec or a phase used, under an id that is the same in all windows of one run of the
+// service.
 class Merger {
  public:
   // Windows must come in the order of their time.
@@ -18,7 +19,7 @@ class Merger {
   Recording finish();
 
  private:
-  // For a run of the service: where each of its rows is here.
+  // Maps the ids of the current run of the service to ids in the merged recording.
   struct Places {
     absl::flat_hash_map<ProcessId, ProcessId> processes;
     absl::flat_hash_map<ExecId, ExecId> execs;

@@ -78,7 +78,7 @@ void Recording::check() const {
   }
   for (const PhaseRow& row : rows_.phases) {
     require(execs_.contains(row.exec_id), "a phase's program is missing");
-    // A parent begins first, so following parents always comes to an end.
+    // A parent must have the lower id, which rules out cycles.
     require(!row.parent_id || *row.parent_id < row.id, "a phase begins before its parent");
   }
   for (const SymbolRow& row : rows_.symbols) {

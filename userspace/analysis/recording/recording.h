@@ -57,8 +57,8 @@ class SampleGrouper {
   absl::flat_hash_map<std::tuple<ExecId, StackId, PhaseId, PhaseId>, size_t> positions_;
 };
 
-// A recording in memory, whose every id is known to lead somewhere, except a missed row's exec, a
-// process's or a call's parent, and those in steps and commands.
+// A recording in memory. Every id in its rows has been checked to refer to an existing row, except
+// a missed row's exec, a process's or a call's parent, and the ids in steps and commands.
 class Recording {
  public:
   // Throws if the rows do not fit together. The samples in `rows` are ignored.
@@ -76,7 +76,7 @@ class Recording {
   bool has_measured(std::string_view table) const {
     return std::ranges::count(rows_.unmeasured_tables, table) == 0;
   }
-  // Roughly what holding it costs.
+  // Its approximate size in memory.
   size_t bytes();
   // Changes the counts of samples to what sampling with that period would have given.
   void resample(Nanos period);
@@ -98,7 +98,7 @@ class Recording {
   Nanos period() const;
   Nanos wall() const;
   int32_t usable_cpus() const;
-  // Those of the code at these addresses, in their order.
+  // The line rows of the code from `start` to `start + size`, in address order.
   std::span<const LineRow> lines(FileId file, uint64_t start, uint64_t size) const;
 
  private:

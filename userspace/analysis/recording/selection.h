@@ -41,13 +41,13 @@ class FilterCheck {
   Names steps_;
 };
 
-// The position among `steps` of each process's.
+// Maps each process to the index of its step in `steps`.
 absl::flat_hash_map<ProcessId, size_t> steps_by_process(std::span<const StepRow* const> steps);
 
 // A phase that a sample is in.
 struct SamplePhase {
   const std::string* name = nullptr;
-  const SampledPhaseRow* sampled = nullptr;  // Null for a phase that has instances.
+  const SampledPhaseRow* sampled = nullptr;  // Null for a probed phase.
 };
 
 struct SelectedSamples : SampleGroup {
@@ -70,10 +70,10 @@ class Selection {
   // With a phase filter: those that match, and those inside them.
   const std::vector<const PhaseRow*>& phases() const { return phases_; }
   const std::vector<SelectedSamples>& samples() const { return samples_; }
-  // In the order that they began. A step is in if any of its programs is.
+  // Sorted by start time. A step is selected if any of its programs is.
   const std::vector<const StepRow*>& steps() const { return steps_; }
   const std::vector<const CallRow*>& calls() const { return calls_; }
-  // Whether it holds its programs entire, time in no phase included.
+  // Whether the selection has whole programs, including their time outside phases.
   bool has_whole_execs() const { return has_whole_execs_; }
   bool has(ExecId exec) const { return exec_ids_.contains(exec); }
   bool has(PhaseId phase) const { return phase_ids_.contains(phase); }

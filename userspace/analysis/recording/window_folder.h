@@ -18,7 +18,7 @@ struct TimeRange {
 struct WindowFile {
   std::string path;
   Nanos start{};
-  bool is_recording = false;  // Else folded stacks.
+  bool is_recording = false;  // If false, the file holds folded stacks.
 };
 
 // Without an extension.

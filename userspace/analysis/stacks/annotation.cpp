@@ -28,7 +28,7 @@ std::string without_spaces(std::string text) {
   return text;
 }
 
-// Each differs from all the others, and can be given as a query.
+// Returns a unique name for each function, in a form that can be given as a query.
 std::vector<std::string> full_names(const std::vector<HotFunction>& functions) {
   std::vector<std::string> names;
   std::map<std::string, int> uses;
@@ -64,7 +64,7 @@ std::vector<HotFunction> hot_functions(const Selection& selection) {
   for (const CodeRow& row : recording.rows().code) {
     code[{row.file_id, row.address}] = &row;
   }
-  // A file that was let go of and opened again has a second id, and the same build id.
+  // A file that was released and reopened has a second id, so files are matched by build id.
   std::map<std::tuple<std::string_view, std::string_view, FileId, std::string_view>, HotFunction>
       all;
   absl::flat_hash_map<FrameId, HotFunction*> by_frame;
@@ -102,7 +102,7 @@ std::vector<HotFunction> hot_functions(const Selection& selection) {
 
 namespace {
 
-// Loosely, a query may be a glob, or leave out namespaces.
+// If `is_loose`, the query may be a glob or leave out namespaces.
 bool is_named(const HotFunction& function, const std::string& query, bool is_loose) {
   const std::string wanted = without_spaces(query);
   for (const std::string_view name : {function.name, function.signature}) {

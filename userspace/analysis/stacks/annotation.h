@@ -15,8 +15,9 @@ struct HotFunction {
   std::string_view name;  // As in stacks.
   std::string_view signature;
   std::string_view binary;
-  std::map<uint64_t, const CodeRow*> parts;  // By address. Its cold part lies apart.
-  std::map<uint64_t, int64_t> samples;       // By address.
+  // Keyed by address. A function's cold part is separate from its main part.
+  std::map<uint64_t, const CodeRow*> parts;
+  std::map<uint64_t, int64_t> samples;  // By address.
   int64_t total = 0;
 };
 

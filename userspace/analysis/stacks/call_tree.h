@@ -9,7 +9,8 @@
 namespace phaseprof {
 
 struct CallTreeOptions {
-  std::vector<std::string> excluded;  // Globs. What such a function calls goes under its caller.
+  // Globs. The callees of an excluded function go under its caller.
+  std::vector<std::string> excluded;
   std::optional<int> max_depth;
   bool is_flat = false;
 };
@@ -26,7 +27,8 @@ struct CallTotal {
 
   // Each is empty if the metric was not measured.
   std::optional<double> mean(size_t metric) const;
-  std::optional<double> deviation(size_t metric) const;  // With n - 1, so one call has none.
+  // The sample standard deviation, which needs at least two calls.
+  std::optional<double> deviation(size_t metric) const;
   std::optional<double> self_percent(size_t metric) const;
 };
 

@@ -45,7 +45,7 @@ const std::vector<uint32_t>& Labeller::labels_of(FrameId frame) {
 
 void Labeller::add_context(const SelectedSamples& samples, std::vector<uint32_t>& path) {
   std::string tool = recording_.exec(samples.exec).tool;
-  // A line that starts so would be skipped as a comment, or trimmed.
+  // Readers of folded stacks skip a line that starts with '#', and trim a leading space.
   if (tool.starts_with('#') || tool.starts_with(' ')) {
     tool.front() = '_';
   }

@@ -15,7 +15,8 @@ struct Label {
   Kind kind = Kind::kFunction;
 };
 
-// Readers of folded stacks split at ';', and take a number after a last space for a second count.
+// Makes a name safe for folded stacks. Their readers split at ';', and would take a trailing space
+// and number for a count.
 std::string foldable(std::string text);
 
 // Turns samples into paths of labels, root first. Each text gets one number.

@@ -12,12 +12,13 @@ namespace phaseprof {
 
 inline constexpr std::string_view kNoPhase = "[no phase]";
 
-// Of the wall times of a phase's instances, in nanoseconds.
+// Statistics of the wall times of a phase's instances, in nanoseconds.
 struct Spread {
   double mean = 0;
   double min = 0;
   double max = 0;
-  std::optional<double> deviation;  // With n - 1, so one instance has none.
+  // The sample standard deviation, which needs at least two instances.
+  std::optional<double> deviation;
 };
 
 // All instances of one phase in one tool.
@@ -25,7 +26,7 @@ struct PhaseTotal {
   std::string tool;
   std::string phase;
   std::string category;
-  int depth = 0;  // Under the phase that its first instance was in.
+  int depth = 0;  // Its nesting depth, taken from its first instance.
   bool is_estimate = false;
   Measure count;
   Measure wall_ns;
@@ -55,7 +56,7 @@ class PhaseTally {
   struct Phase {
     PhaseTotal total;
     std::optional<std::string> parent;  // Of its first instance.
-    double squares = 0;                 // Of the distances of its wall times from their mean.
+    double squares = 0;  // The sum of its wall times' squared distances from their mean.
   };
 
   struct Tool {

@@ -14,7 +14,7 @@ std::vector<ProcessTotal> total_processes(const Selection& selection) {
     ProcessTotal& total =
         totals.try_emplace(process.id, ProcessTotal{process, *exec, exec->start, kNothingUsed})
             .first->second;
-    // Until its first exec, a child's memory is only a view of its parent's.
+    // Until its first exec, a child only shares its parent's memory, so that is not counted.
     if (total.last_exec.inherited) {
       total.used.peak_rss_bytes = 0;
       total.used.alloc_bytes = total.used.alloc_bytes.value_or(0);

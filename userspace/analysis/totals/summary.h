@@ -30,7 +30,8 @@ struct Summary {
   std::array<int64_t, kStackOutcomeNames.size()> stacks{};  // Samples, by outcome.
   std::optional<double> whole_stack_ratio;  // Among the samples that have a user stack.
 
-  // Each by reason. These and the rest are of the whole recording, whatever the filter.
+  // The four maps are keyed by reason. From here on, fields cover the whole recording, whatever the
+  // filter.
   Counts lost_samples;
   Counts lost_events;
   Counts degraded;

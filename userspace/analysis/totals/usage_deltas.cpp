@@ -22,8 +22,8 @@ UsageDeltas::Amounts UsageDeltas::settle(Entry& entry) {
   return due;
 }
 
-// A phase knows its own CPU, which is then taken straight from its exec's. The other amounts
-// include its children's, and are taken from its parent's.
+// A phase's row has its self CPU time, which is subtracted directly from its exec's. The other
+// amounts include those of its child phases, and so are subtracted from its parent's.
 UsageDeltas::Amounts UsageDeltas::post_phase(Account& account, const PhaseRow& phase) {
   Amounts seen = amounts_of(phase.used);
   seen[kCpu] = phase.self_cpu_ns;

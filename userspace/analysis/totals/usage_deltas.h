@@ -10,21 +10,21 @@
 
 namespace phaseprof {
 
-// Turns batches, whose rows say what has been used so far, into what has been newly used, and by
-// which phase itself. Nothing is charged twice, and nothing is ever taken back.
+// Turns the cumulative usage in successive batches into increments, each charged to the phase that
+// used it itself. Nothing is charged twice, and no increment is negative.
 class UsageDeltas {
  public:
   // CPU and run-queue nanoseconds, and page faults.
   using Amounts = std::array<int64_t, 3>;
 
-  // Without a phase, it is the exec's time in none.
+  // The phase is null for an exec's time outside any phase.
   using Charge = std::function<void(const ExecRow&, const PhaseRow*, const Amounts&)>;
 
   void post(const Batch& batch, const Charge& charge);
 
  private:
   struct Entry {
-    Amounts seen{};  // With its children's.
+    Amounts seen{};  // The cumulative usage, including that of child phases.
     Amounts of_children{};
     Amounts charged{};
   };
