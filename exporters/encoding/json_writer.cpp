@@ -1,7 +1,8 @@
+#include "exporters/encoding/json_writer.h"
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "exporters/encoding/json_text.h"
 
 namespace phaseprof {
 
