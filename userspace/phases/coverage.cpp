@@ -85,9 +85,10 @@ void Coverage::exec_ended(const Process& process, Nanos time) {
     exec.files.push_back(
         {file.inode.number, hash_of_name(file.path), file.version ? file.version->size : 0});
   }
-  // A process that was already running may end before its mappings have been read.
+  // A process that was already running may end before its mappings have been read. On Linux 6.1,
+  // the mapping of a file that overlayfs has copied up also has another inode number than the file.
   const FileVersion& program = process.executable;
-  if (process.exec_memory().mappings().empty()) {
+  if (process.exec_memory().find_file(program.inode.number) == nullptr) {
     exec.files.push_back({program.inode.number, hash_of_name(process.exec.path), program.size});
   }
 }
