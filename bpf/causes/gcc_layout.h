@@ -38,6 +38,7 @@ struct pp_gcc_offsets {
   __u16 identifier_text;
   __u16 identifier_length;
   __u16 list_purpose;
+  __u16 inline_namespace_bit;  // The number of a bit in the first word of a namespace.
   __u16 identifier_code;  // These five are values of tree_code.
   __u16 list_code;
   __u16 function_code;
@@ -48,8 +49,9 @@ struct pp_gcc_offsets {
   __u16 pass_name;
   __u16 symbol_table_state;
   __u16 finished_state;  // The value of FINISHED. PARSING is 0.
+  __u16 unused[3];
 };
-PP_ASSERT_SIZE(pp_gcc_offsets, 88);
+PP_ASSERT_SIZE(pp_gcc_offsets, 96);
 
 enum { PP_GCC_TREE_CODES = 512 };
 
@@ -68,7 +70,7 @@ struct pp_gcc_layout {
   __u64 type_codes[PP_GCC_TREE_CODES / 64];
   struct pp_gcc_offsets offsets;
 };
-PP_ASSERT_SIZE(pp_gcc_layout, 280);
+PP_ASSERT_SIZE(pp_gcc_layout, 288);
 
 // The `detail` of a PP_CAUSE_PASS is gcc's opt_pass_type.
 enum pp_gcc_pass_type {

@@ -80,6 +80,10 @@ __weak __noinline int add_gcc_scope(void) {
   }
   __u32 kind = block_code(gcc) == offsets->namespace_code ? PP_GCC_NAMESPACE : PP_GCC_OTHER_SCOPE;
   gcc->low = block_word(gcc, offsets->declaration_context);
+  // An inline namespace, such as std::__cxx11, is no part of the name that people write.
+  if (kind == PP_GCC_NAMESPACE && (gcc->block[0] >> (offsets->inline_namespace_bit & 63) & 1) != 0) {
+    return 1;
+  }
   return add_identifier(scratch, gcc, PP_CAUSE_SCOPE, kind,
                         block_word(gcc, offsets->declaration_name));
 }

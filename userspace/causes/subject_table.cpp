@@ -49,7 +49,7 @@ SubjectChain SubjectTable::give_up(const Process& process, std::string_view prob
   return no_subject(PP_UNKNOWN_COMPILER);
 }
 
-SubjectChain SubjectTable::read_chain(const Process& process, const Causes& causes) {
+SubjectChain SubjectTable::read_chain(const Process& process, const Causes& causes, std::span<const Frame> frames) {
   // If the sample has failed, the last item says so.
   const auto none = std::ranges::find(causes.items.rbegin(), causes.items.rend(), PP_CAUSE_NONE,
                                       &CauseItem::kind);
@@ -69,13 +69,13 @@ SubjectChain SubjectTable::read_chain(const Process& process, const Causes& caus
   if (!has_subject) {
     return no_subject(static_cast<pp_no_subject>(none->detail));
   }
-  const SubjectChain chain = compiler->interpret(causes.items);
+  const SubjectChain chain = compiler->interpret(causes.items, {frames, code_.get()});
   return chain.empty() ? no_subject(PP_BETWEEN_SUBJECTS) : chain;
 }
 
-SubjectChain SubjectTable::chain_of(const Process& process, const SampleEvent& sample) {
+SubjectChain SubjectTable::chain_of(const Process& process, const SampleEvent& sample, std::span<const Frame> frames) {
   if (!sample.causes.items.empty()) {
-    return read_chain(process, sample.causes);
+    return read_chain(process, sample.causes, frames);
   }
   if (sample.context == SampleContext::kExit) {
     return no_subject(PP_EXITING);
@@ -102,12 +102,12 @@ SubjectId SubjectTable::intern(std::optional<SubjectId> parent, const ChainedSub
   return entry->second;
 }
 
-SubjectTable::Result SubjectTable::intern(const Process& process, const SampleEvent& sample) {
+SubjectTable::Result SubjectTable::intern(const Process& process, const SampleEvent& sample, std::span<const Frame> frames) {
   const bool needs_reason = is_compiler_tool(process);
   if (!needs_reason && sample.causes.items.empty()) {
     return {};
   }
-  SubjectChain chain = chain_of(process, sample);
+  SubjectChain chain = chain_of(process, sample, frames);
   if (!needs_reason && chain.back().kind == SubjectKind::kNone) {
     return {};
   }

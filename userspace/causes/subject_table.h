@@ -23,9 +23,10 @@ class SubjectTable {
   };
 
   // `roots` and `rows` must outlive this.
-  SubjectTable(RootTable& roots, Rows& rows) : paths_(roots), rows_(rows) {}
+  SubjectTable(RootTable& roots, std::shared_ptr<const CompilerCode> code, Rows& rows) : paths_(roots), code_(std::move(code)), rows_(rows) {}
 
-  Result intern(const Process& process, const SampleEvent& sample);
+  // `frames` are the sample's, leaf first.
+  Result intern(const Process& process, const SampleEvent& sample, std::span<const Frame> frames);
   // Subjects that come again after this get their rows again.
   void start_afresh();
 
@@ -38,13 +39,14 @@ class SubjectTable {
     bool has_warned = false;
   };
 
-  SubjectChain chain_of(const Process& process, const SampleEvent& sample);
-  SubjectChain read_chain(const Process& process, const Causes& causes);
+  SubjectChain chain_of(const Process& process, const SampleEvent& sample, std::span<const Frame> frames);
+  SubjectChain read_chain(const Process& process, const Causes& causes, std::span<const Frame> frames);
   Record& record_of(const Process& process);
   SubjectChain give_up(const Process& process, std::string_view problem);
   SubjectId intern(std::optional<SubjectId> parent, const ChainedSubject& subject);
 
   SourcePaths paths_;
+  std::shared_ptr<const CompilerCode> code_;
   Rows& rows_;
   absl::flat_hash_map<std::string, SubjectId> ids_;
   size_t bytes_ = 0;

@@ -31,7 +31,7 @@ constexpr Nanos kRequestTime = 500ms;
 constexpr Nanos kOpenTime = 1s;
 constexpr int kOpensPerTurn = 64;
 
-// It is dropped if the main process has not been reading.
+// Sends a message without blocking. It is dropped if the main process has not been reading.
 bool send_news(GateMessage message, std::span<const int> files = {}) {
   pollfd room{kSocket, POLLOUT, 0};
   return poll(&room, 1, 0) == 1 && send_gate_message(kSocket, std::move(message), files);
@@ -43,7 +43,8 @@ class Gate {
   Gate(const Gate&) = delete;
   Gate& operator=(const Gate&) = delete;
 
-  // The breakpoints go first, then opens are let go, and the slow unregistering comes last.
+  // Removes the breakpoints first, then releases the held opens, and unregisters last, as that is
+  // slow.
   ~Gate() {
     attachments_.close_all();
     opens_.reset();
@@ -79,7 +80,9 @@ class Gate {
     next_tick_ = now() + (files_.release_one_idle() ? Nanos() : kTickInterval);
     std::erase_if(readers_, [](const auto& entry) { return now() - entry.second > kOpenTime; });
     if (now() >= next_sweep_) {
-      next_sweep_ = now() + kSweepInterval;
+      // The first sweeps come sooner. A gate that was killed may still be exiting, and until its
+      // definitions can be removed they keep their mounts busy.
+      next_sweep_ = now() + std::min(kSweepInterval, (now() - started_at_) / 4);
       attachments_.forget_vanished();
       files_.remove_unused_definitions();
     }
@@ -90,7 +93,7 @@ class Gate {
                         const ProcessView& thread) {
     const pp_inspection facts = kernel_.inspect(contents, thread.directory());
     attachments_.update();
-    // Without every fork, there is no telling who has inherited probes.
+    // If any fork record was lost, it is unknown which processes have inherited probes.
     if (std::exchange(lineage_lost_, facts.lineage_lost) != facts.lineage_lost) {
       attachments_.detach_all(nullptr, MissReason::kNoGate);
     }
@@ -246,6 +249,7 @@ class Gate {
   // When each process last opened each file as data.
   std::map<std::pair<FileKey, ProcessKey>, Nanos> readers_;
   uint64_t lineage_lost_ = 0;
+  Nanos started_at_ = now();
   Nanos next_tick_{};
   Nanos next_sweep_{};
 };

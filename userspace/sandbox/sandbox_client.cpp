@@ -28,8 +28,9 @@ bool is_runnable(pid_t pid) {
 
 }  // namespace
 
-// Waits for an answer to begin. A child that parses a large file, or reads it from a slow server,
-// keeps using CPU time, and one that a busy machine starves is runnable. A blocked one is neither.
+// Waits for the answer to start arriving, and returns true if the child is blocked instead. A child
+// that is parsing a large file, or reading from a slow server, keeps using CPU time. A child that
+// is starved by a busy machine is runnable. A blocked child is neither.
 bool SandboxClient::blocks_before(Nanos deadline) const {
   pollfd answer{child_->socket(), POLLIN, 0};
   Nanos used{};
@@ -46,8 +47,8 @@ std::optional<std::string> SandboxClient::exchange(Question question, std::strin
                                                    std::span<const int> files) {
   const bool has_guarded_files =
       std::ranges::any_of(files, [](int file) { return file >= first_guarded_descriptor(); });
-  // A child that has answered before may have died of an earlier file, be blocked on one, or have
-  // been killed since. A new child has nothing to forget.
+  // Retry once if the child is not new, since an earlier file may have crashed or blocked it, or it
+  // may have been killed. kForget needs no retry, because a new child has nothing to forget.
   for (int tries = child_ && question != Question::kForget ? 2 : 1; tries > 0; --tries) {
     if (!child_) {
       child_ = std::make_unique<HelperProcess>(program_, std::vector<std::string>{kSandboxCommand},
