@@ -25,7 +25,8 @@ static __always_inline __u64 mix(__u64 hash, __u64 word) {
   return hash ^ hash >> 29;
 }
 
-__weak __noinline int commit_cause(__u32 kind, __u32 detail, __u64 number, __u64 length) {
+// It is inlined, as Linux 6.1 allows a chain of only eight calls.
+static __always_inline int commit_item(__u32 kind, __u32 detail, __u64 number, __u64 length) {
   __u32 zero = 0;
   struct cause_scratch* scratch = find_cause_scratch();
   struct sent_texts* sent = bpf_map_lookup_elem(&sent_texts, &zero);
@@ -62,6 +63,10 @@ __weak __noinline int commit_cause(__u32 kind, __u32 detail, __u64 number, __u64
   return 1;
 }
 
+__weak __noinline int commit_cause(__u32 kind, __u32 detail, __u64 number, __u64 length) {
+  return commit_item(kind, detail, number, length);
+}
+
 __weak __noinline int add_cause(__u32 kind, __u32 detail, __u64 number, __u64 text, __u64 length) {
   struct cause_scratch* scratch = find_cause_scratch();
   if (scratch == NULL) {
@@ -85,5 +90,5 @@ __weak __noinline int add_cause(__u32 kind, __u32 detail, __u64 number, __u64 te
     fail_causes(scratch);
     return 0;
   }
-  return commit_cause(kind, detail, number, length);
+  return commit_item(kind, detail, number, length);
 }

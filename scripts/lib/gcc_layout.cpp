@@ -1,14 +1,15 @@
 // Prints the row of userspace/sandboxed/compilers/gcc_layouts.inc for the gcc whose plugin headers
 // this is compiled against. scripts/gcc-layout compiles and runs it.
 
-// clang-format off: gcc's headers do not include what they need, so their order matters.
+// gcc's headers do not include what they need, so their order matters.
+// clang-format off
 #define INCLUDE_MEMORY
-#include "bversion.h"
-#include "cgraph.h"
-#include "cp/cp-tree.h"
 #include "gcc-plugin.h"
-#include "tree-pass.h"
+#include "bversion.h"
 #include "tree.h"
+#include "cp/cp-tree.h"
+#include "tree-pass.h"
+#include "cgraph.h"
 // clang-format on
 
 // The reader takes these for granted.
