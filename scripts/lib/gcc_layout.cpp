@@ -75,6 +75,14 @@ static void print_line_table() {
   PRINT(module_reason, LC_MODULE);
 }
 
+static int inline_namespace_bit() {
+  static tree_node node;
+  DECL_NAMESPACE_INLINE_P(&node) = 1;
+  uint64_t first_word = 0;
+  memcpy(&first_word, &node, sizeof(first_word));
+  return __builtin_ctzll(first_word);
+}
+
 static void print_trees() {
   PRINT(level_declaration, offsetof(tinst_level, tldcl));
   PRINT(level_location, offsetof(tinst_level, locus));
@@ -86,6 +94,7 @@ static void print_trees() {
   PRINT(identifier_text, offsetof(tree_identifier, id.str));
   PRINT(identifier_length, offsetof(tree_identifier, id.len));
   PRINT(list_purpose, offsetof(tree_list, purpose));
+  PRINT(inline_namespace_bit, inline_namespace_bit());
   PRINT(identifier_code, IDENTIFIER_NODE);
   PRINT(list_code, TREE_LIST);
   PRINT(function_code, FUNCTION_DECL);

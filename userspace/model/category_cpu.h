@@ -32,8 +32,9 @@ inline CategoryCpu correct_by_passes(const ExecRow& exec, CategoryCpu of_phases)
   return of_phases;
 }
 
-// All of a program's CPU, given that of its phases. What they leave goes to its own category.
-// Estimates may come to more than the program had; then they are scaled down to it.
+// Splits all of a program's CPU time by category, given that of its phases. Time outside phases
+// goes to the program's own category. If estimated phases add up to more than the program used,
+// they are scaled down.
 inline CategoryCpu split_cpu(const ExecRow& exec, CategoryCpu of_phases) {
   of_phases = correct_by_passes(exec, of_phases);
   const double total = std::accumulate(of_phases.begin(), of_phases.end(), 0.0);

@@ -33,7 +33,7 @@ class Prober {
  public:
   using Warn = ProbedFiles::Warn;
 
-  // A file that the target has been seen to run may make way for another after this long.
+  // A file that was discovered by being run may be evicted after this long without use.
   static constexpr Nanos kIdleTime = std::chrono::seconds(25);
 
   Prober(ProbeOptions options, const Programs& programs, std::shared_ptr<const Root> own_root,
@@ -63,6 +63,8 @@ class Prober {
   // What --calls adds to the time of a call. Empty if it cannot be measured.
   std::optional<Nanos> call_cost();
   std::vector<SampledPhaseRow> sampled_phases() const { return catalog_.sampled_phases(); }
+  // Any thread may use the result.
+  std::shared_ptr<const CompilerCode> compiler_code() const { return compiler_code_; }
   size_t sites() const { return files_.sites(); }
   int64_t gate_restarts() const { return gate_restarts_; }
 
@@ -101,6 +103,7 @@ class Prober {
   Warn warn_;
   MarkerCatalog catalog_;
   SandboxClient sandbox_;
+  std::shared_ptr<CompilerCode> compiler_code_ = std::make_shared<CompilerCode>();
   CompilerRegistry compilers_;
   GateClient gate_;
   ProbedFiles files_;

@@ -13,10 +13,10 @@
 
 namespace phaseprof {
 
-// Names the addresses of one binary. For the sandbox only.
+// Symbolizes the addresses of one binary. For the sandbox only.
 class Symbolizer {
  public:
-  // The binary, then its debug file and the file of its shared DWARF, as far as they were found.
+  // `files` holds the binary, and then its debug file and its shared DWARF file if they were found.
   explicit Symbolizer(std::vector<Fd> files);
 
   AddressName name(ElfAddress address);
