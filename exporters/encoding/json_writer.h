@@ -7,9 +7,11 @@
 #include <string>
 
 #include "base/clock.h"
-#include "exporters/encoding/json_text.h"
 
 namespace phaseprof {
+
+// Quotes and escapes it.
+std::string json_string(std::string_view text);
 
 // Writes JSON as it goes, for arrays of millions.
 class JsonWriter {

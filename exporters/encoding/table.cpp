@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "exporters/encoding/json_text.h"
+#include "exporters/encoding/json_writer.h"
 #include "exporters/encoding/units.h"
 
 namespace phaseprof {

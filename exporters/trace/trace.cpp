@@ -6,7 +6,7 @@
 
 #include "analysis/utilization/utilization.h"
 #include "base/exit_status.h"
-#include "exporters/encoding/json_text.h"
+#include "exporters/encoding/json_writer.h"
 #include "exporters/trace/trace_layout.h"
 
 namespace phaseprof {

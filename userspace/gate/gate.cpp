@@ -1,5 +1,6 @@
 #include "gate/gate.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -259,6 +260,8 @@ class Gate {
 void run_gate() {
   prctl(PR_SET_NAME, "phaseprof-gate");
   setpriority(PRIO_PROCESS, 0, kNiceness);
+  // Where the scheduler groups processes by session, only the group's niceness counts.
+  write_all(open_file("/proc/self/autogroup", O_WRONLY).get(), std::to_string(kNiceness));
   std::optional<GateMessage> start = receive_gate_message(kSocket, now() + 1min);
   if (!start) {
     return;
