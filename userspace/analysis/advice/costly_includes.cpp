@@ -1,0 +1,73 @@
+// Finds the #include lines, in the project's own headers, that bring the most time into its steps.
+//
+// Removing such a line does not save all the time below it. If it brings in <nlohmann/json.hpp>,
+// and that brings in <string>, then some later line will bring in <string> instead. So only the
+// files that never arrive by another route count, and only in steps that were not seen to use them.
+#include <fmt/format.h>
+
+#include "analysis/advice/advisers.h"
+#include "base/text.h"
+
+namespace phaseprof {
+namespace {
+
+constexpr size_t kIncludesTried = 40;
+constexpr int64_t kLeastStepsIncluding = 3;
+
+Advice advise_on_include(const CauseTotals& causes, const IncludeGraph& graph, const Name& name,
+                         const SourceLine& place, const IncludeTotal& include) {
+  const HeaderTotal& header = causes.headers.at(name);
+  int64_t exclusive = 0;
+  int64_t users = 0;
+  for (const Name& file : graph.exclusive_closure(name)) {
+    exclusive += causes.headers.at(file).self.both();
+    users = std::max(users, causes.headers.at(file).using_steps);
+  }
+  // Something presumably needs it, in each build.
+  const double needing = std::max(static_cast<double>(users), header.steps.builds());
+  const double unneeded_share = std::max(1 - needing / static_cast<double>(include.steps), 0.0);
+  const double exclusive_share =
+      std::min(static_cast<double>(exclusive) / static_cast<double>(header.total.both()), 1.0);
+  const double own_seconds = causes.seconds(include.samples) * exclusive_share;
+  const std::string short_name = short_file_name(name->text);
+  const std::string line = place_text(place.first->text, place.second);
+  return {.kind = "remove_include",
+          .subject = line,
+          .action = fmt::format("move the #include of {} out of {}", short_name,
+                                base_name(place.first->text)),
+          .saves_cpu_seconds = own_seconds * unneeded_share,
+          .is_conditional = true,
+          .why = fmt::format("{} brings {} into {} steps, which takes {:.1f} s. Of that, {:.1f} s is "
+                             "in files that arrive in no other way. {} of those steps {} seen to "
+                             "use its code.",
+                             line, name->text, include.steps, causes.seconds(include.samples),
+                             own_seconds, users == 0 ? "None" : std::to_string(users),
+                             users > 1 ? "were" : "was"),
+          .how = fmt::format("If {} can do with forward declarations, or with its inline code moved "
+                             "to a source file, include {} only in the sources that use it.",
+                             base_name(place.first->text), short_name),
+          .samples = include.samples,
+          .steps = include.steps};
+}
+
+}  // namespace
+
+std::vector<Advice> advise_removing_includes(const CauseTotals& causes, const IncludeGraph& graph) {
+  absl::flat_hash_map<std::pair<Name, SourceLine>, IncludeTotal> includes;
+  for (const auto& [name, header] : causes.headers) {
+    for (const auto& [place, total] : header.includes) {
+      if (place.first->role == FileRole::kProjectHeader &&
+          static_cast<double>(total.steps) >= kLeastStepsIncluding * header.steps.builds()) {
+        includes[{name, place}] = total;
+      }
+    }
+  }
+  std::vector<Advice> all;
+  for (const auto* entry : ranked(includes, &IncludeTotal::samples, kIncludesTried)) {
+    const auto& [name, place] = entry->first;
+    all.push_back(advise_on_include(causes, graph, name, place, entry->second));
+  }
+  return all;
+}
+
+}  // namespace phaseprof
