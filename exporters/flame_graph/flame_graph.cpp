@@ -88,8 +88,15 @@ std::string colour_of(const Label& label) {
     int saturation;
   };
   // In the order of Label::Kind.
-  constexpr std::array<Shade, 6> kShades = {
-      {{210, 15, 75}, {135, 30, 50}, {0, 1, 0}, {8, 40, 90}, {50, 8, 85}, {255, 20, 60}}};
+  constexpr std::array<Shade, 9> kShades = {{{210, 15, 75},
+                                             {135, 30, 50},
+                                             {0, 1, 0},
+                                             {8, 40, 90},
+                                             {50, 8, 85},
+                                             {255, 20, 60},
+                                             {45, 12, 85},
+                                             {275, 30, 65},
+                                             {175, 20, 55}}};
   const Shade& shade = kShades.at(raw(label.kind));
   const size_t hue = shade.hue + std::hash<std::string>()(label.text) % shade.hue_range;
   return fmt::format("hsl({},{}%,74%)", hue, shade.saturation);

@@ -70,7 +70,27 @@ class Builder {
     for (const FrameId frame : stack.frames) {
       locations.push_back(location(frame));
     }
-    const std::array values = {samples.count, samples.count * recording_.period().count()};
+    add_sample(locations, samples.count, labels);
+  }
+
+  void add(const LabelledStacks& all, const LabelledStacks::Stack& stack) {
+    std::vector<uint64_t> locations;
+    locations.reserve(stack.labels.size());
+    for (const uint32_t label : stack.labels) {
+      locations.push_back(pseudo_location(all.labels[label].text));
+    }
+    add_sample(locations, stack.count,
+               {{text("step"), text(all.labels[stack.labels.front()].text)}});
+  }
+
+  const std::string& bytes() const { return bytes_; }
+
+ private:
+  using Lines = std::vector<std::pair<uint64_t, int>>;
+
+  void add_sample(const std::vector<uint64_t>& locations, int64_t count,
+                  const std::vector<std::pair<int64_t, int64_t>>& labels) {
+    const std::array values = {count, count * recording_.period().count()};
     pbf_builder<Sample> sample(profile_, Profile::kSample);
     sample.add_packed_uint64(Sample::kLocation, locations.rbegin(), locations.rend());
     sample.add_packed_int64(Sample::kValue, values.begin(), values.end());
@@ -80,11 +100,6 @@ class Builder {
       label.add_int64(ProtoLabel::kText, value);
     }
   }
-
-  const std::string& bytes() const { return bytes_; }
-
- private:
-  using Lines = std::vector<std::pair<uint64_t, int>>;
 
   int64_t text(const std::string& value) {
     const auto [entry, is_new] = strings_.try_emplace(value, strings_.size());
@@ -188,6 +203,14 @@ std::string pprof_bytes(const Selection& selection) {
 
 void write_pprof(const Selection& selection, Sink& out) {
   out << pprof_bytes(selection);
+}
+
+void write_pprof(const LabelledStacks& all, const Recording& totals, Sink& out) {
+  Builder builder(totals);
+  for (const LabelledStacks::Stack& stack : all.stacks) {
+    builder.add(all, stack);
+  }
+  out << gzip(builder.bytes());
 }
 
 }  // namespace phaseprof

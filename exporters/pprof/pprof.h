@@ -1,11 +1,14 @@
 #pragma once
 
 #include "analysis/recording/selection.h"
+#include "analysis/stacks/labelled_stacks.h"
 #include "base/sink.h"
 
 namespace phaseprof {
 
 std::string pprof_bytes(const Selection& selection);
 void write_pprof(const Selection& selection, Sink& out);
+// For stacks whose roots are steps. Only the period and the times of `totals` are used.
+void write_pprof(const LabelledStacks& all, const Recording& totals, Sink& out);
 
 }  // namespace phaseprof

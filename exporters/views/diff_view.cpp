@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "analysis/causes/cause_totals.h"
+#include "base/text.h"
+#include "exporters/encoding/json_text.h"
 #include "exporters/encoding/units.h"
 
 namespace phaseprof {
@@ -68,6 +71,56 @@ Table list_of(const std::vector<Change>& changes, std::string_view heading) {
   });
 }
 
+// Such as "<nlohmann/json.hpp> is now read by 41 steps, not 3, mostly through common.h:5".
+std::string cause_sentence(const CauseChange& cause) {
+  const bool is_header = cause.kind == SubjectKind::kFile;
+  const bool is_template = cause.kind == SubjectKind::kTemplate;
+  const bool grew = cause.new_seconds > cause.base_seconds;
+  const std::string name = is_header ? short_file_name(cause.name) : shorten(cause.name, 60);
+  if (!cause.changed_steps) {
+    return fmt::format("{} takes {} to {}", name, grew ? "longer" : "less time",
+                       is_header     ? "parse"
+                       : is_template ? "instantiate"
+                                     : "compile");
+  }
+  std::string sentence =
+      fmt::format("{} is now {} by {} step{}, not {}", name,
+                  is_header     ? "read"
+                  : is_template ? "instantiated"
+                                : "compiled",
+                  cause.new_steps, cause.new_steps == 1 ? "" : "s", cause.base_steps);
+  if (grew && !cause.includer.empty()) {
+    sentence += ", chiefly through " + short_file_name(cause.includer) +
+                (cause.line > 0 ? fmt::format(":{}", cause.line) : "");
+  }
+  return sentence;
+}
+
+Fields cause_change_fields(const CauseChange& cause) {
+  const double growth = cause.new_seconds - cause.base_seconds;
+  return {{{"kind"}, cause_kind_name(cause.kind)},
+          {{"name"}, cause.name},
+          {{"base_cpu_seconds", "BASE CPU"}, cause.base_seconds},
+          {{"new_cpu_seconds", "NEW CPU"}, cause.new_seconds},
+          {{"", "CHANGE", true}, (growth < 0 ? "-" : "+") + seconds_text(std::abs(growth))},
+          {{"base_steps"}, cause.base_steps},
+          {{"new_steps"}, cause.new_steps},
+          {{"included_by"}, text_or_unknown(cause.includer)},
+          {{"explanation", "CAUSE"}, cause_sentence(cause)}};
+}
+
+Fields phase_change_fields(const PhaseChange& phase) {
+  Fields fields = change_fields(phase.cpu, "PHASE", false);
+  fields.insert(fields.begin(), {{"tool", "TOOL"}, phase.tool});
+  return fields;
+}
+
+Fields toolchain_fields(const ToolchainChange& change) {
+  return {{{"tool", "TOOL"}, change.tool},
+          {{"base", "BASE"}, text_or_unknown(change.base)},
+          {{"new", "NEW"}, text_or_unknown(change.now)}};
+}
+
 std::vector<DiffSection> sections_of(const Comparison& all, const std::vector<Change>& failures) {
   return {
       {"totals", "Totals",
@@ -75,9 +128,12 @@ std::vector<DiffSection> sections_of(const Comparison& all, const std::vector<Ch
                 [&all](const Change& each) {
                   return change_fields(each, "TOTAL", each.name == all.memory.name);
                 })},
+      {"toolchains", "The toolchain changed", tabulate(all.toolchains, toolchain_fields)},
+      {"causes", "Causes", tabulate(all.causes, cause_change_fields)},
       {"categories", "CPU by category",
        tabulate(all.categories,
                 [](const Change& each) { return change_fields(each, "CATEGORY", false); })},
+      {"phases", "Phases that changed", tabulate(all.phases, phase_change_fields)},
       {"changed_steps", "Steps that changed (~ is within the noise or under the floor)",
        tabulate(all.steps, step_fields)},
       {"added_steps", "Added steps", list_of(all.added, "STEP")},
@@ -113,10 +169,15 @@ void write_diff(const Comparison& comparison, const std::vector<Change>& failure
     for (const DiffSection& section : sections) {
       write_table(section.table, format, out << ", \"" << section.key << "\": ");
     }
-    out << "}\n";
+    std::vector<std::string> notes;
+    std::ranges::transform(comparison.notes, std::back_inserter(notes), json_string);
+    out << R"(, "notes": [)" << join(notes, ", ") << "]}\n";
     return;
   }
   out << headline(comparison);
+  for (const std::string& note : comparison.notes) {
+    out << note << "\n";
+  }
   for (auto& [key, title, table] : sections) {
     if (table.rows.size() > limit && key != "totals" && key != "categories") {
       table.notes.push_back(fmt::format("and {} more", table.rows.size() - limit));

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "exporters/encoding/units.h"
 #include "exporters/views/build_lines.h"
+#include "exporters/views/cause_lines.h"
 
 namespace phaseprof {
 namespace {
@@ -150,6 +151,7 @@ std::vector<SummaryLine> summary_lines(const Summary& summary, size_t max_lines)
   if (const size_t more = summary.warnings.size() - for_warnings; more > 0) {
     rest.back().text += fmt::format(" (phaseprof report shows {} more)", more);
   }
+  add_cause_lines(summary, room(), lines);
   add_slowest_lines(summary.build, room(), lines);
   lines.insert(lines.end(), rest.begin(), rest.end());
   return lines;

@@ -9,14 +9,23 @@
 namespace phaseprof {
 
 struct SummaryLine {
-  enum class Section : uint8_t { kRun, kVerdict, kMemory, kQuality, kWarning, kCpu, kSlowest };
+  enum class Section : uint8_t {
+    kRun,
+    kVerdict,
+    kMemory,
+    kQuality,
+    kWarning,
+    kCpu,
+    kCause,
+    kSlowest
+  };
 
   Section section = Section::kRun;
   std::string heading;
   std::string text;
 };
 
-// To fit `max_lines` it gives up slow steps first, and then warnings.
+// To fit `max_lines` it gives up slow steps first, then causes, and then warnings.
 std::vector<SummaryLine> summary_lines(const Summary& summary, size_t max_lines);
 
 }  // namespace phaseprof

@@ -53,8 +53,26 @@ Table scalars_of(const Summary& whole) {
                   {{"bpf_run_seconds"}, seconds_of(summary.bpf_run_ns)},
                   {{"samples_out_of_scope"}, cell_of(summary.samples_out_of_scope)}};
     std::ranges::move(build_fields(summary.build), std::back_inserter(fields));
+    fields.push_back({{"samples_with_subject"}, cell_of(summary.samples_with_subject)});
     return fields;
   });
+}
+
+void add_causes_json(const Summary& summary, Json& object) {
+  Json causes = summary.samples_with_subject ? Json::array() : Json();
+  for (const TopCause& cause : summary.causes) {
+    causes.push_back({{"kind", cause_kind_name(cause.kind)},
+                      {"name", cause.name},
+                      {"cpu_seconds", cause.cpu_seconds},
+                      {"samples", cause.samples},
+                      {"steps", cause.steps}});
+  }
+  object["causes"] = causes;
+  object["advice"] = summary.advice ? Json{{"kind", summary.advice->kind},
+                                           {"action", summary.advice->action},
+                                           {"saves_cpu_seconds", summary.advice->saves_cpu_seconds}}
+                                    : Json();
+  object["samples_without_subject_by_reason"] = summary.samples_without_subject;
 }
 
 void write_json(const Summary& summary, Sink& out) {
@@ -84,6 +102,7 @@ void write_json(const Summary& summary, Sink& out) {
   object["lost_samples_by_reason"] = summary.lost_samples;
   object["lost_events_by_reason"] = summary.lost_events;
   object["partial_runs_by_reason"] = summary.partial_runs;
+  add_causes_json(summary, object);
   object["degraded"] = summary.degraded;
   object["warnings"] = summary.warnings;
   out << object.dump(2) << "\n";

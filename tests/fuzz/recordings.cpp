@@ -1,5 +1,6 @@
 #include <fcntl.h>
 
+#include "analysis/causes/cause_stacks.h"
 #include "analysis/recording/loading.h"
 #include "analysis/recording/merger.h"
 #include "analysis/recording/process_joiner.h"
@@ -11,8 +12,10 @@
 #include "exporters/page/page.h"
 #include "exporters/pprof/pprof.h"
 #include "exporters/trace/trace.h"
+#include "exporters/views/advice_view.h"
 #include "exporters/views/benchmark_text.h"
 #include "exporters/views/calls_view.h"
+#include "exporters/views/cause_views.h"
 #include "exporters/views/detail_views.h"
 #include "exporters/views/diff_view.h"
 #include "exporters/views/steps_view.h"
@@ -27,6 +30,29 @@ namespace phaseprof::fuzz {
 namespace {
 
 constexpr const char* kSoundRecording = SOURCE_FOLDER "/tests/recordings/format-1.db";
+
+Parts with_subjects(Parts parts) {
+  parts.subjects = true;
+  return parts;
+}
+
+void write_causes(const Selection& selection, TableFormat format, Sink& out) {
+  // So small a limit makes both tallies drop what the first window added.
+  CauseTally tally(1000);
+  StackTally stacks(1000);
+  CauseStacks causes(stacks);
+  for (int window = 0; window < 2; ++window) {
+    tally.add(selection);
+    causes.add(selection);
+  }
+  causes.finish();
+  write_pprof(stacks.finish(), selection.recording(), out);
+  const CauseTotals totals = tally.finish();
+  for (const auto view : {headers_view, templates_view, compiled_view, passes_view}) {
+    write_table(view(totals, SIZE_MAX), format, out);
+  }
+  write_advice(advise(totals), format, SIZE_MAX, out);
+}
 
 void write_reports(const Selection& selection, TableFormat format, Sink& out) {
   const auto write = [&](const Table& table) { write_table(table, format, out); };
@@ -44,6 +70,7 @@ void write_reports(const Selection& selection, TableFormat format, Sink& out) {
   FunctionTally functions;
   functions.add(selection);
   write(functions_view(functions));
+  write_causes(selection, format, out);
   attempt([&] { write(steps_view(selection, "wait", SIZE_MAX)); });
   attempt([&] { write(scopes_view(selection)); });
   attempt([&] { write_calls(selection, {}, format, out); });
@@ -71,6 +98,11 @@ void write_comparison(const Selection& selection, Sink& out) {
   now.add(selection);
   const Comparison comparison = compare(base, now, {});
   write_diff(comparison, failures_above(comparison, 1), TableFormat::kText, SIZE_MAX, out);
+  // The sound recording has no causes, so these are compared with their own double.
+  Runs twice = now;
+  twice.add(selection);
+  twice.runs.pop_back();
+  compare_causes(now, twice, 0, 0);
   StackTally stacks(1000);
   stacks.add(label_stacks(before), 1, true);
   stacks.add(label_stacks(selection));
@@ -80,7 +112,7 @@ void write_comparison(const Selection& selection, Sink& out) {
 void show(const Fd& file) {
   const Fd nowhere = open_file("/dev/null", O_WRONLY);
   Sink out(nowhere.get(), "nowhere");
-  const Recording recording = load_recording(path_of(file.get()), kAllParts);
+  const Recording recording = load_recording(path_of(file.get()), with_subjects(kAllParts));
   const Selection all(recording);
   write_reports(all, TableFormat::kText, out);
   write_exports(all, out);
@@ -88,7 +120,8 @@ void show(const Fd& file) {
   attempt([&] {
     write_reports(Selection(recording, {{"*"}, {"*a*"}, {"*"}}), TableFormat::kJson, out);
   });
-  const Recording outline = load_recording(path_of(file.get()), {.programs = false});
+  const Recording outline =
+      load_recording(path_of(file.get()), {.programs = false, .subjects = true});
   write_summary(summarize(Selection(outline)), TableFormat::kCsv, out);
   PhaseTally phases;
   ProcessJoiner joiner(
@@ -145,6 +178,26 @@ void choose(Tuple tuple, ByteReader& reader, const Visit& visit) {
   std::apply([&](auto&... each) { ((at++ == chosen ? visit(each) : void()), ...); }, tuple);
 }
 
+// Gives the samples subjects of every kind, as the recording is older than that table.
+void add_subjects(Rows& rows) {
+  const auto add = [&rows](uint32_t parent, SubjectKind kind, const char* name) {
+    rows.subjects.push_back({static_cast<SubjectId>(rows.subjects.size() + 1),
+                             parent != 0 ? std::optional(SubjectId{parent}) : std::nullopt, kind,
+                             name, "optimize", "/src/a.h", 3});
+  };
+  add(0, SubjectKind::kFile, "/src/a.cpp");
+  add(1, SubjectKind::kFile, "/src/a.h");
+  add(2, SubjectKind::kFile, "/usr/include/b.h");
+  add(3, SubjectKind::kTemplate, "Box");
+  add(0, SubjectKind::kTemplate, "Box::get");
+  add(0, SubjectKind::kFunction, "main");
+  add(6, SubjectKind::kPass, "pre");
+  add(0, SubjectKind::kNone, "starting up");
+  for (size_t at = 0; at < rows.samples.size(); ++at) {
+    rows.samples[at].subject_id = rows.subjects[at % rows.subjects.size()].id;
+  }
+}
+
 Rows sound_rows() {
   const Fd file = open_file(kSoundRecording, O_RDONLY);
   RecordingReader reader(file.get(), kSoundRecording);
@@ -153,6 +206,7 @@ Rows sound_rows() {
   for (CodeRow& code : rows.code) {
     code.bytes.resize(std::min<size_t>(code.bytes.size(), 32));
   }
+  add_subjects(rows);
   return rows;
 }
 

@@ -73,6 +73,7 @@ struct ExportArguments {
   Input input;
   std::string format;
   std::optional<std::string> output;
+  bool causes = false;
 };
 
 struct AnnotateArguments {

@@ -49,14 +49,19 @@ Selection select(const Recording& recording, const Filter& filter, const std::st
 
 Runs read_side(const DiffArguments& arguments, bool is_base, StackTally& stacks,
                std::vector<std::string>& warnings) {
+  // Reading the phases of more processes than this would take seconds.
+  constexpr int64_t kFewProcesses = 50'000;
+  const Parts parts{.programs = arguments.flame_graph.has_value(),
+                    .subjects = true,
+                    .few_processes = kFewProcesses};
   Runs runs;
   const std::vector<std::string> paths = recordings_at(is_base ? arguments.base : arguments.now);
   for (const std::string& path : paths) {
     if (arguments.flame_graph) {
       require_different_files(path, *arguments.flame_graph);
     }
-    const Recording recording = load_input({.file = path, .filter = arguments.filter, .warn = say},
-                                           {.programs = arguments.flame_graph.has_value()});
+    const Recording recording =
+        load_input({.file = path, .filter = arguments.filter, .warn = say}, parts);
     if (const int64_t status = recording.counter(counter::kExitStatus).value_or(0); status != 0) {
       warnings.push_back(
           fmt::format("warning: the command of '{}' ended with status {}, so it may lack steps",

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "analysis/causes/cause_stacks.h"
+#include "analysis/recording/window_totals.h"
 #include "analysis/stacks/stack_tally.h"
 #include "base/error.h"
 #include "base/output_file.h"
@@ -11,6 +13,7 @@
 #include "exporters/page/page.h"
 #include "exporters/pprof/pprof.h"
 #include "exporters/trace/trace.h"
+#include "exporters/views/cause_views.h"
 #include "model/keys.h"
 
 namespace phaseprof {
@@ -34,11 +37,21 @@ void write_output(const ExportArguments& arguments, const std::function<void(Sin
 
 void export_stacks(const ExportArguments& arguments) {
   StackTally tally(arguments.input.max_memory_bytes / 2);
-  std::string target;
-  sum_input(arguments.input, {}, {[&](const Selection& window) {
-              target = window.recording().fact(fact::kTarget);
-              tally.add(label_stacks(window));
+  CauseStacks causes(tally);
+  WindowTotals windows;
+  sum_input(arguments.input, {.subjects = arguments.causes}, {[&](const Selection& window) {
+              windows.add(window.recording());
+              if (arguments.causes) {
+                causes.add(window);
+              } else {
+                tally.add(label_stacks(window));
+              }
             }});
+  causes.finish();
+  const Recording totals(windows.rows(), {});
+  if (arguments.causes && !causes.has_subjects()) {
+    throw no_causes_error(totals.has_measured(SubjectRow::kTable));
+  }
   if (tally.rare_samples() > 0) {
     say(fmt::format(
         "warning: to save memory, {} samples are shown as {}; choose a shorter time, or raise "
@@ -48,8 +61,10 @@ void export_stacks(const ExportArguments& arguments) {
   write_output(arguments, [&](Sink& out) {
     if (arguments.format == "folded") {
       write_folded(tally.finish(), out);
+    } else if (arguments.format == "pprof") {
+      write_pprof(tally.finish(), totals, out);
     } else {
-      write_flame_graph(tally.finish(), target, out);
+      write_flame_graph(tally.finish(), totals.fact(fact::kTarget), out);
     }
   });
 }
@@ -73,7 +88,7 @@ void export_events(const ExportArguments& arguments) {
 }  // namespace
 
 int run(const ExportArguments& arguments) {
-  if (arguments.format == "folded" || arguments.format == "svg") {
+  if (arguments.causes || arguments.format == "folded" || arguments.format == "svg") {
     export_stacks(arguments);
   } else {
     export_events(arguments);

@@ -95,6 +95,8 @@ void add_report(CLI::App& top, ReportArguments& arguments) {
   add_view_flags(app, arguments);
   app.final_callback([&arguments, &app] { check(arguments, app); });
   app.footer(R"(Examples:
+  phaseprof report phaseprof.db advice
+  phaseprof report phaseprof.db headers --limit 20
   phaseprof report phaseprof.db steps --sort memory --limit 10
   phaseprof report phaseprof.db functions --step '*/parser.o' --phase parse --limit 20
   phaseprof report phaseprof.db utilization --windows 100ms,1s,10s
@@ -107,7 +109,16 @@ void add_export(CLI::App& top, ExportArguments& arguments) {
   add_format(app, arguments.format, {"folded", "pprof", "svg", "trace", "html"},
              "svg is a flame graph, trace is for Perfetto, and html is the page of view");
   app.add_option("-o,--output", arguments.output, "Instead of standard output")->type_name("FILE");
+  app.add_flag("--causes", arguments.causes,
+               "Stacks of your headers, templates and functions, in place of the compiler's code");
+  app.final_callback([&arguments] {
+    if (arguments.causes && (arguments.format == "trace" || arguments.format == "html")) {
+      throw Error("--causes is not for --format " + arguments.format,
+                  "choose folded, svg or pprof");
+    }
+  });
   app.footer(R"(Examples:
+  phaseprof export phaseprof.db --causes --format svg -o causes.svg
   phaseprof export phaseprof.db --format html -o build.html
   phaseprof export phaseprof.db --format pprof --tool clang -o clang.pb.gz)");
 }

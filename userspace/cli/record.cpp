@@ -141,7 +141,8 @@ class Session {
     // What the pipeline's threads have freed would otherwise add to the peak.
     malloc_trim(0);
     const Recording recording =
-        load_recording(recording_.descriptor(), recording_.path(), {.programs = needs_stacks});
+        load_recording(recording_.descriptor(), recording_.path(),
+                       {.programs = needs_stacks, .subjects = !arguments_.quiet});
     const Selection selection(recording);
     if (folded_) {
       Sink out(folded_->descriptor(), folded_->path());
@@ -164,6 +165,7 @@ class Session {
     write_summary(summary, TableFormat::kText, out << "\n", kScreenLines - 2);
     const char* view = !summary.scope.empty()    ? "scopes"
                        : summary.call_paths > 0  ? "calls"
+                       : summary.advice          ? "advice"
                        : summary.build.steps > 1 ? "steps --limit 20"
                                                  : "phases";
     out << fmt::format("{0:<12} phaseprof report {1} {2}, or phaseprof view {1}\n", "Next",

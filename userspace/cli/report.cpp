@@ -5,7 +5,9 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/table_format.h"
+#include "exporters/views/advice_view.h"
 #include "exporters/views/benchmark_text.h"
+#include "exporters/views/cause_views.h"
 #include "exporters/views/detail_views.h"
 #include "exporters/views/steps_view.h"
 #include "exporters/views/summary_view.h"
@@ -44,14 +46,14 @@ void report_summary(const ReportArguments& arguments, Sink& out) {
   const TableFormat format = table_format(arguments.format);
   // With a filter, whether a step counts depends on processes that may lie in other windows.
   if (is_state_directory(arguments.input) && arguments.input.filter.is_empty()) {
-    SummaryTally tally;
-    sum_input(arguments.input, {},
+    SummaryTally tally(arguments.input.max_memory_bytes / 4);
+    sum_input(arguments.input, {.subjects = true},
               {[&tally](const Selection& window) { tally.add_window(window); },
                [&tally](const Selection& processes) { tally.add_processes(processes); }});
     write_summary(tally.finish(arguments.memory_budget), format, out);
     return;
   }
-  with_selection(arguments, {.programs = false}, [&](const Selection& selection) {
+  with_selection(arguments, {.programs = false, .subjects = true}, [&](const Selection& selection) {
     const Recording& recording = selection.recording();
     // What the instrumenting library leaves has nothing but calls.
     if (arguments.view.empty() && !recording.counter(counter::kPeriodNs) &&
@@ -95,6 +97,36 @@ void report_functions(const ReportArguments& arguments, Sink& out) {
   print_table(arguments, functions_view(tally, arguments.limit), out);
 }
 
+// `also` sees each window too.
+CauseTotals sum_causes(const Input& input, const std::function<void(const Selection&)>& also = {}) {
+  CauseTally tally(input.max_memory_bytes / 2);
+  sum_input(input, {.programs = false, .subjects = true}, {[&](const Selection& window) {
+              tally.add(window);
+              if (also) {
+                also(window);
+              }
+            }});
+  CauseTotals causes = tally.finish();
+  require_causes(causes);
+  std::ranges::for_each(cause_warnings(causes), input.warn);
+  return causes;
+}
+
+template <Table (*view)(const CauseTotals&, size_t)>
+void report_causes(const ReportArguments& arguments, Sink& out) {
+  print_table(arguments, view(sum_causes(arguments.input), arguments.limit), out);
+}
+
+void report_advice(const ReportArguments& arguments, Sink& out) {
+  std::optional<Verdict> verdict;
+  std::vector<Advice> advice = advise(sum_causes(
+      arguments.input, [&verdict](const Selection& window) { verdict = find_verdict(window); }));
+  if (verdict) {
+    estimate_wall_savings(*verdict, advice);
+  }
+  write_advice(advice, table_format(arguments.format), arguments.limit, out);
+}
+
 void report_scopes(const ReportArguments& arguments, Sink& out) {
   with_selection(arguments, {}, [&](const Selection& selection) {
     print_table(arguments, scopes_view(selection), out);
@@ -136,6 +168,11 @@ constexpr auto kViews = std::to_array<View>({
     {"processes", report_processes},
     {"steps", report_steps},
     {"functions", report_functions},
+    {"headers", report_causes<headers_view>},
+    {"templates", report_causes<templates_view>},
+    {"compiled", report_causes<compiled_view>},
+    {"passes", report_causes<passes_view>},
+    {"advice", report_advice},
     {"scopes", report_scopes},
     {"calls", report_calls},
     {"utilization", report_utilization},

@@ -127,4 +127,39 @@ void RecordingReader::for_each_sampled_stack(const std::function<void(StackId)>&
   }
 }
 
+void RecordingReader::for_each_sampled_subject(
+    const std::function<void(StackId, ExecId, SubjectId)>& visit) {
+  if (!may_have_rows(SampleRow::kTable)) {
+    return;
+  }
+  const Statement statement =
+      database_.prepare("SELECT stack_id, exec_id, subject_id FROM samples");
+  const auto id_at = [&](int at) {
+    return static_cast<uint32_t>(sqlite3_column_int64(statement.get(), at));
+  };
+  while (database_.step(statement)) {
+    visit(StackId{id_at(0)}, ExecId{id_at(1)}, SubjectId{id_at(2)});
+  }
+}
+
+std::vector<ExecRow> RecordingReader::read_exec_tools(
+    const std::function<bool(ExecId)>& is_wanted) {
+  std::vector<ExecRow> execs;
+  if (!may_have_rows(ExecRow::kTable)) {
+    return execs;
+  }
+  const Statement statement =
+      database_.prepare("SELECT id, process_id, tool, version, path FROM execs");
+  while (database_.step(statement)) {
+    if (ExecId id{}; column::take(statement.get(), 0, id) && is_wanted(id)) {
+      ExecRow& exec = execs.emplace_back(ExecRow{.id = id});
+      column::take(statement.get(), 1, exec.process_id);
+      column::take(statement.get(), 2, exec.tool);
+      column::take(statement.get(), 3, exec.version);
+      column::take(statement.get(), 4, exec.path);
+    }
+  }
+  return execs;
+}
+
 }  // namespace phaseprof

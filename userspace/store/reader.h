@@ -23,6 +23,10 @@ class RecordingReader {
   void for_each_sample(const std::function<void(const SampleRow&)>& visit);
   // Quicker, as it reads one column.
   void for_each_sampled_stack(const std::function<void(StackId)>& visit);
+  // Likewise, for three columns. The file must have subjects. A sample without one gives the id 0.
+  void for_each_sampled_subject(const std::function<void(StackId, ExecId, SubjectId)>& visit);
+  // The wanted execs, with only their process, tool, version and path.
+  std::vector<ExecRow> read_exec_tools(const std::function<bool(ExecId)>& is_wanted);
 
   Error damage(const std::string& detail) const { return database_.damage(detail); }
 

@@ -14,7 +14,8 @@ namespace phaseprof {
 struct Advice {
   std::string kind;
   std::string subject;
-  std::string action;  // The change in a few words, such as "precompile <regex> for the target app".
+  std::string
+      action;  // The change in a few words, such as "precompile <regex> for the target app".
   double saves_cpu_seconds = 0;
   std::optional<double> saves_wall_seconds;
   // The saving depends on something that samples cannot show, such as whether the code can do
@@ -24,7 +25,7 @@ struct Advice {
   std::string how;
   int64_t samples = 0;  // That the saving is estimated from.
   int64_t steps = 0;
-  std::string step_glob;             // If the change is for certain steps: chooses them with --step.
+  std::string step_glob;  // If the change is for certain steps: chooses them with --step.
   std::vector<std::string> headers;  // The real paths of those to precompile.
   double serial_seconds = 0;         // New work that those steps must all wait for.
 };

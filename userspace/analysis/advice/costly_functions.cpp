@@ -48,9 +48,10 @@ std::string how_to_simplify(const PassSamples* dominant) {
 std::vector<Advice> advise_simplifying_functions(const CauseTotals& causes,
                                                  const IncludeGraph& /*graph*/) {
   const auto disproportionate_samples = [&causes](const CompiledTotal& each) {
-    const bool is_large = causes.seconds(each.largest_step_samples) >= kLeastFunctionSeconds &&
-                          static_cast<double>(each.largest_step_samples) >=
-                              kLeastShareOfStep * static_cast<double>(each.all_samples_of_that_step);
+    const bool is_large =
+        causes.seconds(each.largest_step_samples) >= kLeastFunctionSeconds &&
+        static_cast<double>(each.largest_step_samples) >=
+            kLeastShareOfStep * static_cast<double>(each.all_samples_of_that_step);
     return is_large ? each.samples : 0;
   };
   std::vector<Advice> all;

@@ -31,23 +31,24 @@ Advice advise_on_include(const CauseTotals& causes, const IncludeGraph& graph, c
   const double own_seconds = causes.seconds(include.samples) * exclusive_share;
   const std::string short_name = short_file_name(name->text);
   const std::string line = place_text(place.first->text, place.second);
-  return {.kind = "remove_include",
-          .subject = line,
-          .action = fmt::format("move the #include of {} out of {}", short_name,
-                                base_name(place.first->text)),
-          .saves_cpu_seconds = own_seconds * unneeded_share,
-          .is_conditional = true,
-          .why = fmt::format("{} brings {} into {} steps, which takes {:.1f} s. Of that, {:.1f} s is "
-                             "in files that arrive in no other way. {} of those steps {} seen to "
-                             "use its code.",
-                             line, name->text, include.steps, causes.seconds(include.samples),
-                             own_seconds, users == 0 ? "None" : std::to_string(users),
-                             users > 1 ? "were" : "was"),
-          .how = fmt::format("If {} can do with forward declarations, or with its inline code moved "
-                             "to a source file, include {} only in the sources that use it.",
-                             base_name(place.first->text), short_name),
-          .samples = include.samples,
-          .steps = include.steps};
+  return {
+      .kind = "remove_include",
+      .subject = line,
+      .action = fmt::format("move the #include of {} out of {}", short_name,
+                            base_name(place.first->text)),
+      .saves_cpu_seconds = own_seconds * unneeded_share,
+      .is_conditional = true,
+      .why =
+          fmt::format("{} brings {} into {} steps, which takes {:.1f} s. Of that, {:.1f} s is "
+                      "in files that arrive in no other way. {} of those steps {} seen to "
+                      "use its code.",
+                      line, name->text, include.steps, causes.seconds(include.samples), own_seconds,
+                      users == 0 ? "None" : std::to_string(users), users > 1 ? "were" : "was"),
+      .how = fmt::format("If {} can do with forward declarations, or with its inline code moved "
+                         "to a source file, include {} only in the sources that use it.",
+                         base_name(place.first->text), short_name),
+      .samples = include.samples,
+      .steps = include.steps};
 }
 
 }  // namespace

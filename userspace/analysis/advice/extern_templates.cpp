@@ -51,14 +51,15 @@ bool is_worth_declaring(std::string_view name, const SourceLine& declared, bool 
     return matches_any_glob(std::array{"std::*basic_regex*", "std::regex_*"}, name);
   }
   const bool is_library = !declared.first || declared.first->role == FileRole::kLibraryHeader;
-  return is_library ? !matches_any_glob(
-                          std::array{"_*", "*::_*", "*::detail::*", "*_internal::*", "*::internal::*"},
-                          name)
+  return is_library ? !matches_any_glob(std::array{"_*", "*::_*", "*::detail::*", "*_internal::*",
+                                                   "*::internal::*"},
+                                        name)
                     : declared.first->role != FileRole::kSource;
 }
 
 // The members of a class template count as one, since one declaration covers them all.
-absl::flat_hash_map<std::string, ExternCandidate> find_extern_candidates(const CauseTotals& causes) {
+absl::flat_hash_map<std::string, ExternCandidate> find_extern_candidates(
+    const CauseTotals& causes) {
   absl::flat_hash_map<std::string_view, const TemplateTotal*> templates;
   for (const auto& [name, total] : causes.templates) {
     templates[name->text] = &total;
@@ -98,17 +99,18 @@ absl::flat_hash_map<std::string, ExternCandidate> find_extern_candidates(const C
 
 }  // namespace
 
-std::vector<Advice> advise_extern_templates(const CauseTotals& causes, const IncludeGraph& /*graph*/) {
+std::vector<Advice> advise_extern_templates(const CauseTotals& causes,
+                                            const IncludeGraph& /*graph*/) {
   const auto candidates = find_extern_candidates(causes);
   std::vector<Advice> all;
   for (const auto* entry : ranked(candidates, &ExternCandidate::instantiating, kTemplatesTried)) {
     const auto& [name, each] = *entry;
     const double spared_share =
         1 - static_cast<double>(each.once) / static_cast<double>(each.instantiating);
-    const std::string declaration =
-        each.is_class ? fmt::format("class {}<ARGUMENTS>;", name)
-                      : fmt::format("RESULT {}{}(PARAMETERS);", name,
-                                    name.ends_with('>') ? "" : "<ARGUMENTS>");
+    const std::string declaration = each.is_class
+                                        ? fmt::format("class {}<ARGUMENTS>;", name)
+                                        : fmt::format("RESULT {}{}(PARAMETERS);", name,
+                                                      name.ends_with('>') ? "" : "<ARGUMENTS>");
     all.push_back(
         {.kind = "extern_template",
          .subject = name,

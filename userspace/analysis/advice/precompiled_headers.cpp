@@ -136,7 +136,8 @@ class PchPlan {
       double best_gain = least_share * gain();
       for (const Candidate& candidate : candidates_) {
         const double more = candidate.name->role == role ? gain_of(effect_of(candidate)) : 0;
-        // Sums over a hash set differ in their last bits from run to run. That must not decide ties.
+        // Sums over a hash set differ in their last bits from run to run. That must not decide
+        // ties.
         if (more > best_gain + 1e-6) {
           best = &candidate;
           best_gain = more;
@@ -171,8 +172,8 @@ std::string how_to_precompile(const StepFamily& family, const FamilyTotal& total
   const std::string list = join(spellings, " ");
   std::string how;
   if (family.kind == StepFamily::Kind::kCmakeTarget) {
-    how = fmt::format("Add to CMakeLists.txt: target_precompile_headers({} PRIVATE {})", family.name,
-                      list);
+    how = fmt::format("Add to CMakeLists.txt: target_precompile_headers({} PRIVATE {})",
+                      family.name, list);
   } else if (family.kind == StepFamily::Kind::kMesonTarget) {
     how = fmt::format("Write a pch.h that includes {}, and give the target {}_pch: 'pch.h'.", list,
                       family.is_c ? "c" : "cpp");

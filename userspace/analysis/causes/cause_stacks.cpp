@@ -23,7 +23,9 @@ Label label_of_subject(SubjectKind kind, const std::string& name) {
 // The stacks of one step. StackTally merges the labels that have the same text.
 class StepStacks {
  public:
-  explicit StepStacks(const std::string& root) { add_label({root_label(root), Label::Kind::kTool}); }
+  explicit StepStacks(const std::string& root) {
+    add_label({root_label(root), Label::Kind::kTool});
+  }
 
   void add(const SubjectSamples& samples) {
     std::vector<uint32_t> path = {0};

@@ -20,8 +20,8 @@ void CauseTally::make_room() {
     bytes_at_most_ = causes_.bytes() + joiner_.names().bytes();
     return bytes_at_most_;
   };
-  for (int64_t count = 1; measure() > max_bytes_ / 4 * 3 && causes_.bytes() > 0 && count < INT32_MAX;
-       count *= 2) {
+  for (int64_t count = 1;
+       measure() > max_bytes_ / 4 * 3 && causes_.bytes() > 0 && count < INT32_MAX; count *= 2) {
     causes_.drop_rows_up_to(count);
   }
 }

@@ -19,6 +19,11 @@
 
 namespace phaseprof {
 
+// What reports call a cause of that kind.
+inline std::string cause_kind_name(SubjectKind kind) {
+  return std::string(kind == SubjectKind::kFile ? "header" : kSubjectKindNames.at(raw(kind)));
+}
+
 // Counts the steps in which something was sampled. A state directory can hold many builds, so a
 // step of the same name and source may run several times.
 class StepCount {
@@ -88,7 +93,8 @@ struct TemplateTotal {
   SourceLine declared;
 };
 
-// A function template that was instantiated neither for another template nor for a library's header.
+// A function template that was instantiated neither for another template nor for a library's
+// header.
 struct RequestTotal {
   int64_t samples = 0;
   int64_t largest_step_samples = 0;
@@ -153,8 +159,8 @@ struct CauseTotals {
 
   absl::flat_hash_map<Name, HeaderTotal> headers;
   absl::flat_hash_map<Name, TemplateTotal> templates;
-  absl::flat_hash_map<std::pair<Name, Name>, RequestTotal> requests;     // By name and arguments.
-  absl::flat_hash_map<std::pair<Name, Name>, CompiledTotal> functions;   // By name and source.
+  absl::flat_hash_map<std::pair<Name, Name>, RequestTotal> requests;    // By name and arguments.
+  absl::flat_hash_map<std::pair<Name, Name>, CompiledTotal> functions;  // By name and source.
   absl::flat_hash_map<std::tuple<Name, Name, Name>, PassTotal> passes;  // Tool, pass and category.
   std::map<StepFamily, FamilyTotal> families;
 

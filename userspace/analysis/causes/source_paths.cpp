@@ -39,7 +39,8 @@ std::string include_spelling(std::string_view path) {
     return '"' + std::string(path) + '"';
   }
   path.remove_prefix(at + kInclude.size());
-  // Only a folder that follows `c++` can be a version, as in c++/12. In tr/x.h it is part of the name.
+  // Only a folder that follows `c++` can be a version, as in c++/12. In tr/x.h it is part of the
+  // name.
   bool may_be_version = false;
   for (size_t slash = path.find('/'); slash != std::string_view::npos; slash = path.find('/')) {
     const std::string_view folder = path.substr(0, slash);

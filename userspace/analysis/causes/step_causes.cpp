@@ -243,7 +243,8 @@ class StepSums {
 
 }  // namespace
 
-void add_step_causes(const StepRow* step, std::span<const SubjectSamples> samples, CauseTotals& causes) {
+void add_step_causes(const StepRow* step, std::span<const SubjectSamples> samples,
+                     CauseTotals& causes) {
   StepSums sums;
   for (const SubjectSamples& each : samples) {
     causes.samples_by_kind.at(raw(each.leaf->kind)) += each.count;

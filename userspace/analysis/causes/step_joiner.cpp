@@ -42,7 +42,7 @@ class SampleCopier {
     const SubjectRow& row = window_.subject(id);
     auto copy = std::make_shared<const HeldSubject>(
         HeldSubject{subject(row.parent_id.value_or(SubjectId{})), row.kind, row.line.value_or(0),
-                names_.get(row.name), name(row.category), name(row.file), name(row.arguments)});
+                    names_.get(row.name), name(row.category), name(row.file), name(row.arguments)});
     copies_[id] = copy;
     return copy;
   }

@@ -19,7 +19,9 @@ std::vector<TopCause> top_causes(const CauseTotals& causes, size_t count) {
   for (const auto* entry : ranked(causes.headers, parsing, kHeadersTried)) {
     const auto& [name, header] = *entry;
     const std::vector<SourceLine> route = costliest_route(causes, name);
-    const auto is_listed = [&listed](const SourceLine& place) { return listed.contains(place.first); };
+    const auto is_listed = [&listed](const SourceLine& place) {
+      return listed.contains(place.first);
+    };
     if (!above_listed.contains(name) && std::ranges::none_of(route, is_listed)) {
       add(SubjectKind::kFile, name, header.total.parsing, header.steps.runs());
       listed.insert(name);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "analysis/comparison/name_matching.h"
 #include "base/error.h"
 
 namespace phaseprof {
@@ -11,12 +12,11 @@ namespace {
 
 using Values = std::vector<double>;
 using Entry = decltype(Runs::steps)::value_type;
-using Pairs = std::vector<std::pair<const Entry*, const Entry*>>;
+using Pairs = std::vector<std::array<const Entry*, 2>>;
 
 constexpr double kAssumedTimeNoise = 0.25;
 constexpr double kAssumedMemoryNoise = 0.05;
 constexpr double kDeviationsOfSampling = 4;
-constexpr int kMaxDroppedFolders = 32;
 
 struct Scale {
   double floor = 0;
@@ -70,61 +70,8 @@ Values cpu_of(const std::vector<Run>& runs, std::optional<size_t> category = std
   });
 }
 
-// Outputs in build directories of different names differ only in their first folders. So what is
-// left is matched by ever shorter endings, where that and the source leave no doubt.
-void match_by_endings(std::array<std::vector<const Entry*>, 2>& left, Pairs& pairs) {
-  struct Match {
-    std::array<const Entry*, 2> entries{};
-    std::array<int, 2> counts{};
-  };
-  absl::flat_hash_map<std::pair<std::string_view, std::string_view>, Match> matches;
-  for (size_t side = 0; side < left.size(); ++side) {
-    for (const Entry* entry : left[side]) {
-      std::string_view name = entry->first;
-      for (int dropped = 0; dropped < kMaxDroppedFolders && !name.empty(); ++dropped) {
-        Match& match = matches[{name, entry->second.source}];
-        match.entries[side] = entry;
-        ++match.counts[side];
-        name.remove_prefix(std::min(name.find('/'), name.size() - 1) + 1);
-      }
-    }
-  }
-  std::vector<std::pair<std::string_view, const Match*>> unique;
-  for (const auto& [key, match] : matches) {
-    if (match.counts == std::array{1, 1}) {
-      unique.emplace_back(key.first, &match);
-    }
-  }
-  std::ranges::sort(unique, std::greater(),
-                    [](const auto& each) { return std::pair(each.first.size(), each.first); });
-  absl::flat_hash_set<const Entry*> taken;
-  for (const auto& [ending, match] : unique) {
-    if (!taken.contains(match->entries[0]) && !taken.contains(match->entries[1])) {
-      taken.insert(match->entries.begin(), match->entries.end());
-      pairs.emplace_back(match->entries[0], match->entries[1]);
-    }
-  }
-  for (std::vector<const Entry*>& entries : left) {
-    std::erase_if(entries, [&taken](const Entry* entry) { return taken.contains(entry); });
-  }
-}
-
 Pairs match_steps(const Runs& base, const Runs& now, Comparison& result) {
-  Pairs pairs;
-  std::array<std::vector<const Entry*>, 2> left;
-  for (const Entry& entry : base.steps) {
-    if (const auto other = now.steps.find(entry.first); other != now.steps.end()) {
-      pairs.emplace_back(&entry, &*other);
-    } else {
-      left[0].push_back(&entry);
-    }
-  }
-  for (const Entry& entry : now.steps) {
-    if (!base.steps.contains(entry.first)) {
-      left[1].push_back(&entry);
-    }
-  }
-  match_by_endings(left, pairs);
+  const auto [pairs, left] = match_names(base.steps, now.steps);
   for (const Entry* entry : left[0]) {
     result.removed.push_back({.name = entry->first, .base = median_of(cpu_of(entry->second.runs))});
   }
@@ -192,6 +139,69 @@ std::pair<double, std::string_view> rank_of(const Change& change) {
   return {change.base - change.now, change.name};
 }
 
+// A phase is compared only if both sides have its tool, and every recording knows its time.
+std::vector<PhaseChange> compare_phases(const Runs& base, const Runs& now, const Floors& floors) {
+  std::set<std::pair<std::string, std::string>> keys;
+  std::array<std::set<std::string_view>, 2> tools;
+  for (const Runs* side : {&base, &now}) {
+    for (const Runs::Run& run : side->runs) {
+      for (const auto& [key, seconds] : run.phase_seconds) {
+        keys.insert(key);
+        tools[side == &base ? 0 : 1].insert(key.first);
+      }
+    }
+  }
+  std::vector<PhaseChange> changes;
+  for (const auto& key : keys) {
+    const auto seconds_in = [&key](const Runs::Run& run) {
+      const auto found = run.phase_seconds.find(key);
+      return found == run.phase_seconds.end() ? 0 : found->second;
+    };
+    const Values before = values_of(base.runs, seconds_in);
+    const Values after = values_of(now.runs, seconds_in);
+    const auto is_unknown = [](double value) { return std::isnan(value); };
+    if (!tools[0].contains(key.first) || !tools[1].contains(key.first) ||
+        std::ranges::any_of(before, is_unknown) || std::ranges::any_of(after, is_unknown)) {
+      continue;
+    }
+    if (const Change change = change_of(before, after, {floors.cpu_seconds, kAssumedTimeNoise});
+        change.trend >= Trend::kGrew) {
+      changes.push_back({key.first, named(key.second, change)});
+    }
+  }
+  std::ranges::stable_sort(changes, {}, [](const PhaseChange& each) { return rank_of(each.cpu); });
+  return changes;
+}
+
+// Phases and causes are totals over all steps, so cached steps cannot be left out of them.
+void compare_details(const Runs& base, const Runs& now, const Floors& floors, Comparison& result) {
+  constexpr double kMostCachedShare = 0.1;
+  result.toolchains = compare_toolchains(base, now);
+  double cached_seconds = 0;
+  for (const Change& step : result.cached) {
+    cached_seconds += std::abs(step.now - step.base);
+  }
+  if (cached_seconds > kMostCachedShare * std::min(result.cpu.base, result.cpu.now)) {
+    result.notes.emplace_back(
+        "Phases and causes are not compared, since a cache spared one side steps that the other "
+        "ran.");
+    return;
+  }
+  if (base.has_programs && now.has_programs) {
+    result.phases = compare_phases(base, now, floors);
+  } else {
+    result.notes.emplace_back(
+        "Phases are not compared in recordings this large. Give --tool '*' to read them whole.");
+  }
+  if (base.runs_with_causes == base.runs.size() && now.runs_with_causes == now.runs.size()) {
+    const auto runs = static_cast<double>(std::min(base.runs.size(), now.runs.size()));
+    result.causes = compare_causes(base, now, floors.cpu_seconds, kAssumedTimeNoise / runs);
+  } else if (base.runs_with_causes + now.runs_with_causes > 0) {
+    result.notes.emplace_back(
+        "Causes are not compared, since some recordings did not measure them.");
+  }
+}
+
 }  // namespace
 
 Comparison compare(const Runs& base, const Runs& now, const Floors& floors) {
@@ -242,6 +252,7 @@ Comparison compare(const Runs& base, const Runs& now, const Floors& floors) {
     std::ranges::sort(*list, {}, rank_of);
   }
   std::ranges::sort(result.steps, {}, [](const StepChange& step) { return rank_of(step.cpu); });
+  compare_details(base, now, floors, result);
   return result;
 }
 

@@ -9,7 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/comparison/cause_changes.h"
 #include "analysis/comparison/runs.h"
+#include "analysis/comparison/toolchain_changes.h"
 
 namespace phaseprof {
 
@@ -34,6 +36,11 @@ struct StepChange {
   std::string_view category;  // Whose CPU moved most.
 };
 
+struct PhaseChange {
+  std::string tool;
+  Change cpu;  // In seconds, without the phases inside it.
+};
+
 struct Floors {
   double cpu_seconds = 0.05;
   double memory_bytes = 8 << 20;
@@ -54,6 +61,10 @@ struct Comparison {
   std::vector<Change> removed;
   std::vector<Change> cached;  // A cache hit in some recording.
   std::vector<Change> functions;
+  std::vector<PhaseChange> phases;  // Those that changed by more than the noise.
+  std::vector<CauseChange> causes;  // Likewise, but with the greatest change first.
+  std::vector<ToolchainChange> toolchains;
+  std::vector<std::string> notes;  // What could not be compared, and why.
 };
 
 // Throws if they have nothing in common.

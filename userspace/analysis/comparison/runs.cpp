@@ -1,5 +1,8 @@
 #include "analysis/comparison/runs.h"
 
+#include <cmath>
+
+#include "analysis/causes/cause_tally.h"
 #include "analysis/totals/phase_totals.h"
 #include "base/text.h"
 #include "model/category_cpu.h"
@@ -76,12 +79,76 @@ void add_functions(const Selection& selection, Runs& all) {
   }
 }
 
+void add_run_causes(const Selection& selection, Runs& all) {
+  const CauseTotals causes = total_causes(selection);
+  // With a compiler that is mostly unreadable, everything would seem to have vanished.
+  all.runs_with_causes += causes.samples_with_subject() > causes.samples() / 2 ? 1 : 0;
+  const auto add = [&](Runs::Causes& list, const Name& name, int64_t samples,
+                       int64_t steps) -> Runs::Cause& {
+    Runs::Cause& cause = list[name->text];
+    cause.seconds += causes.seconds(samples);
+    cause.steps += steps;
+    return cause;
+  };
+  for (const auto& [name, header] : causes.headers) {
+    Runs::Cause& cause = add(all.headers, name, header.total.parsing, header.steps.runs());
+    for (const auto* include : ranked(header.includes, &IncludeTotal::samples, 1)) {
+      cause.includer = include->first.first->text;
+      cause.line = include->first.second;
+    }
+  }
+  for (const auto& [name, total] : causes.templates) {
+    add(all.templates, name, total.outermost_samples, total.steps);
+  }
+  for (const auto& [key, total] : causes.functions) {
+    add(all.compiled, key.first, total.samples, total.steps);
+  }
+}
+
+// Other programs, such as the tests that a build makes and runs, differ from build to build anyway.
+bool is_of_toolchain(const ExecRow& exec) {
+  constexpr auto kTools =
+      std::to_array<std::string_view>({"cc1", "cc1plus", "lto1", "clang", "rustc", "go-compile",
+                                       "go-link", "as", "ld", "ld.*", "lld", "mold"});
+  return !exec.inherited && matches_any_glob(kTools, exec.tool);
+}
+
+void add_run_tools(const Selection& selection, Runs& all) {
+  const Recording& recording = selection.recording();
+  absl::flat_hash_set<std::pair<std::string_view, std::string_view>> seen;
+  for (const ExecRow& exec : recording.rows().execs) {
+    if ((!recording.is_outline() && !selection.has(exec.id)) || exec.inherited ||
+        !seen.emplace(exec.tool, exec.path).second || !is_of_toolchain(exec)) {
+      continue;
+    }
+    Runs::Tool& tool = all.tools[exec.tool];
+    if (!exec.version.empty()) {
+      tool.versions.insert(exec.version);
+    }
+    for (const FileRow& file : recording.rows().files) {
+      if (file.path == exec.path && !file.build_id.empty()) {
+        tool.build_ids.insert(file.build_id);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void Runs::add(const Selection& selection) {
   add_steps(selection, *this);
   add_functions(selection, *this);
+  add_run_causes(selection, *this);
+  add_run_tools(selection, *this);
+  has_programs = has_programs && !selection.recording().is_outline();
+  longest_period_seconds =
+      std::max(longest_period_seconds, to_seconds(selection.recording().period()));
   Run& run = runs.emplace_back(Run{to_seconds(selection.recording().wall())});
+  for (const PhaseTotal& total : total_phases(selection)) {
+    // A sampled phase has no time of its own, and a phase that was missed has no known time.
+    run.phase_seconds[{total.tool, total.phase}] =
+        total.self_cpu_ns ? to_seconds(Nanos(*total.self_cpu_ns)) : NAN;
+  }
   run.cpu = cpu_by_category(selection);
   for (const MemoryRow& row : selection.recording().rows().memory) {
     run.peak_rss_bytes = std::max(run.peak_rss_bytes, static_cast<double>(row.rss_bytes));

@@ -2,6 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,6 +29,25 @@ struct Runs {
     double wall_seconds = 0;
     double peak_rss_bytes = 0;
     CategoryCpu cpu{};
+    // By tool and phase. It is the phase's own time, without that of the phases inside it.
+    // It is NAN if it is not known.
+    std::map<std::pair<std::string, std::string>, double> phase_seconds;
+  };
+
+  // A header, a template or a function of the code being built, summed over the runs.
+  struct Cause {
+    std::string source;  // Always empty. Headers are matched by their paths alone.
+    double seconds = 0;
+    int64_t steps = 0;
+    std::string includer;  // Of a header: where its costliest #include is.
+    int line = 0;
+  };
+  using Causes = absl::flat_hash_map<std::string, Cause>;
+
+  // A program of a toolchain.
+  struct Tool {
+    std::set<std::string> versions;
+    std::set<std::string> build_ids;
   };
 
   struct Function {
@@ -40,6 +61,13 @@ struct Runs {
   // By name. Steps of one name, such as a crate's library and program, also go by their source.
   absl::flat_hash_map<std::string, Step> steps;
   absl::flat_hash_map<std::string, Function> functions;
+  Causes headers;
+  Causes templates;  // Only where no other template needed them.
+  Causes compiled;
+  std::map<std::string, Tool> tools;
+  double longest_period_seconds = 0;
+  size_t runs_with_causes = 0;
+  bool has_programs = true;  // False if a recording was an outline, and so had no phases.
 };
 
 }  // namespace phaseprof

@@ -1,5 +1,6 @@
 #include "analysis/recording/loading.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <fcntl.h>
 
 #include <cerrno>
@@ -26,7 +27,24 @@ bool is_wanted(const Parts& parts, std::string_view table) {
     return parts.samples;
   }
   return (table != CommandRow::kTable || parts.commands) &&
-         (table != BusyRow::kTable || parts.busy_intervals);
+         (table != BusyRow::kTable || parts.busy_intervals) &&
+         (table != SubjectRow::kTable || (parts.subjects && parts.samples));
+}
+
+// An outline holds the execs of the samples that have subjects, and no others.
+void read_outline_samples(RecordingReader& reader, Rows& rows, SampleGrouper& grouper) {
+  if (rows.subjects.empty()) {
+    reader.for_each_sampled_stack(
+        [&](StackId stack) { grouper.add({.stack = stack, .count = 1}); });
+    return;
+  }
+  absl::flat_hash_set<ExecId> compilers;
+  reader.for_each_sampled_subject([&](StackId stack, ExecId exec, SubjectId subject) {
+    exec = subject != SubjectId{} ? exec : ExecId{};
+    compilers.insert(exec);
+    grouper.add({.exec = exec, .stack = stack, .count = 1, .subject = subject});
+  });
+  rows.execs = reader.read_exec_tools([&compilers](ExecId id) { return compilers.contains(id); });
 }
 
 }  // namespace
@@ -35,22 +53,23 @@ Recording load_recording(int descriptor, const std::string& name, Parts parts) {
   RecordingReader reader(descriptor, name);
   const Rows head =
       reader.read_tables([](std::string_view table) { return table == CounterRow::kTable; });
-  parts.programs = parts.programs ||
-                   std::ranges::count(head.counters, counter::kProcesses, &CounterRow::name) == 0;
+  const auto processes = std::ranges::find(head.counters, counter::kProcesses, &CounterRow::name);
+  parts.programs =
+      parts.programs || processes == head.counters.end() || processes->value <= parts.few_processes;
   Rows rows =
       reader.read_tables([&parts](std::string_view table) { return is_wanted(parts, table); });
   SampleGrouper grouper;
   std::vector<TimedSample> times;
   if (parts.samples && parts.programs) {
-    reader.for_each_sample([&](const SampleRow& row) {
+    reader.for_each_sample([&](SampleRow row) {
+      row.subject_id = parts.subjects ? row.subject_id : std::nullopt;
       const uint32_t group = grouper.add(row);
       if (parts.sample_times) {
         times.push_back({row.time, group});
       }
     });
   } else if (parts.samples) {
-    reader.for_each_sampled_stack(
-        [&](StackId stack) { grouper.add({.stack = stack, .count = 1}); });
+    read_outline_samples(reader, rows, grouper);
   }
   try {
     return {std::move(rows), grouper.take(), std::move(times), !parts.programs};

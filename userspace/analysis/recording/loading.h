@@ -14,8 +14,12 @@ struct Parts {
   bool sample_times = false;
   bool commands = false;
   bool busy_intervals = false;
+  bool subjects = false;  // Of the samples.
+  // The programs are read anyway if there are no more processes than this.
+  int64_t few_processes = -1;
 };
 
+// All but the subjects, which only the views of causes need.
 inline constexpr Parts kAllParts = {true, true, true, true, true};
 
 // `name` is for messages.

@@ -1,5 +1,7 @@
 #include "analysis/recording/merger.h"
 
+#include <absl/hash/hash.h>
+
 #include <algorithm>
 
 #include "analysis/recording/continued_rows.h"
@@ -121,6 +123,23 @@ FrameId Merger::frame(const Recording& window, FrameId id) {
   return entry->second;
 }
 
+IdMap<SubjectId, SubjectId> Merger::add_subjects(const Recording& window) {
+  auto places = map_for<SubjectId>(window.rows().subjects);
+  for (SubjectRow row : window.rows().subjects) {
+    SubjectId& place = places[row.id];
+    row.parent_id = row.parent_id ? std::optional(places.find(*row.parent_id)) : std::nullopt;
+    row.id = {};
+    SubjectId& known = subjects_[absl::HashOf(row.fields())];
+    row.id = known;
+    if (known == SubjectId{} || rows_.subjects[raw(known) - 1].fields() != row.fields()) {
+      row.id = known = static_cast<SubjectId>(rows_.subjects.size() + 1);
+      rows_.subjects.push_back(std::move(row));
+    }
+    place = known;
+  }
+  return places;
+}
+
 void Merger::add_samples(const Recording& window, Nanos offset) {
   if (window.samples().empty()) {
     return;
@@ -130,6 +149,7 @@ void Merger::add_samples(const Recording& window, Nanos offset) {
   SampleRescaler rescale(window.period(), totals_.period());
   std::vector<std::optional<uint32_t>> positions;
   absl::flat_hash_map<FrameId, FrameId> frames;
+  const IdMap<SubjectId, SubjectId> subjects = add_subjects(window);
   for (const SampleGroup& group : window.samples()) {
     StackRow stack = window.stack(group.stack);
     for (FrameId& id : stack.frames) {
@@ -145,8 +165,9 @@ void Merger::add_samples(const Recording& window, Nanos offset) {
       const auto phase = [this](PhaseId id) {
         return find_place(std::optional(id), places_.phases).value_or(PhaseId{});
       };
-      positions.back() = samples_.add({places_.execs.at(group.exec), entry->second,
-                                       phase(group.span), phase(group.sequence), count});
+      positions.back() =
+          samples_.add({places_.execs.at(group.exec), entry->second, phase(group.span),
+                        phase(group.sequence), count, subjects.find(group.subject)});
     }
   }
   for (const auto& [time, group] : window.sample_times()) {

@@ -28,6 +28,8 @@ class Merger {
   void add_programs(const Recording& window, Nanos offset);
   void add_phases(const Recording& window, Nanos offset);
   void add_steps(const Recording& window, Nanos offset);
+  // Gives the merged id of each of the window's subjects.
+  IdMap<SubjectId, SubjectId> add_subjects(const Recording& window);
   void add_samples(const Recording& window, Nanos offset);
   NameId name(const std::string& text);
   FrameId frame(const Recording& window, FrameId id);
@@ -42,6 +44,8 @@ class Merger {
   absl::flat_hash_map<std::pair<std::string, std::string>, FileId> files_;
   absl::flat_hash_map<std::tuple<FileId, uint64_t, NameId>, FrameId> frames_;
   absl::flat_hash_map<std::pair<StackOutcome, std::vector<FrameId>>, StackId> stacks_;
+  // By a hash of all but the id. Two subjects that collide are both kept.
+  absl::flat_hash_map<size_t, SubjectId> subjects_;
 };
 
 }  // namespace phaseprof

@@ -48,6 +48,7 @@ Recording::Recording(Rows rows, std::vector<SampleGroup> samples, std::vector<Ti
   put_in_order(rows_.execs, &ExecRow::id);
   put_in_order(rows_.phases, &PhaseRow::id);
   put_in_order(rows_.calls, &CallRow::id);
+  put_in_order(rows_.subjects, &SubjectRow::id);
   put_in_order(rows_.memory, &MemoryRow::time);
   put_in_order(rows_.lines, place_of);
   put_in_order(rows_.symbols,
@@ -59,6 +60,7 @@ Recording::Recording(Rows rows, std::vector<SampleGroup> samples, std::vector<Ti
   frames_ = index_of(rows_.frames);
   files_ = index_of(rows_.files);
   names_ = index_of(rows_.names);
+  subjects_ = index_of(rows_.subjects);
   for (const SymbolRow& row : rows_.symbols) {
     std::span<const SymbolRow>& known = symbols_[row.frame_id];
     known = {known.empty() ? &row : known.data(), known.size() + 1};
@@ -69,12 +71,32 @@ Recording::Recording(Rows rows, std::vector<SampleGroup> samples, std::vector<Ti
         row.parent_id && phases_.contains(*row.parent_id) ? row.parent_id : std::nullopt;
   }
   check();
+  check_subjects();
+}
+
+void Recording::check_subjects() const {
+  // Far more than a compiler's chain is ever read to. Code that follows a chain may recurse.
+  constexpr uint16_t kMaxDepth = 1024;
+  auto depths = map_for<uint16_t>(rows_.subjects);
+  for (const SubjectRow& row : rows_.subjects) {
+    require(row.id != SubjectId{} && !depths.contains(row.id), "a subject has a bad id");
+    require(!row.parent_id || depths.contains(*row.parent_id),
+            "a subject's parent is missing, or comes after it");
+    const uint16_t depth = row.parent_id ? depths.find(*row.parent_id) + 1 : 1;
+    require(depth <= kMaxDepth, "a chain of subjects is too long");
+    depths[row.id] = depth;
+  }
+  for (const SampleGroup& group : samples_) {
+    require(group.subject == SubjectId{} ||
+                (subjects_.contains(group.subject) && execs_.contains(group.exec)),
+            "a sample's subject or program is missing");
+  }
 }
 
 void Recording::check() const {
   require(samples_.empty() || period() > Nanos(), "it has no sampling period");
   for (const ExecRow& row : rows_.execs) {
-    require(processes_.contains(row.process_id), "a process is missing");
+    require(is_outline_ || processes_.contains(row.process_id), "a process is missing");
   }
   for (const PhaseRow& row : rows_.phases) {
     require(execs_.contains(row.exec_id), "a phase's program is missing");
@@ -157,8 +179,8 @@ std::span<const LineRow> Recording::lines(FileId file, uint64_t start, uint64_t 
 }
 
 uint32_t SampleGrouper::add(const SampleGroup& group) {
-  const auto [entry, is_new] =
-      positions_.try_emplace({group.exec, group.stack, group.span, group.sequence}, groups_.size());
+  const auto [entry, is_new] = positions_.try_emplace(
+      {group.exec, group.stack, group.span, group.sequence, group.subject}, groups_.size());
   if (is_new) {
     groups_.push_back(group);
   } else {
@@ -169,7 +191,8 @@ uint32_t SampleGrouper::add(const SampleGroup& group) {
 
 uint32_t SampleGrouper::add(const SampleRow& row) {
   return add(SampleGroup{row.exec_id, row.stack_id, row.span_id.value_or(PhaseId{}),
-                         row.sequence_id.value_or(PhaseId{}), 1});
+                         row.sequence_id.value_or(PhaseId{}), 1,
+                         row.subject_id.value_or(SubjectId{})});
 }
 
 }  // namespace phaseprof

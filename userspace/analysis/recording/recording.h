@@ -19,6 +19,7 @@ struct SampleGroup {
   PhaseId span{};
   PhaseId sequence{};
   int64_t count = 0;
+  SubjectId subject{};
 };
 
 struct TimedSample {
@@ -54,7 +55,7 @@ class SampleGrouper {
 
  private:
   std::vector<SampleGroup> groups_;
-  absl::flat_hash_map<std::tuple<ExecId, StackId, PhaseId, PhaseId>, size_t> positions_;
+  absl::flat_hash_map<std::tuple<ExecId, StackId, PhaseId, PhaseId, SubjectId>, size_t> positions_;
 };
 
 // A recording in memory, whose every id is known to lead somewhere, except a missed row's exec, a
@@ -62,7 +63,8 @@ class SampleGrouper {
 class Recording {
  public:
   // Throws if the rows do not fit together. The samples in `rows` are ignored.
-  // An outline has no processes, execs or phases, and its samples have only a stack.
+  // An outline has no processes, execs or phases, and its samples have only a stack. If it was read
+  // with subjects, a sample that has one also has its exec, of which only the tool is known.
   Recording(Rows rows, std::vector<SampleGroup> samples, std::vector<TimedSample> times = {},
             bool is_outline = false);
   Recording(Recording&&) = default;
@@ -87,6 +89,7 @@ class Recording {
   const StackRow& stack(StackId id) const { return *stacks_.find(id); }
   const FrameRow& frame(FrameId id) const { return *frames_.find(id); }
   const FileRow& file(FileId id) const { return *files_.find(id); }
+  const SubjectRow& subject(SubjectId id) const { return *subjects_.find(id); }
   const std::string& name(NameId id) const { return names_.find(id)->text; }
   // The function, then what is inlined into it. Never empty.
   std::span<const SymbolRow> symbols(FrameId id) const { return symbols_.find(id); }
@@ -106,6 +109,7 @@ class Recording {
   using Index = IdMap<decltype(Row::id), const Row*>;
 
   void check() const;
+  void check_subjects() const;
 
   Rows rows_;
   std::vector<SampleGroup> samples_;
@@ -118,6 +122,7 @@ class Recording {
   Index<FrameRow> frames_;
   Index<FileRow> files_;
   Index<NameRow> names_;
+  Index<SubjectRow> subjects_;
   IdMap<FrameId, std::span<const SymbolRow>> symbols_;
 };
 

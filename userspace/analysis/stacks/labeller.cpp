@@ -17,6 +17,13 @@ std::string foldable(std::string text) {
   return text.empty() ? "[unknown]" : text;
 }
 
+std::string root_label(std::string text) {
+  if (text.starts_with('#') || text.starts_with(' ')) {
+    text.front() = '_';
+  }
+  return text;
+}
+
 uint32_t Labeller::label(std::string text, Kind kind) {
   const auto [entry, is_new] = ids_.try_emplace(foldable(std::move(text)), labels_.size());
   if (is_new) {
@@ -44,12 +51,7 @@ const std::vector<uint32_t>& Labeller::labels_of(FrameId frame) {
 }
 
 void Labeller::add_context(const SelectedSamples& samples, std::vector<uint32_t>& path) {
-  std::string tool = recording_.exec(samples.exec).tool;
-  // A line that starts so would be skipped as a comment, or trimmed.
-  if (tool.starts_with('#') || tool.starts_with(' ')) {
-    tool.front() = '_';
-  }
-  path.push_back(label(std::move(tool), Kind::kTool));
+  path.push_back(label(root_label(recording_.exec(samples.exec).tool), Kind::kTool));
   for (const SamplePhase& phase : samples.phases) {
     path.push_back(label("phase:" + *phase.name, Kind::kPhase));
   }

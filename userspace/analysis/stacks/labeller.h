@@ -9,7 +9,17 @@
 namespace phaseprof {
 
 struct Label {
-  enum class Kind : uint8_t { kTool, kPhase, kReason, kFunction, kInlined, kKernel };
+  enum class Kind : uint8_t {
+    kTool,
+    kPhase,
+    kReason,
+    kFunction,
+    kInlined,
+    kKernel,
+    kFile,
+    kTemplate,
+    kPass
+  };
 
   std::string text;  // With the prefix or suffix of its kind, and without ';'.
   Kind kind = Kind::kFunction;
@@ -17,6 +27,8 @@ struct Label {
 
 // Readers of folded stacks split at ';', and take a number after a last space for a second count.
 std::string foldable(std::string text);
+// A line that starts with '#' would be skipped as a comment, and a leading space would be trimmed.
+std::string root_label(std::string text);
 
 // Turns samples into paths of labels, root first. Each text gets one number.
 class Labeller {

@@ -15,6 +15,8 @@ size_t bytes_of_path(const std::vector<uint32_t>& path) {
 uint32_t StackTally::id_of(Label label) {
   const auto [entry, is_new] = ids_.try_emplace(label.text, labels_.size());
   if (is_new) {
+    constexpr size_t kLabelEntryBytes = 192;
+    label_bytes_ += 2 * label.text.size() + kLabelEntryBytes;
     labels_.push_back(std::move(label));
   }
   return entry->second;
@@ -30,8 +32,11 @@ void StackTally::add_stack(std::vector<uint32_t> path, Counts counts) {
 void StackTally::add(LabelledStacks stacks, double weight, bool is_base) {
   std::vector<uint32_t> ids;
   ids.reserve(stacks.labels.size());
+  const bool has_room = label_bytes_ <= max_bytes_ / 2;
+  const Label rare{std::string(kRareLabel), Label::Kind::kReason};
   for (Label& label : stacks.labels) {
-    ids.push_back(id_of(std::move(label)));
+    const bool is_kept = has_room || label.kind <= Label::Kind::kPhase || ids_.contains(label.text);
+    ids.push_back(is_kept ? id_of(std::move(label)) : id_of(rare));
   }
   // Room is made before adding, so that a single recording is never shortened.
   for (int64_t count = 1; bytes_ > max_bytes_ / (count == 1 ? 1 : 2) && count < INT32_MAX;
@@ -43,6 +48,13 @@ void StackTally::add(LabelledStacks stacks, double weight, bool is_base) {
       label = ids[label];
     }
     const int64_t count = std::llround(weight * static_cast<double>(stack.count));
+    const auto is_rare = [&](uint32_t id) { return labels_[id].text == rare.text; };
+    if (const auto cut =
+            has_room ? stack.labels.end() : std::ranges::find_if(stack.labels, is_rare);
+        cut != stack.labels.end()) {
+      stack.labels.erase(cut + 1, stack.labels.end());
+      rare_samples_ += count;
+    }
     add_stack(std::move(stack.labels), {is_base ? 0 : count, is_base ? count : 0});
   }
 }

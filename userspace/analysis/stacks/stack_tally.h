@@ -10,7 +10,7 @@ namespace phaseprof {
 //
 // When the limit is reached, the stacks with the fewest samples lose their functions. For example,
 // `cc1;phase:parse;main;f;g 1` becomes `cc1;phase:parse;[rare stacks] 1`. The totals of tools and
-// phases stay exact.
+// phases stay exact. Labels have a limit of their own, past which new ones become `[rare stacks]`.
 class StackTally {
  public:
   static constexpr std::string_view kRareLabel = "[rare stacks]";
@@ -36,6 +36,7 @@ class StackTally {
 
   size_t max_bytes_;
   size_t bytes_ = 0;
+  size_t label_bytes_ = 0;
   int64_t rare_samples_ = 0;
   std::vector<Label> labels_;
   absl::flat_hash_map<std::string, uint32_t> ids_;

@@ -21,6 +21,19 @@ Summary::Counts counters_under(const Recording& recording, std::string_view pref
   return counts;
 }
 
+void add_cause_summary(const CauseTotals& causes, Summary& summary) {
+  constexpr size_t kTopCauses = 3;
+  if (causes.samples() == 0) {
+    return;
+  }
+  summary.causes = top_causes(causes, kTopCauses);
+  if (std::vector<Advice> advice = advise(causes); !advice.empty()) {
+    summary.advice = std::move(advice.front());
+  }
+  summary.samples_with_subject = causes.samples_with_subject();
+  summary.samples_without_subject = causes.samples_by_reason;
+}
+
 }  // namespace
 
 Summary::Counts Summary::stack_counts(StackOutcome first, StackOutcome last) const {
@@ -42,6 +55,7 @@ int64_t sum_of(const Summary::Counts& counts) {
 void SummaryTally::add_window(const Selection& selection) {
   totals_.add(selection.recording());
   steps_.add(selection);
+  causes_.add(selection);
   sums_.call_paths += std::ssize(selection.calls());
   for (const SampleGroup& samples : selection.samples()) {
     sums_.samples += samples.count;
@@ -75,6 +89,7 @@ Summary SummaryTally::finish(Measure memory_budget_bytes) {
   summary.exit_status = totals.counter(counter::kExitStatus);
   summary.wall_ns = totals.counter(counter::kWallNs);
   summary.build = steps_.finish(totals, memory_budget_bytes);
+  add_cause_summary(causes_.finish(), summary);
   summary.period = totals.period();
   summary.lost_samples = counters_under(totals, counter::kLostSamples);
   summary.lost_events = counters_under(totals, counter::kLostEvents);

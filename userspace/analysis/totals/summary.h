@@ -5,7 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "analysis/advice/advice.h"
 #include "analysis/builds/explanation.h"
+#include "analysis/causes/cause_tally.h"
+#include "analysis/causes/top_causes.h"
 #include "analysis/recording/window_totals.h"
 
 namespace phaseprof {
@@ -24,6 +27,12 @@ struct Summary {
   Explanation build;
   std::string scope;  // The one phase that was sampled, if any.
   int64_t call_paths = 0;
+
+  // These need Parts::subjects.
+  std::vector<TopCause> causes;
+  std::optional<Advice> advice;    // The best.
+  Measure samples_with_subject;    // Unknown if no sample of a compiler says what it was doing.
+  Counts samples_without_subject;  // Of compilers, by reason.
 
   Nanos period{};
   int64_t samples = 0;
@@ -49,6 +58,8 @@ struct Summary {
 // Sums a summary, over any number of pieces of a recording. See PieceReaders for what they are.
 class SummaryTally {
  public:
+  explicit SummaryTally(size_t max_cause_bytes = SIZE_MAX) : causes_(max_cause_bytes) {}
+
   void add_window(const Selection& selection);
   void add_processes(const Selection& selection);
   // The result has no verdict.
@@ -58,6 +69,7 @@ class SummaryTally {
   Summary sums_;
   WindowTotals totals_;
   StepTally steps_;
+  CauseTally causes_;
   CategoryCpu categories_{};
 };
 

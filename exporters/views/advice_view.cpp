@@ -1,0 +1,83 @@
+#include "exporters/views/advice_view.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "exporters/encoding/json_text.h"
+#include "exporters/encoding/units.h"
+
+namespace phaseprof {
+namespace {
+
+Fields advice_fields(const Advice& advice) {
+  std::vector<std::string> headers;
+  std::ranges::transform(advice.headers, std::back_inserter(headers), json_string);
+  return {{{"kind"}, advice.kind},
+          {{"subject"}, advice.subject},
+          {{"action"}, advice.action},
+          {{"saves_cpu_seconds"}, advice.saves_cpu_seconds},
+          {{"saves_wall_seconds"}, cell_of(advice.saves_wall_seconds)},
+          {{"conditional"}, advice.is_conditional},
+          {{"why"}, advice.why},
+          {{"how"}, advice.how},
+          {{"samples"}, advice.samples},
+          {{"steps"}, advice.steps},
+          {{"step_glob"}, text_or_unknown(advice.step_glob)},
+          {{"headers"}, headers.empty() ? Cell() : Verbatim{"[" + join(headers, ", ") + "]"}}};
+}
+
+void write_paragraph(std::string_view heading, std::string_view text, Sink& out) {
+  constexpr size_t kLineCharacters = 100;
+  const std::string indent = fmt::format("   {:<6}", heading);
+  std::string line = indent;
+  for (const std::string_view word : split(text, ' ')) {
+    if (line.size() > indent.size() &&
+        count_characters(line) + 1 + count_characters(word) > kLineCharacters) {
+      out << std::exchange(line, std::string(indent.size(), ' ')) << "\n";
+    }
+    line.append(" ").append(word);
+  }
+  out << line << "\n";
+}
+
+void write_advice_text(const std::vector<Advice>& all, Sink& out) {
+  int number = 0;
+  for (const Advice& advice : all) {
+    std::string action = advice.action;
+    action.front() = static_cast<char>(std::toupper(action.front()));
+    out << fmt::format("{}. {}\n", ++number, action);
+    const double wall_seconds = advice.saves_wall_seconds.value_or(0);
+    write_paragraph(
+        "Saves",
+        fmt::format("{}{}, judging by {} samples.", saving_text(advice),
+                    wall_seconds > 0 ? " and " + seconds_text(wall_seconds) + " of wall time" : "",
+                    advice.samples),
+        out);
+    write_paragraph("Why", advice.why, out);
+    write_paragraph("How", advice.how, out);
+    out << "\n";
+  }
+  if (all.size() > 1) {
+    out << "The savings overlap, so they do not add up. Make one change, and record again.\n";
+  }
+}
+
+}  // namespace
+
+std::string saving_text(const Advice& advice) {
+  return fmt::format("{} {:.1f} s of CPU", advice.is_conditional ? "up to" : "about",
+                     advice.saves_cpu_seconds);
+}
+
+void write_advice(const std::vector<Advice>& advice, TableFormat format, size_t limit, Sink& out) {
+  const std::vector<Advice> first(advice.begin(), advice.begin() + std::min(limit, advice.size()));
+  if (format != TableFormat::kText) {
+    write_table(tabulate(first, advice_fields), format, out);
+  } else if (advice.empty()) {
+    out << "There is no advice: no change that phaseprof knows would save more than the noise.\n";
+  } else {
+    write_advice_text(first, out);
+  }
+}
+
+}  // namespace phaseprof
