@@ -16,7 +16,7 @@ constexpr std::string_view kDebugDirectory = "/usr/lib/debug";
 
 struct Wanted {
   std::string build_id;
-  std::optional<uint32_t> checksum;  // Counts only if there is no build id.
+  std::optional<uint32_t> checksum;  // Used only if there is no build id.
   std::vector<std::string> other_paths;
 };
 
@@ -44,7 +44,7 @@ struct Search {
     }
     const std::optional<ContentStamp> stamp = try_stamp_of(file);
     has_stalled = has_stalled || !stamp;
-    // A debug link often has the name of the binary itself.
+    // Skip the binary itself: its .gnu_debuglink often holds the binary's own file name.
     if (!stamp || *stamp == binary) {
       return std::nullopt;
     }

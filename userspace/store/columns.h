@@ -34,7 +34,7 @@ constexpr const auto& names_of(SubjectKind /*value*/) {
   return kSubjectKindNames;
 }
 
-// It is stored as a word.
+// An enum that is stored as its name, not its number.
 template <typename Enum>
 concept Named = requires(Enum value) { names_of(value); };
 

@@ -60,7 +60,7 @@ Values values_of(const std::vector<Item>& items, const Get& get) {
   return values;
 }
 
-// Of one category, or of all.
+// Returns each run's CPU seconds in one category, or in all of them.
 template <typename Run>
 Values cpu_of(const std::vector<Run>& runs, std::optional<size_t> category = std::nullopt) {
   return values_of(runs, [category](const Run& run) {
@@ -235,7 +235,8 @@ Comparison compare(const Runs& base, const Runs& now, const Floors& floors) {
   result.wall = named("wall", change_of(values_of(before, &Runs::Run::wall_seconds),
                                         values_of(after, &Runs::Run::wall_seconds), time));
   result.cpu = named("CPU", change_of(cpu_of(before), cpu_of(after), time));
-  // Which steps run side by side, and so this peak, varies as much as their times do.
+  // The peak of a whole build depends on which steps happen to run at the same time, so it is as
+  // noisy as their timing.
   result.memory = named(
       "peak memory",
       change_of(values_of(before, &Runs::Run::peak_rss_bytes),

@@ -19,10 +19,12 @@ struct Matches {
   std::array<std::vector<const Entry*>, 2> left;
 };
 
-// Outputs in build directories of different names differ only in their first folders. So what is
-// left is matched by ever shorter endings, where that and the source leave no doubt.
+// Pairs up the entries in `left`, which have no exact match by name. Directories may be named
+// differently, as in out-a/src/x.o and out-b/src/x.o. So two entries match if they have the same
+// source file name and share a path suffix that no other such entry on either side has. Longer
+// suffixes are matched first.
 template <typename Entry>
-void match_by_endings(Matches<Entry>& result) {
+void match_by_path_suffix(Matches<Entry>& result) {
   constexpr int kMaxDroppedFolders = 32;
   struct Match {
     std::array<const Entry*, 2> entries{};
@@ -76,7 +78,7 @@ Matches<typename Map::value_type> match_names(const Map& base, const Map& now) {
       result.left[1].push_back(&entry);
     }
   }
-  match_by_endings(result);
+  match_by_path_suffix(result);
   return result;
 }
 

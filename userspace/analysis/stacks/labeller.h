@@ -25,9 +25,10 @@ struct Label {
   Kind kind = Kind::kFunction;
 };
 
-// Readers of folded stacks split at ';', and take a number after a last space for a second count.
+// Makes a name safe for folded stacks. Their readers split at ';', and would take a trailing space
+// and number for a count.
 std::string foldable(std::string text);
-// A line that starts with '#' would be skipped as a comment, and a leading space would be trimmed.
+// Readers of folded stacks skip a line that starts with '#', and trim a leading space.
 std::string root_label(std::string text);
 
 // Turns samples into paths of labels, root first. Each text gets one number.
