@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -18,10 +19,24 @@ inline void add_to(CategoryCpu& total, const CategoryCpu& more) {
   }
 }
 
+inline constexpr int64_t kMillion = 1'000'000;
+
+// gcc's "generate function" is one phase, but runs a function's last optimization passes as well as
+// its code generation. This moves the part that the samples saw in those passes to "optimize".
+inline CategoryCpu correct_by_passes(const ExecRow& exec, CategoryCpu of_phases) {
+  int64_t& codegen = of_phases[category_index("codegen")];
+  const int64_t ppm = std::clamp<int64_t>(exec.optimizing_ppm.value_or(0), 0, kMillion);
+  const int64_t moved = codegen / kMillion * ppm + codegen % kMillion * ppm / kMillion;
+  codegen -= moved;
+  add_to(of_phases[category_index("optimize")], moved);
+  return of_phases;
+}
+
 // Splits all of a program's CPU time by category, given that of its phases. Time outside phases
 // goes to the program's own category. If estimated phases add up to more than the program used,
 // they are scaled down.
 inline CategoryCpu split_cpu(const ExecRow& exec, CategoryCpu of_phases) {
+  of_phases = correct_by_passes(exec, of_phases);
   const double total = std::accumulate(of_phases.begin(), of_phases.end(), 0.0);
   const auto limit = static_cast<double>(exec.used.cpu_ns.value_or(0));
   if (exec.used.cpu_ns && total > limit && total > 0) {

@@ -56,6 +56,8 @@ class Namer {
   // each unreadable file, and for each stall that the StallGuard of the profiler's own root has
   // seen on any thread.
   Rows name(NameRequests requests);
+  // Demangles the names of the functions among them that a compiler gave by their symbols.
+  void demangle(std::vector<SubjectRow>& subjects);
   // Forgets which file and name rows have been returned, so that they are returned again when next
   // used.
   void start_afresh();

@@ -126,6 +126,10 @@ std::optional<std::vector<std::string>> SandboxClient::demangle(std::vector<std:
   return ask_each<std::string>(count, Question::kDemangle, wire::encode(std::move(symbols)), {});
 }
 
+std::optional<CompilerFile> SandboxClient::recognize_compiler(int file) {
+  return ask<CompilerFile>(Question::kRecognizeCompiler, {}, {&file, 1});
+}
+
 void SandboxClient::forget(FileId id) {
   if (child_) {
     exchange(Question::kForget, wire::encode(id), {});

@@ -47,6 +47,8 @@ class SandboxClient {
   std::vector<std::string> nearest_functions(int file, std::string name);
   std::optional<std::vector<ProbePlan>> plan_probes(int file, std::vector<PlanRequest> requests);
 
+  std::optional<CompilerFile> recognize_compiler(int file);
+
   // Whether the last question went unanswered because the child blocked on one of its files.
   bool was_blocked() const { return was_blocked_; }
 

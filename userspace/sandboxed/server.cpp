@@ -6,6 +6,7 @@
 
 #include "ipc/messages.h"
 #include "ipc/wire.h"
+#include "sandboxed/compilers/recognize.h"
 #include "sandboxed/confine.h"
 #include "sandboxed/demangle.h"
 #include "sandboxed/describe.h"
@@ -44,6 +45,8 @@ class Server {
         return wire::encode(ask_symbolizer(std::move(message), &Symbolizer::code_of));
       case Question::kDescribe:
         return wire::encode(describe(file));
+      case Question::kRecognizeCompiler:
+        return wire::encode(recognize_compiler(file));
       case Question::kChecksum:
         return wire::encode(debug_link_checksum(file));
       case Question::kFindFunctions:
