@@ -45,6 +45,17 @@ std::string name_of(int descriptor) {
   return std::filesystem::read_symlink(path_of(descriptor), failure);
 }
 
+std::string working_directory_of(int pid) {
+  std::error_code failure;
+  const std::filesystem::path process = "/proc/" + std::to_string(pid);
+  const std::string root = std::filesystem::read_symlink(process / "root", failure);
+  const std::string directory = std::filesystem::read_symlink(process / "cwd", failure);
+  if (root == "/") {
+    return directory;
+  }
+  return directory.starts_with(root + "/") ? directory.substr(root.size()) : std::string();
+}
+
 std::optional<FileIdentity> try_identify(const Fd& file) {
   return with_deadline(file, identify);
 }

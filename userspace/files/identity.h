@@ -23,6 +23,9 @@ FilePlace place_of(int descriptor);
 // The path by which a file was opened, for messages. It does not ask the file system either.
 std::string name_of(int descriptor);
 
+// A running process's working directory, within its own root. Empty if the process has gone.
+std::string working_directory_of(int pid);
+
 struct FileIdentity {
   struct stat status {};               // All zeros if there is no file.
   std::optional<uint32_t> generation;  // Not every file system reports one.

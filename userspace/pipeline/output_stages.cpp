@@ -30,6 +30,9 @@ void NameStage::run() {
   for (std::vector<UnnamedBatch> batches; shared_.queues.unnamed.take(batches, kNoTimeout);) {
     for (auto& [batch, requests] : batches) {
       Rows names = namer.name(std::move(requests));
+      shared_.status.unstored_bytes -= bytes_of(batch.rows);
+      namer.demangle(batch.rows.subjects);
+      shared_.status.unstored_bytes += bytes_of(batch.rows);
       for (const WarningRow& warning : names.warnings) {
         shared_.plugins.warn(warning.text);
       }

@@ -85,7 +85,8 @@ Pipeline::Pipeline(const PipelineOptions& options, PipelinePlugins plugins)
   prober.plan_known_files();
   loaded.get();
   prober.arm_planned();
-  stages_->record.emplace(shared, has_calls(options) ? prober.call_cost() : std::nullopt);
+  stages_->record.emplace(shared, has_calls(options) ? prober.call_cost() : std::nullopt,
+                          prober.compiler_code());
   shared.queues.notes.push_quietly(
       {.facts = {{fact::kKernel, kernel_release()}, {fact::kVersion, version()}}});
 }

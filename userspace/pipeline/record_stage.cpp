@@ -15,13 +15,15 @@ constexpr size_t kMaxUnstoredBytes = size_t{64} << 20;
 constexpr Nanos kTendInterval = 500ms;
 constexpr Nanos kLongestWaitForPlan = 3s;
 
-RecorderOptions recorder_options(const PipelineOptions& options, std::optional<Nanos> call_cost) {
+RecorderOptions recorder_options(const PipelineOptions& options, std::optional<Nanos> call_cost,
+                                 std::shared_ptr<const CompilerCode> compiler_code) {
   return {.period = options.period,
           .tool_rules = options.probes.markers.tools,
           .owners = options.owners,
           .steps = options.steps,
           .gets_progress = options.progress_interval.has_value(),
           .keeps_code = options.keeps_code,
+          .compiler_code = options.probes.causes ? std::move(compiler_code) : nullptr,
           .launcher_pid = options.target_is_launcher ? options.target.pid : 0,
           .scope = options.scope,
           .calls = options.calls,
@@ -30,10 +32,11 @@ RecorderOptions recorder_options(const PipelineOptions& options, std::optional<N
 
 }  // namespace
 
-RecordStage::RecordStage(Shared& shared, std::optional<Nanos> call_cost)
+RecordStage::RecordStage(Shared& shared, std::optional<Nanos> call_cost,
+                         std::shared_ptr<const CompilerCode> compiler_code)
     : shared_(shared),
       counters_(shared, call_cost),
-      recorder_(recorder_options(shared.options, call_cost), shared.files,
+      recorder_(recorder_options(shared.options, call_cost, std::move(compiler_code)), shared.files,
                 [&shared](int tid) { return try_read_proc(shared.files.guard(), tid, "maps"); }) {}
 
 void RecordStage::apply_all(Channel<std::unique_ptr<Event>>& queue) {

@@ -10,7 +10,8 @@ namespace phaseprof {
 class RecordStage {
  public:
   // `call_cost` is what a probe adds to a call that --calls times, if that was measured.
-  RecordStage(Shared& shared, std::optional<Nanos> call_cost);
+  RecordStage(Shared& shared, std::optional<Nanos> call_cost,
+              std::shared_ptr<const CompilerCode> compiler_code);
 
   // Works until the queue of events is closed, and then sends the last batch.
   void run();

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "files/identity.h"
 #include "model/busy.h"
+#include "model/category_cpu.h"
 #include "model/keys.h"
 #include "model/row_edits.h"
 
@@ -18,6 +20,7 @@ constexpr size_t kMaxNotedExecutables = 4096;
 Recorder::Recorder(RecorderOptions options, FileTable& files, ProcessTable::MapsReader read_maps)
     : launcher_pid_(options.launcher_pid == 0 ? -1 : options.launcher_pid),
       gets_progress_(options.gets_progress),
+      reads_causes_(options.compiler_code != nullptr),
       owners_(std::move(options.owners)),
       files_(files),
       processes_(std::move(read_maps), rows_),
@@ -31,7 +34,8 @@ Recorder::Recorder(RecorderOptions options, FileTable& files, ProcessTable::Maps
                 }
               }),
       calls_(std::move(options.calls), rows_),
-      stacks_(rows_, options.keeps_code) {
+      stacks_(rows_, options.keeps_code),
+      subjects_(files.roots(), options.compiler_code, rows_) {
   calls_.set_cost(options.call_cost);
 }
 
@@ -49,6 +53,7 @@ Process& Recorder::start_process(const Event& event, const StartEvent& start) {
   if (start.kind == StartEvent::Kind::kAdopt) {
     observe(process, event.time, start.memory);
     note_executable(process);
+    process.directory = working_directory_of(event.pid);
     if (std::ranges::any_of(process.memory.mappings(), [this](const Mapping& mapping) {
           return !phases_.coverage().groups_in(mapping.file->inode.number).empty();
         })) {
@@ -129,6 +134,7 @@ void Recorder::on_exec(Process& process, const Event& event, const StartEvent& s
   }
   note_executable(process);
   phases_.begin_exec(process, {});
+  process.directory = process.command.directory;
   steps_.begin_exec(process, event.time, std::exchange(process.command, {}));
 }
 
@@ -265,6 +271,17 @@ void Recorder::unwind(Process& process, const Event& event, SampleRow& row) {
   row.stack_id = stacks_.intern(outcome, frames_, [&] { return files_.lookup_context(process); });
 }
 
+void Recorder::add_subject(Process& process, const Event& event, SampleRow& row) {
+  const SubjectTable::Result subject =
+      subjects_.intern(process, std::get<SampleEvent>(event.what), frames_);
+  row.subject_id = subject.id;
+  if (subject.id && phases_.span_category(process, event.tid) == "codegen") {
+    ++process.codegen_samples;
+    process.optimizing_samples += subject.pass_category == "optimize" ? 1 : 0;
+    process.exec.optimizing_ppm = process.optimizing_samples * kMillion / process.codegen_samples;
+  }
+}
+
 void Recorder::on(const Event& event, const SampleEvent& sample) {
   Process& process = process_of(event);
   observe(process, event.time, {.rss_bytes = sample.rss_bytes});
@@ -281,6 +298,9 @@ void Recorder::on(const Event& event, const SampleEvent& sample) {
   // Copy the scope, because estimating may move the open phases and invalidate the pointer.
   const std::optional<PhaseRow> instance = scope != nullptr ? std::optional(*scope) : std::nullopt;
   unwind(process, event, row);
+  if (reads_causes_) {
+    add_subject(process, event, row);
+  }
   if (instance) {
     scopes_.add(row, *instance);
   } else {
@@ -330,6 +350,7 @@ Rows Recorder::running_work(Nanos start, Nanos time) {
 }
 
 bool Recorder::begin_recording(Nanos time) {
+  subjects_.start_afresh();
   steps_.memory().repeat(time);
   return stacks_.start_afresh();
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "calls/call_tracker.h"
+#include "causes/subject_table.h"
 #include "files/file_table.h"
 #include "model/batch.h"
 #include "model/events.h"
@@ -25,7 +26,8 @@ struct RecorderOptions {
   StepOptions steps;
   bool gets_progress = false;  // Running processes report what they have used so far.
   bool keeps_code = false;     // The name requests say which functions are hot.
-  int launcher_pid = 0;        // Our own child, which has yet to exec the command.
+  std::shared_ptr<const CompilerCode> compiler_code;  // Null if causes are not read.
+  int launcher_pid = 0;  // Our own child, which has yet to exec the command.
   ScopeOptions scope;
   CallOptions calls;
   Nanos call_cost{};
@@ -68,8 +70,8 @@ class Recorder {
   // as they stand at `time`.
   Rows running_work(Nanos start, Nanos time);
   // These let batches be split among several recordings. Call the first before taking the last
-  // batch of one recording, and the second after it. Later batches then repeat the stacks that
-  // they need. The second returns whether they repeat frames too.
+  // batch of one recording, and the second after it. Later batches then repeat the stacks and
+  // subjects that they need. The second returns whether they repeat frames too.
   void end_recording() { steps_.memory().flush(); }
   bool begin_recording(Nanos time);
 
@@ -104,6 +106,7 @@ class Recorder {
   void end_exec(Process& process, Nanos time, const EndEvent& end, bool has_usage);
   void end_process(Process& process, Nanos time, const EndEvent& end, bool has_usage);
   void unwind(Process& process, const Event& event, SampleRow& row);
+  void add_subject(Process& process, const Event& event, SampleRow& row);
   void ask_for_probes(Process& process);
   void note_executable(const Process& process);
 
@@ -113,6 +116,7 @@ class Recorder {
 
   int launcher_pid_;
   bool gets_progress_;
+  bool reads_causes_;
   Owners owners_;
   FileTable& files_;
   Rows rows_;
@@ -123,6 +127,7 @@ class Recorder {
   CallTracker calls_;
   Unwinder unwinder_;
   StackTable stacks_;
+  SubjectTable subjects_;
   std::vector<Frame> frames_;
   std::vector<Interval> busy_;
   absl::flat_hash_set<ProcessKey> active_;
