@@ -26,7 +26,8 @@ add_executable(sandbox_boundary boundary/main.cpp)
 foreach(library analysis base calls capture exporters files gate ipc naming phases pipeline probes
                 process sandbox service steps store unwind unwind_tables)
   target_link_libraries(sandbox_boundary PRIVATE phaseprof_${library})
-  set_property(TARGET sandbox_boundary PROPERTY LINK_LIBRARY_OVERRIDE_phaseprof_${library} WHOLE_ARCHIVE)
+  target_link_options(sandbox_boundary PRIVATE
+    LINKER:--whole-archive,$<TARGET_FILE:phaseprof_${library}>,--no-whole-archive)
 endforeach()
 
 phaseprof_library(fuzz fuzz phaseprof_service phaseprof_sandboxed)

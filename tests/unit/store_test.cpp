@@ -32,9 +32,9 @@ TEST_F(Recordings, ReadWhatTheyLackAsNotMeasuredAndFindColumnsByName) {
   run(R"(sqlite3 phaseprof.db 'DROP TABLE busy; DROP TABLE lines; ALTER TABLE phases DROP COLUMN runqueue_ns;
       CREATE TABLE turned AS SELECT 7 AS new, text, id FROM names; DROP TABLE names;
       ALTER TABLE turned RENAME TO names')");
-  EXPECT_TRUE(phase("parse")["runqueue_seconds"].is_null());
+  EXPECT_TRUE(phase("parse").is_null("runqueue_seconds"));
   EXPECT_EQ(phase("parse")["page_faults"], 20);
-  EXPECT_EQ(report("functions").at(0)["function"], "next");
+  EXPECT_EQ(report("functions").at(0).text("function"), "next");
   const Recording recording = load_recording(path("phaseprof.db"));
   EXPECT_FALSE(recording.has_measured(BusyRow::kTable));
   EXPECT_TRUE(recording.has_measured(CallRow::kTable));

@@ -5,9 +5,9 @@ namespace {
 
 using testing::ContainsRegex;
 using testing::HasSubstr;
-using Usage = ShellTest;
+using UsageMessages = ShellTest;
 
-TEST_F(Usage, ThereIsAVersionAndHelpWithExamples) {
+TEST_F(UsageMessages, ThereIsAVersionAndHelpWithExamples) {
   EXPECT_THAT(run("$PP --version"), testing::MatchesRegex("phaseprof [0-9]+\\.[0-9]+\\.[0-9]+\n"));
   for (const std::string command : {"", "record", "report", "export", "markers"}) {
     EXPECT_THAT(run("$PP " + command + " --help"),
@@ -16,7 +16,7 @@ TEST_F(Usage, ThereIsAVersionAndHelpWithExamples) {
   EXPECT_EQ(attempt("$PP").status, 2);
 }
 
-TEST_F(Usage, AMistakeGetsOneLineAndItsOwnStatus) {
+TEST_F(UsageMessages, AMistakeGetsOneLineAndItsOwnStatus) {
   expect_error("$PP recrod", 2, "recrod");
   expect_error("$PP report", 2, "see phaseprof report --help");
   expect_error("$PP report file stepz", 2, "summary,phases,processes,steps");
@@ -31,7 +31,7 @@ TEST_F(Usage, AMistakeGetsOneLineAndItsOwnStatus) {
   expect_error("$PP record --allocs --cgroup some", 125, "use it with a command or -p");
 }
 
-TEST_F(Usage, TheManPageHasEveryFlag) {
+TEST_F(UsageMessages, TheManPageHasEveryFlag) {
   EXPECT_EQ(run(R"script(tr -d '\\' <$SRC/../../packaging/phaseprof.1 >manual
       for command in $($PP --help | sed -n '/^Subcommands/,/^$/s/^  \([a-z]*\).*/\1/p'); do $PP $command --help; done |
         grep -o '^  [-a-zA-Z,]*--[-a-z]*' | grep -o -e '--.*' | sort -u >flags
