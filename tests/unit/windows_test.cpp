@@ -180,7 +180,8 @@ TEST_F(StateDirectories, MayMixFormatsAndPeriodsAndAFilterMayMatchInOnlyOneWindo
   EXPECT_EQ(run("for each in state/*.db; do sqlite3 $each 'PRAGMA user_version'; done | xargs"),
             "2 2 2 1\n");
   EXPECT_EQ(summary()["samples"], 2500);
-  EXPECT_EQ(phase("parse")["count"], 6);
+  // Three windows, each with instances of 1 s and 3 s.
+  EXPECT_NEAR(phase("parse", "--tool cc1plus")["stddev_seconds"], std::sqrt(6.0 / 5), 1e-9);
   EXPECT_EQ(report("phases --tool older").at(0)["count"], 2);
   expect_error("$PP report state phases --tool newer", 1, "cc1plus, older");
 }

@@ -31,16 +31,34 @@ PhaseTotal empty_total(const PhaseRow& phase) {
           .used = kNothingUsed};
 }
 
-// The mean and the squares are updated by Welford's method.
-void add_instance(const PhaseRow& phase, PhaseTotal& total, double& squares) {
-  const auto wall = static_cast<double>((phase.end - phase.start).count());
-  const auto count = static_cast<double>(++*total.count);
-  Spread spread = total.spread.value_or(Spread{0, wall, wall});
-  const double distance = wall - spread.mean;
-  spread.mean += distance / count;
-  squares += distance * (wall - spread.mean);
-  total.spread = {spread.mean, std::min(spread.min, wall), std::max(spread.max, wall),
-                  count > 1 ? std::optional(std::sqrt(squares / (count - 1))) : std::nullopt};
+// Finds the spread of the new instances, and combines it with the earlier one by Chan's method.
+void add_wall_times(const Instances& instances, PhaseTotal& total, double& squares) {
+  const auto wall = [](const PhaseRow* phase) {
+    return static_cast<double>((phase->end - phase->start).count());
+  };
+  const auto added = static_cast<double>(instances.size());
+  Spread spread = total.spread.value_or(Spread{0, wall(instances[0]), wall(instances[0])});
+  double mean = 0;
+  for (const PhaseRow* phase : instances) {
+    mean += wall(phase) / added;
+    spread.min = std::min(spread.min, wall(phase));
+    spread.max = std::max(spread.max, wall(phase));
+  }
+  for (const PhaseRow* phase : instances) {
+    squares += std::pow(wall(phase) - mean, 2);
+  }
+  const auto earlier = static_cast<double>(*total.count);
+  const double count = earlier + added;
+  squares += std::pow(mean - spread.mean, 2) * earlier * added / count;
+  spread.mean += (mean - spread.mean) * (added / count);
+  if (count > 1) {
+    spread.deviation = std::sqrt(squares / (count - 1));
+  }
+  total.spread = spread;
+  *total.count += std::ssize(instances);
+}
+
+void add_instance(const PhaseRow& phase, PhaseTotal& total) {
   total.is_estimate = total.is_estimate || phase.estimated;
   total.wall_ns = plus(total.wall_ns, (phase.end - phase.start).count());
   total.self_cpu_ns = plus(total.self_cpu_ns, phase.self_cpu_ns);
@@ -115,6 +133,7 @@ void PhaseTally::add_processes(const Selection& selection) {
       add_outside(*exec, phases[exec->id], tool.outside);
     }
   }
+  absl::flat_hash_map<Phase*, Instances> instances;
   for (const PhaseRow* row : selection.phases()) {
     Tool& tool = tools_[recording.exec(row->exec_id).tool];
     const auto [entry, is_new] = tool.phases.try_emplace(row->name);
@@ -126,7 +145,11 @@ void PhaseTally::add_processes(const Selection& selection) {
         phase.parent = recording.phase(*row->parent_id).name;
       }
     }
-    add_instance(*row, phase.total, phase.squares);
+    add_instance(*row, phase.total);
+    instances[&phase].push_back(row);
+  }
+  for (const auto& [phase, rows] : instances) {
+    add_wall_times(rows, phase->total, phase->squares);
   }
   absl::flat_hash_set<ExecId> partial_runs;
   for (const MissedRow& missed : recording.rows().missed) {
