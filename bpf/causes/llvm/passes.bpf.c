@@ -4,7 +4,6 @@
 #define MAX_PROBES 32
 #define EMPTY_KEY (~0ULL << 12)
 #define SCANNED_STACK_BYTES (48 << 10)
-#define MAX_POSSIBLE_FUNCTIONS 4
 // The words in which a pass and the wrapper that calls it save the pass manager's registers.
 #define SAVED_REGISTER_WORDS 12
 
@@ -82,29 +81,28 @@ __weak __noinline int add_legacy_pass(__u64 pass) {
 // Before LLVM 19, the new pass manager makes no entry, and only its frame knows the function. The
 // frame is found by searching the stack for the address to which a pass returns. That also finds
 // what is left of frames that have ended, so userspace, which unwinds the stack, makes the choice.
-__weak __noinline int look_at_return_address(__u64 slot, __u64 return_address) {
+__weak __noinline int look_at_return_address(__u64 slot) {
   struct cause_scratch* scratch = find_cause_scratch();
   struct llvm_state* state = find_llvm_state();
   const struct pp_llvm_layout* llvm = scratch != NULL ? find_layout(scratch, PP_PART_LLVM) : NULL;
-  if (state == NULL || llvm == NULL || state->walk.possible_functions >= MAX_POSSIBLE_FUNCTIONS) {
+  if (state == NULL || llvm == NULL) {
     return 0;
   }
+  __u64 return_address = peek_word(state, slot) - scratch->images[PP_PART_LLVM].bias;
   __u64 offset = ~0ULL;
   for (int at = 0; at < PP_LLVM_PASS_CALLS; at++) {
-    if (llvm->pass_calls[at].return_address == return_address - scratch->images[PP_PART_LLVM].bias) {
+    if (llvm->pass_calls[at].return_address == return_address) {
       offset = llvm->pass_calls[at].function_offset;
     }
   }
   __u64 frame = slot + sizeof(__u64);
   if (offset < PP_LLVM_IN_REGISTER) {
-    state->walk.possible_functions +=
-        add_llvm_function(peek_word(state, frame + offset), PP_LLVM_POSSIBLE_FUNCTION, frame);
+    add_llvm_function(peek_word(state, frame + offset), PP_LLVM_POSSIBLE_FUNCTION, frame);
   } else if (offset == PP_LLVM_IN_REGISTER) {
     for (int at = 1; at <= SAVED_REGISTER_WORDS; at++) {
       __u64 saved = slot - at * sizeof(__u64);
       if (saved >= scratch->stack_pointer &&
           add_llvm_function(peek_word(state, saved), PP_LLVM_POSSIBLE_FUNCTION, frame)) {
-        state->walk.possible_functions += 1;
         break;
       }
     }
@@ -127,7 +125,9 @@ static long search_stack(void) {
 #pragma unroll 8
   for (int at = 0; at < BUFFER_WORDS; at++) {
     if (state->buffer[at] - first <= span) {
-      look_at_return_address(state->low + at * sizeof(__u64), state->buffer[at]);
+      __u64 index = state->walk.return_slots++;
+      barrier_var(index);
+      state->return_slots[index & (MAX_RETURN_SLOTS - 1)] = state->low + at * sizeof(__u64);
     }
   }
   state->low += sizeof(state->buffer);
@@ -147,5 +147,8 @@ __weak __noinline int add_possible_functions(__u64 top) {
   bottom = state->high - bottom > SCANNED_STACK_BYTES ? state->high - SCANNED_STACK_BYTES : bottom;
   state->low = bottom & ~(sizeof(state->buffer) - 1);
   bpf_loop(SCANNED_STACK_BYTES / sizeof(state->buffer) + 1, search_stack, NULL, 0);
+  for (__u64 at = 0; at < MAX_RETURN_SLOTS && at < state->walk.return_slots; at++) {
+    look_at_return_address(state->return_slots[at]);
+  }
   return 0;
 }

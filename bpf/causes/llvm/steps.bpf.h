@@ -6,6 +6,7 @@
 
 #define MAX_DECLARATIONS 256
 #define BUFFER_WORDS 128
+#define MAX_RETURN_SLOTS 8
 #define HINTS 512
 
 // A declaration that an entry of the crash-report chain names.
@@ -31,14 +32,15 @@ struct llvm_state {
     __u64 legacy_pass;
     __u64 has_function;
     __u64 declarations;
-    __u64 location, name;  // Of the declaration that was added last,
-    __u64 context;         // and its next scope.
+    __u64 location, name;          // Of the declaration that was added last,
+    __u64 context;                 // and its next scope.
     __u64 stack_start, stack_end;  // What is left of the preprocessor's stack.
     __u64 previous_lexer;
     __u64 include_location;  // Of the #include of the file that was added last.
-    __u64 possible_functions;
+    __u64 return_slots;
   } walk;
   struct chained_declaration declarations[MAX_DECLARATIONS];
+  __u64 return_slots[MAX_RETURN_SLOTS];  // Where the stack has a pass's return address.
   // Reads go here rather than to the stack, of which there is little.
   __u64 word;
   __u64 words[8];

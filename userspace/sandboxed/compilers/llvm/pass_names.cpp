@@ -1,7 +1,6 @@
 #include "sandboxed/compilers/llvm/pass_names.h"
 
 #include <absl/container/flat_hash_set.h>
-#include <absl/strings/strip.h>
 
 #include <algorithm>
 #include <array>
@@ -37,10 +36,12 @@ constexpr std::array<std::string_view, 2> kContainerPasses = {"ModuleInlinerWrap
 
 // "GVNPass" for the mangled form of llvm::GVNPass::run(...), and nothing for other functions.
 std::string_view class_of_run(std::string_view symbol) {
-  size_t length = 0;
-  if (!absl::ConsumePrefix(&symbol, "_ZN4llvm")) {
+  constexpr std::string_view kNamespace = "_ZN4llvm";
+  if (!symbol.starts_with(kNamespace)) {
     return {};
   }
+  symbol.remove_prefix(kNamespace.size());
+  size_t length = 0;
   symbol.remove_prefix(std::from_chars(symbol.begin(), symbol.end(), length).ptr - symbol.begin());
   const std::string_view name = symbol.substr(0, length);
   const bool is_pass = (name.ends_with("Pass") || name.ends_with("Analysis")) &&

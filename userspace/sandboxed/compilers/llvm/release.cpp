@@ -1,7 +1,5 @@
 #include "sandboxed/compilers/llvm/release.h"
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -73,7 +71,7 @@ const LlvmRelease* find_llvm_release(const CompilerBinary& binary, std::string& 
   } else if (release == kLlvmReleases.end()) {
     problem = fmt::format("it has LLVM {}, and only {} to {} can be read", version,
                           kLlvmReleases.front().version, kLlvmReleases.back().version);
-  } else if (absl::StrContains(after, "git") ||
+  } else if (after.find("git") != std::string_view::npos ||
              (version >= kFirstWithMinorVersion && after.starts_with(".0"))) {
     problem = fmt::format("it has a development build of LLVM {}, not a release", version);
   } else if (std::ranges::find(needed, "libc.so.6") == needed.end()) {
