@@ -14,7 +14,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/comparison/cause_changes.h"
 #include "analysis/comparison/runs.h"
+#include "analysis/comparison/toolchain_changes.h"
 
 namespace phaseprof {
 
@@ -39,6 +41,11 @@ struct StepChange {
   std::string_view category;  // The category whose CPU time changed most.
 };
 
+struct PhaseChange {
+  std::string tool;
+  Change cpu;  // In seconds, without the phases inside it.
+};
+
 struct Floors {
   double cpu_seconds = 0.05;
   double memory_bytes = 8 << 20;
@@ -59,6 +66,10 @@ struct Comparison {
   std::vector<Change> removed;
   std::vector<Change> cached;  // The steps that were a cache hit in any recording.
   std::vector<Change> functions;
+  std::vector<PhaseChange> phases;  // Those that changed by more than the noise.
+  std::vector<CauseChange> causes;  // Likewise, but with the greatest change first.
+  std::vector<ToolchainChange> toolchains;
+  std::vector<std::string> notes;  // What could not be compared, and why.
 };
 
 // Throws if the two sides have no step in common or, when there are no steps, no function.
