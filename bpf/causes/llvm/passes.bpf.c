@@ -110,6 +110,14 @@ __weak __noinline int look_at_return_address(__u64 slot) {
   return 0;
 }
 
+__weak __noinline int note_return_slot(__u64 slot) {
+  struct llvm_state* state = find_llvm_state();
+  if (state != NULL) {
+    state->return_slots[state->walk.return_slots++ & (MAX_RETURN_SLOTS - 1)] = slot;
+  }
+  return 0;
+}
+
 // Searches the buffer's worth of the stack that starts at `state->low`. Returns 1 at the end.
 static long search_stack(void) {
   struct cause_scratch* scratch = find_cause_scratch();
@@ -125,9 +133,7 @@ static long search_stack(void) {
 #pragma unroll 8
   for (int at = 0; at < BUFFER_WORDS; at++) {
     if (state->buffer[at] - first <= span) {
-      __u64 index = state->walk.return_slots++;
-      barrier_var(index);
-      state->return_slots[index & (MAX_RETURN_SLOTS - 1)] = state->low + at * sizeof(__u64);
+      note_return_slot(state->low + at * sizeof(__u64));
     }
   }
   state->low += sizeof(state->buffer);
@@ -147,8 +153,11 @@ __weak __noinline int add_possible_functions(__u64 top) {
   bottom = state->high - bottom > SCANNED_STACK_BYTES ? state->high - SCANNED_STACK_BYTES : bottom;
   state->low = bottom & ~(sizeof(state->buffer) - 1);
   bpf_loop(SCANNED_STACK_BYTES / sizeof(state->buffer) + 1, search_stack, NULL, 0);
-  for (__u64 at = 0; at < MAX_RETURN_SLOTS && at < state->walk.return_slots; at++) {
-    look_at_return_address(state->return_slots[at]);
+#pragma unroll
+  for (__u64 at = 0; at < MAX_RETURN_SLOTS; at++) {
+    if (at < state->walk.return_slots) {
+      look_at_return_address(state->return_slots[at]);
+    }
   }
   return 0;
 }

@@ -8,6 +8,7 @@ namespace phaseprof {
 namespace {
 
 constexpr size_t kMaxDecodedBytes = 16384;
+constexpr uint64_t kNoHome = UINT64_MAX;
 
 struct Operation {
   ZydisMnemonic mnemonic = ZYDIS_MNEMONIC_INVALID;
@@ -59,14 +60,14 @@ bool is_callee_saved(const ZydisDecodedOperand& operand) {
 }
 
 // Where the value that this instruction copies stays during a call, as in pp_llvm_pass_call.
-std::optional<uint64_t> home_of_source(const Operation& copy) {
+uint64_t home_of_source(const Operation& copy) {
   if (copy.mnemonic == ZYDIS_MNEMONIC_MOV && is_callee_saved(copy.source)) {
     return PP_LLVM_IN_REGISTER;
   }
   const auto offset = static_cast<uint64_t>(copy.source.mem.disp.value);
   const bool is_on_stack = copy.loads() && copy.source.mem.base == ZYDIS_REGISTER_RSP &&
                            copy.source.mem.index == ZYDIS_REGISTER_NONE;
-  return is_on_stack && offset < PP_LLVM_IN_REGISTER ? std::optional(offset) : std::nullopt;
+  return is_on_stack && offset < PP_LLVM_IN_REGISTER ? offset : kNoHome;
 }
 
 }  // namespace
@@ -120,15 +121,15 @@ std::vector<pp_llvm_pass_call> find_pass_calls(const CompilerBinary& binary,
                                                CompilerBinary::Symbol run) {
   constexpr int64_t kRunSlot = 16;
   std::vector<pp_llvm_pass_call> calls;
-  std::optional<uint64_t> home;
+  uint64_t home = kNoHome;
   for (const Operation& operation : decode_operations(binary, run)) {
     const ZydisDecodedOperand& target = operation.target;
     if (operation.mnemonic == ZYDIS_MNEMONIC_CALL) {
-      if (home && target.type == ZYDIS_OPERAND_TYPE_MEMORY &&
+      if (home != kNoHome && target.type == ZYDIS_OPERAND_TYPE_MEMORY &&
           target.mem.base != ZYDIS_REGISTER_RIP && target.mem.disp.value == kRunSlot) {
-        calls.push_back({operation.next, *home});
+        calls.push_back({operation.next, home});
       }
-      home.reset();
+      home = kNoHome;
     } else if (operation.writes(ZYDIS_REGISTER_RDX)) {
       home = home_of_source(operation);
     }
