@@ -99,6 +99,7 @@ __weak __noinline int look_at_return_address(__u64 slot) {
   if (offset < PP_LLVM_IN_REGISTER) {
     add_llvm_function(peek_word(state, frame + offset), PP_LLVM_POSSIBLE_FUNCTION, frame);
   } else if (offset == PP_LLVM_IN_REGISTER) {
+#pragma unroll
     for (int at = 1; at <= SAVED_REGISTER_WORDS; at++) {
       __u64 saved = slot - at * sizeof(__u64);
       if (saved >= scratch->stack_pointer &&
