@@ -99,12 +99,14 @@ __weak __noinline int look_at_return_address(__u64 slot) {
   if (offset < PP_LLVM_IN_REGISTER) {
     add_llvm_function(peek_word(state, frame + offset), PP_LLVM_POSSIBLE_FUNCTION, frame);
   } else if (offset == PP_LLVM_IN_REGISTER) {
-#pragma unroll
-    for (int at = 1; at <= SAVED_REGISTER_WORDS; at++) {
-      __u64 saved = slot - at * sizeof(__u64);
-      if (saved >= scratch->stack_pointer &&
+    // Unrolled, because the verifier of Linux 6.1 rejects the loop that clang makes of this.
+    __u64 saved = slot;
+#pragma clang loop unroll(full)
+    for (int at = 0; at < SAVED_REGISTER_WORDS; at++) {
+      saved -= sizeof(__u64);
+      if (saved < scratch->stack_pointer ||
           add_llvm_function(peek_word(state, saved), PP_LLVM_POSSIBLE_FUNCTION, frame)) {
-        break;
+        return 0;
       }
     }
   }
