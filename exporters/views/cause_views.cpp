@@ -31,7 +31,7 @@ Cell line_or_unknown(int line) {
   return line > 0 ? Cell(int64_t{line}) : Cell();
 }
 
-std::string short_place(const SourceLine& place) {
+std::string short_place(const FileLine& place) {
   const std::string file = place.first ? short_file_name(place.first->text) : "";
   return place.second > 0 && !file.empty() ? fmt::format("{}:{}", file, place.second) : file;
 }
@@ -58,7 +58,7 @@ void add_coverage_notes(const CauseTotals& causes, Table& table) {
 }
 
 // The route from the last of the project's own files, as that is the line which the user can edit.
-std::string route_text(const std::vector<SourceLine>& route, size_t includes) {
+std::string route_text(const std::vector<FileLine>& route, size_t includes) {
   if (route.empty()) {
     return "";
   }
@@ -87,7 +87,7 @@ Fields header_fields(const CauseTotals& causes, const Name& name, const HeaderTo
                                    file, json_of(line_or_unknown(place.second)), total.samples,
                                    total.steps));
   }
-  const std::vector<SourceLine> route = costliest_route(causes, name);
+  const std::vector<FileLine> route = costliest_route(causes, name);
   std::vector<std::string> chain;
   chain.reserve(route.size());
   for (const auto& [file, line] : route) {

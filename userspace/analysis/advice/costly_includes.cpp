@@ -15,7 +15,7 @@ constexpr size_t kIncludesTried = 40;
 constexpr int64_t kLeastStepsIncluding = 3;
 
 Advice advise_on_include(const CauseTotals& causes, const IncludeGraph& graph, const Name& name,
-                         const SourceLine& place, const IncludeTotal& include) {
+                         const FileLine& place, const IncludeTotal& include) {
   const HeaderTotal& header = causes.headers.at(name);
   int64_t exclusive = 0;
   int64_t users = 0;
@@ -54,7 +54,7 @@ Advice advise_on_include(const CauseTotals& causes, const IncludeGraph& graph, c
 }  // namespace
 
 std::vector<Advice> advise_removing_includes(const CauseTotals& causes, const IncludeGraph& graph) {
-  absl::flat_hash_map<std::pair<Name, SourceLine>, IncludeTotal> includes;
+  absl::flat_hash_map<std::pair<Name, FileLine>, IncludeTotal> includes;
   for (const auto& [name, header] : causes.headers) {
     for (const auto& [place, total] : header.includes) {
       if (place.first->role == FileRole::kProjectHeader &&

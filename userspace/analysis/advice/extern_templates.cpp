@@ -19,7 +19,7 @@ struct ExternCandidate {
   int64_t once = 0;  // Instantiating it in the one step that still must.
   int64_t steps = 0;
   bool is_class = false;
-  SourceLine declared;
+  FileLine declared;
 };
 
 std::string_view enclosing_scope(std::string_view name) {
@@ -46,7 +46,7 @@ std::string without_arguments(std::string_view name) {
 
 // A library's inner templates are not for its users to name. The standard containers and algorithms
 // are used with so many arguments that their totals say nothing about any one instantiation.
-bool is_worth_declaring(std::string_view name, const SourceLine& declared, bool has_arguments) {
+bool is_worth_declaring(std::string_view name, const FileLine& declared, bool has_arguments) {
   if (name.starts_with("std::") && !has_arguments) {
     return matches_any_glob(std::array{"std::*basic_regex*", "std::regex_*"}, name);
   }
@@ -87,7 +87,7 @@ absl::flat_hash_map<std::string, ExternCandidate> find_extern_candidates(
       continue;
     }
     const std::string name = without_arguments(key.first->text);
-    for (const std::string_view owner : {std::string_view(name), enclosing_scope(name)}) {
+    for (const std::string& owner : {name, std::string(enclosing_scope(name))}) {
       if (const auto found = candidates.find(owner); found != candidates.end()) {
         found->second.compiling += function.samples;
         break;

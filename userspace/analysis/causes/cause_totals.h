@@ -53,7 +53,7 @@ class StepCount {
 };
 
 // A file and a line in it. The line is 0 if it is not known.
-using SourceLine = std::pair<Name, int>;
+using FileLine = std::pair<Name, int>;
 
 // The time that a header took. A template that is instantiated while the header is being parsed is
 // charged to the template, and is counted apart here.
@@ -81,7 +81,7 @@ struct HeaderTotal {
   // Steps that were seen to instantiate or compile code of this file for the project's sake.
   int64_t using_steps = 0;
   // Only the first #include of a header in a step costs time, so only that one is ever seen.
-  absl::flat_hash_map<SourceLine, IncludeTotal> includes;
+  absl::flat_hash_map<FileLine, IncludeTotal> includes;
 };
 
 struct TemplateTotal {
@@ -90,7 +90,7 @@ struct TemplateTotal {
   int64_t outermost_samples = 0;  // Those in which no other template needed it.
   int64_t steps = 0;
   int64_t largest_step_samples = 0;
-  SourceLine declared;
+  FileLine declared;
 };
 
 // A function template that was instantiated neither for another template nor for a library's

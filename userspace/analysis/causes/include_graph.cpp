@@ -52,15 +52,15 @@ NameSet IncludeGraph::exclusive_closure(const Name& header) const {
   return exclusive;
 }
 
-std::vector<SourceLine> costliest_route(const CauseTotals& causes, const Name& header) {
+std::vector<FileLine> costliest_route(const CauseTotals& causes, const Name& header) {
   constexpr size_t kMaxLength = 64;
-  std::vector<SourceLine> route;
+  std::vector<FileLine> route;
   for (auto at = causes.headers.find(header);
        at != causes.headers.end() && route.size() < kMaxLength;) {
     const auto best = ranked(at->second.includes, &IncludeTotal::samples, 1);
     // Headers that include each other arrive in either order in different steps.
     if (best.empty() || best[0]->first.first == header ||
-        std::ranges::count(route, best[0]->first.first, &SourceLine::first) != 0) {
+        std::ranges::count(route, best[0]->first.first, &FileLine::first) != 0) {
       break;
     }
     route.push_back(best[0]->first);

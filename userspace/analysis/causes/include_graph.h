@@ -24,6 +24,6 @@ class IncludeGraph {
 };
 
 // The #include lines through which most of the header's time arrives, from a source file down.
-std::vector<SourceLine> costliest_route(const CauseTotals& causes, const Name& header);
+std::vector<FileLine> costliest_route(const CauseTotals& causes, const Name& header);
 
 }  // namespace phaseprof

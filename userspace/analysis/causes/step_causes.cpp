@@ -233,7 +233,7 @@ class StepSums {
   Name tool_;
   Name source_;
   absl::flat_hash_map<Name, Header> headers_;
-  absl::flat_hash_map<std::pair<Name, SourceLine>, int64_t> includes_;  // By header and #include.
+  absl::flat_hash_map<std::pair<Name, FileLine>, int64_t> includes_;  // By header and #include.
   absl::flat_hash_map<Name, Template> templates_;
   absl::flat_hash_map<std::pair<Name, Name>, int64_t> requests_;
   absl::flat_hash_map<std::pair<Name, Name>, CompiledTotal> functions_;

@@ -18,14 +18,14 @@ std::vector<TopCause> top_causes(const CauseTotals& causes, size_t count) {
   const auto parsing = [](const HeaderTotal& header) { return header.total.parsing; };
   for (const auto* entry : ranked(causes.headers, parsing, kHeadersTried)) {
     const auto& [name, header] = *entry;
-    const std::vector<SourceLine> route = costliest_route(causes, name);
-    const auto is_listed = [&listed](const SourceLine& place) {
+    const std::vector<FileLine> route = costliest_route(causes, name);
+    const auto is_listed = [&listed](const FileLine& place) {
       return listed.contains(place.first);
     };
     if (!above_listed.contains(name) && std::ranges::none_of(route, is_listed)) {
       add(SubjectKind::kFile, name, header.total.parsing, header.steps.runs());
       listed.insert(name);
-      for (const SourceLine& place : route) {
+      for (const FileLine& place : route) {
         above_listed.insert(place.first);
       }
     }
