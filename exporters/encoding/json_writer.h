@@ -10,10 +10,16 @@
 
 namespace phaseprof {
 
-// Quotes and escapes it.
-std::string json_string(std::string_view text);
+// Appends `text` in quotes. nlohmann::json does the escaping, if any is needed.
+void append_json_string(std::string& json, std::string_view text);
 
-// Writes JSON as it goes, for arrays of millions.
+// Writes JSON text directly, without building a document first. It is for outputs that grow with
+// the recording, such as the trace and the page's data; use nlohmann::json for small ones. It
+// exists because it is three times as fast as that library, as tests/bench/json.cpp measures.
+//
+//   json.open('{').field("pid", 7).key("args").open('[').value("a").close(']').close('}').take()
+//
+// gives {"pid":7,"args":["a"]}. An empty optional is written as null.
 class JsonWriter {
  public:
   template <typename Value>
@@ -23,30 +29,34 @@ class JsonWriter {
     } else if constexpr (std::is_same_v<Value, Nanos>) {
       return value(item.count());
     } else if constexpr (std::is_same_v<Value, bool> || std::is_floating_point_v<Value>) {
-      return piece(fmt::to_string(item));
+      return append(fmt::to_string(item));
     } else if constexpr (std::is_integral_v<Value>) {
       const fmt::format_int digits(item);
-      return piece({digits.data(), digits.size()});
+      return append({digits.data(), digits.size()});
     } else {
-      return piece(json_string(item));
+      append_json_string(append("").text_, item);
+      return *this;
     }
   }
 
-  JsonWriter& null() { return piece("null"); }
+  JsonWriter& null() { return append("null"); }
+  JsonWriter& rounded(double number, int decimals) {
+    return append(fmt::format("{:.{}f}", number, decimals));
+  }
   JsonWriter& key(std::string_view name) {
-    piece(json_string(name)).text_ += ':';
+    value(name).text_ += ':';
     return *this;
   }
   JsonWriter& field(std::string_view name, const auto& item) { return key(name).value(item); }
 
-  // With '{' or '[', and then with its mate.
-  JsonWriter& open(char bracket) { return piece({&bracket, 1}); }
+  // `bracket` is '{' or '[' for open(), and '}' or ']' for close().
+  JsonWriter& open(char bracket) { return append({&bracket, 1}); }
   JsonWriter& close(char bracket) {
     text_ += bracket;
     return *this;
   }
 
-  // An array of what `get` makes of each item.
+  // Writes a field whose value is an array of `get(item)` for each item.
   JsonWriter& column(std::string_view name, const auto& items, const auto& get) {
     key(name).open('[');
     for (const auto& item : items) {
@@ -55,7 +65,7 @@ class JsonWriter {
     return close(']');
   }
 
-  // An array with an object for each item, whose fields `fill` writes.
+  // Writes a field whose value is an array of objects. `fill(item)` writes each one's fields.
   JsonWriter& objects(std::string_view name, const auto& items, const auto& fill) {
     key(name).open('[');
     for (const auto& item : items) {
@@ -69,7 +79,8 @@ class JsonWriter {
   std::string take() { return std::move(text_); }
 
  private:
-  JsonWriter& piece(std::string_view text) {
+  // Appends `text`, after a comma if it follows another value.
+  JsonWriter& append(std::string_view text) {
     if (!text_.empty() && text_.back() != '{' && text_.back() != '[' && text_.back() != ':') {
       text_ += ',';
     }

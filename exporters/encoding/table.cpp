@@ -73,6 +73,8 @@ std::string join_keyed(const Table& table, std::string_view separator, const Ren
   return join(pieces, separator);
 }
 
+// Streams one row to a line. A table may have a million rows, so see JsonWriter for why this does
+// not use nlohmann::json.
 void write_json(const Table& table, Sink& out) {
   std::string_view separator;
   out << "[";
@@ -168,7 +170,7 @@ void write_text(const Table& table, Sink& out) {
 std::string json_of(const Cell& cell) {
   return render(cell, "null", []<typename Value>(const Value& value) {
     if constexpr (std::is_same_v<Value, std::string>) {
-      return json_string(value);
+      return JsonWriter().value(value).take();
     } else {
       return std::isfinite(static_cast<double>(value)) ? fmt::to_string(value) : "null";
     }

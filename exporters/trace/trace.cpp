@@ -1,5 +1,6 @@
 #include "exporters/trace/trace.h"
 
+#include <absl/functional/function_ref.h>
 #include <fmt/format.h>
 
 #include <map>
@@ -16,53 +17,64 @@ enum Group : uint8_t { kSteps = 1, kOutside, kCalls };
 
 constexpr int64_t kBusyPoints = 5000;
 
+using WriteArguments = absl::FunctionRef<void(JsonWriter&)>;
+
 class Trace {
  public:
   explicit Trace(Sink& out) : out_(out) { out_ << R"({"displayTimeUnit": "ms", "traceEvents": [)"; }
   void finish() { out_ << "\n]}\n"; }
 
-  void add(const std::string& event) { out_ << std::exchange(separator_, ",\n") << event; }
-
   void name(Group group, std::string_view text) {
-    add(fmt::format(R"({{"ph":"M","name":"process_name","pid":{},"args":{{"name":"{}"}}}})",
-                    raw(group), text));
+    JsonWriter json;
+    json.open('{').field("ph", "M").field("name", "process_name").field("pid", raw(group));
+    add(json, [text](JsonWriter& arguments) { arguments.field("name", text); });
   }
 
   void name(Group group, int track, std::string_view text) {
-    add(fmt::format(R"({{"ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":"{}"}}}})",
-                    raw(group), track, text));
+    JsonWriter json;
+    json.open('{').field("ph", "M").field("name", "thread_name").field("pid", raw(group));
+    add(json.field("tid", track), [text](JsonWriter& arguments) { arguments.field("name", text); });
   }
 
+  // `start` and `end` are in microseconds.
   void slice(Group group, int track, int64_t start, int64_t end, std::string_view category,
-             std::string_view text, const std::string& arguments) {
-    add(fmt::format(
-        R"({{"ph":"X","pid":{},"tid":{},"ts":{},"dur":{},"cat":"{}","name":{},"args":{{{}}}}})",
-        raw(group), track, start, end - start, category, json_string(text), arguments));
+             std::string_view text, WriteArguments write_arguments) {
+    JsonWriter json;
+    json.open('{').field("ph", "X").field("pid", raw(group)).field("tid", track);
+    json.field("ts", start).field("dur", end - start).field("cat", category).field("name", text);
+    add(json, write_arguments);
   }
 
-  void count(std::string_view text, std::string_view unit, Nanos time, auto value) {
-    add(fmt::format(R"({{"ph":"C","pid":{},"ts":{},"name":"{}","args":{{"{}":{}}}}})", raw(kSteps),
-                    time.count() / 1000, text, unit, value));
+  void count(std::string_view text, Nanos time, WriteArguments write_arguments) {
+    JsonWriter json;
+    json.open('{').field("ph", "C").field("pid", raw(kSteps)).field("ts", time.count() / 1000);
+    add(json.field("name", text), write_arguments);
   }
 
  private:
+  // Completes an event with its "args" object, and writes it on a line of its own.
+  void add(JsonWriter& event, WriteArguments write_arguments) {
+    write_arguments(event.key("args").open('{'));
+    out_ << std::exchange(separator_, ",\n") << event.close('}').close('}').take();
+  }
+
   Sink& out_;
   std::string_view separator_ = "\n";
 };
 
-std::string usage_text(Measure cpu_ns, Measure peak_rss_bytes) {
-  return fmt::format(R"("cpu_seconds":{},"peak_rss_bytes":{})",
-                     cpu_ns ? fmt::to_string(to_seconds(Nanos(*cpu_ns))) : "null",
-                     peak_rss_bytes ? fmt::to_string(*peak_rss_bytes) : "null");
+void write_usage(Measure cpu_ns, Measure peak_rss_bytes, JsonWriter& json) {
+  json.field("cpu_seconds", cpu_ns ? std::optional(to_seconds(Nanos(*cpu_ns))) : std::nullopt);
+  json.field("peak_rss_bytes", peak_rss_bytes);
 }
 
-std::string step_text(const StepRow& step) {
-  return fmt::format(R"({},"tool":{},"source":{},"exit_status":{},"oom_killed":{},"cache":{})",
-                     usage_text(step.cpu_ns, step.peak_rss_bytes), json_string(step.tool),
-                     json_string(step.source),
-                     step.wait_status ? fmt::to_string(shell_status(*step.wait_status)) : "null",
-                     step.oom_killed,
-                     step.cache ? json_string(kCacheResultNames.at(raw(*step.cache))) : "null");
+void write_step(const StepRow& step, JsonWriter& json) {
+  write_usage(step.cpu_ns, step.peak_rss_bytes, json);
+  json.field("tool", step.tool).field("source", step.source);
+  json.field("exit_status",
+             step.wait_status ? Measure(shell_status(*step.wait_status)) : Measure());
+  json.field("oom_killed", step.oom_killed);
+  json.field("cache",
+             step.cache ? std::optional(kCacheResultNames.at(raw(*step.cache))) : std::nullopt);
 }
 
 void add_slices(const Selection& selection, Trace& trace) {
@@ -83,22 +95,22 @@ void add_slices(const Selection& selection, Trace& trace) {
   }
   for (const Slice& slice : slices) {
     const auto add = [&](std::string_view category, std::string_view name,
-                         const std::string& text) {
+                         WriteArguments write_arguments) {
       trace.slice(slice.lane < 0 ? kOutside : kSteps, tracks.at({slice.lane, slice.track}),
-                  slice.start, slice.end, category, name, text);
+                  slice.start, slice.end, category, name, write_arguments);
     };
     if (slice.step != nullptr) {
-      add("step", slice.step->name, step_text(*slice.step));
+      add("step", slice.step->name, [&](JsonWriter& json) { write_step(*slice.step, json); });
     } else if (const ExecRow* program = slice.program) {
-      add("process", program->tool,
-          fmt::format(R"({},"pid":{})",
-                      usage_text(program->used.cpu_ns, program->used.peak_rss_bytes),
-                      selection.recording().process(program->process_id).pid));
+      add("process", program->tool, [&](JsonWriter& json) {
+        write_usage(program->used.cpu_ns, program->used.peak_rss_bytes, json);
+        json.field("pid", selection.recording().process(program->process_id).pid);
+      });
     } else {
-      add("phase", slice.phase->name,
-          fmt::format(R"({},"category":{})",
-                      usage_text(slice.phase->used.cpu_ns, slice.phase->used.peak_rss_bytes),
-                      json_string(slice.phase->category)));
+      add("phase", slice.phase->name, [&](JsonWriter& json) {
+        write_usage(slice.phase->used.cpu_ns, slice.phase->used.peak_rss_bytes, json);
+        json.field("category", slice.phase->category);
+      });
     }
   }
 }
@@ -116,8 +128,9 @@ void add_busy_cores(const UtilizationSeries& series, Trace& trace) {
       time = std::min(next, end);
       at += next <= end ? 1 : 0;
     }
-    trace.count("busy cores", "cores", start,
-                fmt::format("{:.3f}", busy / to_seconds(end - start)));
+    trace.count("busy cores", start, [&](JsonWriter& json) {
+      json.key("cores").rounded(busy / to_seconds(end - start), 3);
+    });
   }
 }
 
@@ -132,7 +145,9 @@ void add_calls(const std::vector<CallTotal>& calls, Trace& trace) {
         std::clamp(Nanos(call.metrics[0].sum.value_or(0)), Nanos(), free.back().end - start);
     const Nanos end = free.back().start;
     trace.slice(kCalls, kCalls, start.count() / 1000, end.count() / 1000, "call", call.function,
-                fmt::format(R"("count":{},"throttled":{})", call.count, call.throttled));
+                [&](JsonWriter& json) {
+                  json.field("count", call.count).field("throttled", call.throttled);
+                });
     free.push_back({start, end});
   }
 }
@@ -145,7 +160,8 @@ void write_trace(const Selection& selection, Sink& out) {
   trace.name(kOutside, "in no step");
   add_slices(selection, trace);
   for (const MemoryRow& row : selection.recording().rows().memory) {
-    trace.count("memory", "rss_bytes", row.time, row.rss_bytes);
+    trace.count("memory", row.time,
+                [&](JsonWriter& json) { json.field("rss_bytes", row.rss_bytes); });
   }
   if (const std::optional<UtilizationSeries> series = busy_cores(selection.recording())) {
     add_busy_cores(*series, trace);

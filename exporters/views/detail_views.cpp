@@ -1,6 +1,9 @@
 #include "exporters/views/detail_views.h"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
 
 #include "analysis/stacks/scopes.h"
 #include "base/error.h"
@@ -27,25 +30,37 @@ Fields scope_fields(const Scope& scope) {
           {{"ending", "ENDING"}, std::string(kPhaseEndingNames.at(raw(phase.ending)))}};
 }
 
+// Lays JSON out as a table's rows are: on one line, with a space after each colon and comma.
+Verbatim json_cell(const nlohmann::ordered_json& value) {
+  return {absl::StrReplaceAll(value.dump(0), {{",\n", ", "}, {"\n", ""}})};
+}
+
+// Every report prints a whole number as 1, where the library would print 1.0.
+nlohmann::ordered_json json_number(double number) {
+  const auto whole = static_cast<int64_t>(number);
+  return static_cast<double>(whole) == number ? nlohmann::ordered_json(whole)
+                                              : nlohmann::ordered_json(number);
+}
+
 Fields point_fields(const UtilizationPoint& point) {
   const auto percent = [](double share) { return fmt::format("{:.1f}%", 100 * share); };
-  std::vector<std::string> quantiles;
+  nlohmann::ordered_json quantiles;
   for (size_t at = 0; at < point.quantiles.size(); ++at) {
-    quantiles.push_back(fmt::format(R"("{}": {})", kUtilizationQuantiles[at], point.quantiles[at]));
+    quantiles[fmt::to_string(kUtilizationQuantiles[at])] = json_number(point.quantiles[at]);
   }
-  std::vector<std::string> worst;
+  auto worst = nlohmann::ordered_json::array();
   std::vector<std::string> starts;
   for (const auto& [start, utilization] : point.worst) {
-    worst.push_back(fmt::format(R"({{"start_seconds": {}, "utilization": {}}})", to_seconds(start),
-                                utilization));
+    worst.push_back({{"start_seconds", json_number(to_seconds(start))},
+                     {"utilization", json_number(utilization)}});
     if (starts.size() < kWorstInText) {
       starts.push_back(fmt::format("{:.4f} s", to_seconds(start)));
     }
   }
   return {{{"window_seconds", "WINDOW"}, to_seconds(point.window)},
           {{"minimum"}, point.minimum},
-          {{"quantiles"}, Verbatim{"{" + join(quantiles, ", ") + "}"}},
-          {{"worst"}, Verbatim{"[" + join(worst, ", ") + "]"}},
+          {{"quantiles"}, json_cell(quantiles)},
+          {{"worst"}, json_cell(worst)},
           {{"", "MINIMUM", true}, percent(point.minimum)},
           {{"", "WORST 0.1%", true}, percent(point.quantiles[0])},
           {{"", "WORST 1%", true}, percent(point.quantiles[1])},

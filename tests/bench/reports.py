@@ -49,8 +49,10 @@ def main() -> int:
     print("| Large recordings | | Target |\n|---|---|---|")
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         results = [measure(sys.argv[1], Path(folder)) for measure in (measure_steps, measure_page)]
-    curve = subprocess.run([Path(sys.argv[1]).parent / "tests/bin/utilization_bench"], check=False)
-    return 0 if all(results) and curve.returncode == 0 else 1
+    for name in ("utilization_bench", "json_bench"):
+        program = Path(sys.argv[1]).parent / "tests/bin" / name
+        results.append(subprocess.run([program], check=False).returncode == 0)
+    return 0 if all(results) else 1
 
 
 if __name__ == "__main__":

@@ -1,5 +1,8 @@
 #include "base/text.h"
 
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -81,26 +84,17 @@ std::string directory_name(std::string_view path) {
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
+  // Debian's Abseil is built with a string_view type of its own.
   std::vector<std::string_view> pieces;
-  while (!text.empty()) {
-    const size_t end = std::min(text.find(separator), text.size());
-    if (end > 0) {
-      pieces.push_back(text.substr(0, end));
-    }
-    text.remove_prefix(std::min(end + 1, text.size()));
+  for (const absl::string_view piece :
+       absl::StrSplit(absl::string_view(text.data(), text.size()), separator, absl::SkipEmpty())) {
+    pieces.emplace_back(piece.data(), piece.size());
   }
   return pieces;
 }
 
 std::string join(const std::vector<std::string>& pieces, std::string_view separator) {
-  std::string text;
-  for (const std::string& piece : pieces) {
-    if (&piece != pieces.data()) {
-      text += separator;
-    }
-    text += piece;
-  }
-  return text;
+  return fmt::to_string(fmt::join(pieces, separator));
 }
 
 std::optional<uint64_t> parse_number(std::string_view text, int base) {
