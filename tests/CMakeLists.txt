@@ -43,6 +43,8 @@ endif()
 
 add_executable(utilization_bench bench/utilization.cpp)
 target_link_libraries(utilization_bench PRIVATE phaseprof_analysis)
+add_executable(json_bench bench/json.cpp)
+target_link_libraries(json_bench PRIVATE phaseprof_exporters)
 add_executable(large_host_bench bench/large_host.cpp)
 target_link_libraries(large_host_bench PRIVATE phaseprof_service phaseprof_sandboxed)
 
@@ -60,6 +62,9 @@ add_test(NAME monitoring.alerts
 add_test(NAME monitoring.dashboard COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/monitoring/check-dashboard)
 set_tests_properties(monitoring.config monitoring.alerts monitoring.dashboard PROPERTIES
   LABELS unit TIMEOUT 600)
+
+add_test(NAME page.vectors COMMAND node ${CMAKE_CURRENT_SOURCE_DIR}/vectors/page_test.js ${ESBUILD})
+set_tests_properties(page.vectors PROPERTIES LABELS unit TIMEOUT 300)
 
 add_test(NAME package COMMAND ${CMAKE_CPACK_COMMAND} WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
 set_tests_properties(package PROPERTIES LABELS guest FIXTURES_SETUP package)
