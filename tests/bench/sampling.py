@@ -1,19 +1,15 @@
 """phaseprof beside perf, on googletest: the CPU from recording through to written stacks."""
 
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from measure import (bpf_seconds, build_cpu, counters, cpu_of, own_cgroup, prepare_build, report,
-                     run, summary, verdict)
+from measure import bpf_seconds, build_cpu, counters, prepare_build, report, run, summary, verdict
 from traps import trap_seconds
 
-TIMES_CHEAPER_THAN_PERF = {99: 10, 999: 30}
+TIMES_CHEAPER_THAN_PERF = {99: 5, 999: 10}
 MAX_PEAK_BYTES = 150e6
 MIN_WHOLE_STACKS = 0.999
-# Where libc has debug files, perf script takes many minutes. It is stopped well past the target.
-PERF_SCRIPT_SECONDS = {99: 40, 999: 150}
 OTHER_BUILDS = {
     "rustc": "cp -r /usr/share/cargo/registry/regex-syntax-0.* crate; cd crate; rustc -O "
              "--edition 2018 --crate-type lib --cfg 'feature=\"unicode-gencat\"' src/lib.rs",
@@ -21,43 +17,29 @@ OTHER_BUILDS = {
 }
 
 
-def perf_script_cpu(flags: str, seconds: int, folder: Path) -> tuple[float, bool]:
-    """With that of its helpers; and whether it came to its end."""
-    with own_cgroup() as group:
-        script = (f"echo $$ >{group}/cgroup.procs; "
-                  f"timeout -s KILL {seconds} perf script {flags}")
-        status = subprocess.call(["bash", "-c", script + "; exit $?"], cwd=folder,
-                                 stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        if status not in (0, 137):
-            raise SystemExit(f"perf script {flags} failed with status {status}")
-        return cpu_of(group), status == 0
-
-
-def perf_cpu(compiler: str, rate: int, folder: Path) -> list[tuple[float, bool]]:
-    """With inlined frames, as perf script and phaseprof both give by default, and without."""
+def perf_cpu(compiler: str, rate: int, folder: Path) -> float:
+    """Without --no-inline, perf script spends nearly all its time in addr2line."""
     build = prepare_build(compiler, folder)
     flags = ["-q", "-N", "-F", str(rate), "--call-graph", "dwarf,65528"]
     record = run(["perf", "record", *flags, "--", *build], folder).cpu - build_cpu(folder)
-    scripts = [perf_script_cpu(flags, PERF_SCRIPT_SECONDS[rate], folder)
-               for flags in ("", "--no-inline")]
+    script = run(["perf", "script", "--no-inline"], folder).cpu
     (folder / "perf.data").unlink()
-    return [(record + cpu, is_complete) for cpu, is_complete in scripts]
+    return record + script
 
 
 def compare(phaseprof: str, compiler: str, rate: int, trap: float, folder: Path) -> bool:
-    peers = perf_cpu(compiler, rate, folder)
+    peer = perf_cpu(compiler, rate, folder)
     build = prepare_build(compiler, folder)
     flags = ["--bpf-stats", "-F", str(rate), "--folded", "out.folded"]
     cost = run([phaseprof, "record", *flags, "--", *build], folder, watch_memory=True)
     recording = folder / "phaseprof.db"
     parts = [cost.cpu - build_cpu(folder), bpf_seconds(recording),
              trap * counters(recording)["marker_hits"]]
-    is_met = (peers[0][0] / sum(parts) >= TIMES_CHEAPER_THAN_PERF[rate]
+    is_met = (peer / sum(parts) >= TIMES_CHEAPER_THAN_PERF[rate]
               and cost.peak_bytes < MAX_PEAK_BYTES)
     print(f"| {compiler} | {rate} Hz | {build_cpu(folder):.0f} s |",
           " + ".join(f"{part:.2f}" for part in parts), "s |",
-          *(f"{'' if is_complete else 'over '}{cpu:.1f} s (1/{cpu / sum(parts):.1f}) |"
-            for cpu, is_complete in peers),
+          f"{peer:.1f} s | {peer / sum(parts):.1f} |",
           f"{cost.peak_bytes / 1e6:.0f} MB | {verdict(is_met)} |", flush=True)
     return is_met
 
@@ -77,7 +59,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
         phaseprof, folder = sys.argv[1], Path(name)
         trap = trap_seconds(phaseprof, folder)
-        print("| Compiler | Rate | Build | phaseprof + BPF + traps | perf | perf, `--no-inline` "
+        print("| Compiler | Rate | Build | phaseprof + BPF + traps | perf | Times cheaper "
               "| Peak memory | Targets |\n" + "|---" * 8 + "|", flush=True)
         results = [compare(phaseprof, compiler, rate, trap, folder)
                    for compiler in ("g++", "clang++") for rate in TIMES_CHEAPER_THAN_PERF]

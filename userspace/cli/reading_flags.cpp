@@ -15,7 +15,7 @@ void add_view_flags(CLI::App& app, ReportArguments& arguments) {
   app.option_defaults()->group("summary");
   add_memory_budget(app, arguments.memory_budget);
   app.option_defaults()->group("steps");
-  app.add_option("--sort", arguments.order, "The greatest first, but for start and name")
+  app.add_option("--sort", arguments.order, "start and name ascend; the others descend")
       ->check(CLI::IsMember(std::vector<std::string>(kStepOrders.begin(), kStepOrders.end())))
       ->capture_default_str();
   app.option_defaults()->group("calls");
@@ -47,8 +47,9 @@ void add_view_flags(CLI::App& app, ReportArguments& arguments) {
     arguments.pauses.insert(arguments.pauses.end(), names.begin(), names.end());
   };
   CLI::Option* pauses = add_parsed(app, "--pauses", "PHASE,...", take_pauses,
-                                   "The time that these phases leave, in place of busy cores");
-  app.add_flag("--per-thread", arguments.per_thread, "Of the thread that is worst off")
+                                   "Measure the time outside these phases, instead of busy cores");
+  app.add_flag("--per-thread", arguments.per_thread,
+               "Show the thread that pauses most, instead of all cores")
       ->needs(pauses);
 }
 

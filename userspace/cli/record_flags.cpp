@@ -67,7 +67,7 @@ void add_close_looks(CLI::App& app, RecordArguments& arguments) {
   add_parsed(
       app, "--throttle-value", "DURATION",
       [&calls](const std::string& text) { calls.throttle_value = parse_duration(text); },
-      "The mean under which it is short; 10us by default");
+      "A function is short if its mean call takes less than this; 10us by default");
 }
 
 }  // namespace

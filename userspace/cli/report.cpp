@@ -76,13 +76,16 @@ void report_phases(const ReportArguments& arguments, Sink& out) {
 }
 
 void report_processes(const ReportArguments& arguments, Sink& out) {
-  with_selection(arguments, {.samples = false}, [&](const Selection& selection) {
+  with_selection(arguments, {.samples = false, .phases = false}, [&](const Selection& selection) {
     print_table(arguments, processes_view(selection), out);
   });
 }
 
 void report_steps(const ReportArguments& arguments, Sink& out) {
-  const Parts parts{.programs = false, .samples = false, .commands = arguments.format != "table"};
+  const Parts parts{.programs = false,
+                    .samples = false,
+                    .commands = arguments.format != "table",
+                    .phases = false};
   with_selection(arguments, parts, [&](const Selection& selection) {
     print_table(arguments, steps_view(selection, arguments.order, arguments.limit), out);
   });

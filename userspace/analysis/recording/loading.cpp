@@ -18,8 +18,11 @@ bool is_wanted(const Parts& parts, std::string_view table) {
   const auto is_among = [table](std::initializer_list<std::string_view> tables) {
     return std::ranges::count(tables, table) != 0;
   };
-  if (is_among({ProcessRow::kTable, ExecRow::kTable, PhaseRow::kTable, ScopeRow::kTable})) {
+  if (is_among({ProcessRow::kTable, ExecRow::kTable})) {
     return parts.programs;
+  }
+  if (is_among({PhaseRow::kTable, ScopeRow::kTable})) {
+    return parts.programs && (parts.phases || parts.samples);
   }
   if (is_among({StackRow::kTable, FrameRow::kTable, SymbolRow::kTable, NameRow::kTable,
                 CodeRow::kTable, LineRow::kTable})) {

@@ -15,6 +15,7 @@ struct Parts {
   bool sample_times = false;
   bool commands = false;
   bool busy_intervals = false;
+  bool phases = true;  // They are read only with the programs, and always with their samples.
 };
 
 inline constexpr Parts kAllParts = {true, true, true, true, true};
