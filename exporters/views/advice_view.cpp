@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "exporters/encoding/json_text.h"
+#include "exporters/encoding/json_writer.h"
 #include "exporters/encoding/units.h"
 
 namespace phaseprof {

@@ -5,7 +5,7 @@
 #include "analysis/causes/include_graph.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "exporters/encoding/json_text.h"
+#include "exporters/encoding/json_writer.h"
 
 namespace phaseprof {
 namespace {

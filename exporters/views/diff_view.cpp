@@ -4,7 +4,7 @@
 
 #include "analysis/causes/cause_totals.h"
 #include "base/text.h"
-#include "exporters/encoding/json_text.h"
+#include "exporters/encoding/json_writer.h"
 #include "exporters/encoding/units.h"
 
 namespace phaseprof {

@@ -6,8 +6,8 @@
 //
 //   gain = the file's own time in all steps - its time in one step * (build + load * steps)
 //
-// For example, a file takes gcc 0.1 s in each of 10 steps, out of 12. With build = 2 and load = 0.1
-// the gain is 1.0 - 0.1 * (2 + 0.1 * 12) = 0.68 s. Headers are chosen greedily, each by the gain of
+// For example, a file takes gcc 0.1 s in each of 10 steps, out of 12. With build = 3 and load = 0.1
+// the gain is 1.0 - 0.1 * (3 + 0.1 * 12) = 0.58 s. Headers are chosen greedily, each by the gain of
 // the files that it would add.
 #include <fmt/format.h>
 
@@ -17,13 +17,13 @@
 namespace phaseprof {
 namespace {
 
-// As multiples of the time to parse the contents once. tests/causes/advice.py checks them.
+// As multiples of the time to parse the contents once. tests/bench/advice.py checks them.
 struct PchCosts {
   double build = 0;
   double load = 0;
 };
 
-constexpr PchCosts kGccPchCosts = {2.0, 0.10};
+constexpr PchCosts kGccPchCosts = {3.0, 0.10};
 constexpr PchCosts kClangPchCosts = {1.5, 0.10};
 
 constexpr size_t kFamiliesTried = 30;
