@@ -13,6 +13,12 @@ namespace phaseprof {
 // Appends `text` in quotes. nlohmann::json does the escaping, if any is needed.
 void append_json_string(std::string& json, std::string_view text);
 
+inline std::string json_string(std::string_view text) {
+  std::string json;
+  append_json_string(json, text);
+  return json;
+}
+
 // Writes JSON text directly, without building a document first. It is for outputs that grow with
 // the recording, such as the trace and the page's data; use nlohmann::json for small ones. It
 // exists because it is three times as fast as that library, as tests/bench/json.cpp measures.
