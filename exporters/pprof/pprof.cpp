@@ -209,7 +209,7 @@ void write_pprof(const Selection& selection, Sink& out) {
 }
 
 void write_pprof(const LabelledStacks& all, const Recording& totals, Sink& out) {
-  Builder builder(totals);
+  ProfileBuilder builder(totals);
   for (const LabelledStacks::Stack& stack : all.stacks) {
     builder.add(all, stack);
   }
