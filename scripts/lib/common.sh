@@ -79,9 +79,9 @@ debian_clang() {
   if [ ! -e "$folder" ]; then
     as_root apt-get update -q >&2 || true
     unpack_packages "$folder" "clang-$1" "libclang-cpp$1" "libllvm$1" "libclang-common-$1-dev" "lld-$1"
+    # The programs look for their libraries in ../lib, and Debian leaves this one to the system.
+    ln -sr "$folder"/usr/lib/x86_64-linux-gnu/libLLVM.so.* "$folder/usr/lib/llvm-$1/lib/"
   fi
-  # The programs look for their libraries in ../lib, where only installing would have put these.
-  ln -srf "$folder"/usr/lib/x86_64-linux-gnu/lib*.so* "$folder/usr/lib/llvm-$1/lib/" 2>/dev/null || true
   echo "$folder/usr/lib/llvm-$1/bin"
 }
 
