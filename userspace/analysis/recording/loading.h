@@ -18,6 +18,7 @@ struct Parts {
   bool subjects = false;  // Of the samples.
   // The programs are read anyway if there are no more processes than this.
   int64_t few_processes = -1;
+  bool phases = true;  // They are read only with the programs, and always with their samples.
 };
 
 // All but the subjects, which only the views of causes need.
