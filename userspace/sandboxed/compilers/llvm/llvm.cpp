@@ -22,6 +22,8 @@ enum LlvmSymbol {
   kGetValueName,
   kLegacyEntryVtable,
   kDumpPassStructure,
+  kDumpFunctionManager,
+  kDumpLoopManager,
   kRunFunctionPasses,
   kHasAssertions,
 };
@@ -31,6 +33,8 @@ constexpr auto kLlvmSymbols = std::to_array<std::string_view>({
     "_ZNK4llvm5Value12getValueNameEv",
     "_ZTVN4llvm27PassManagerPrettyStackEntryE",
     "_ZN4llvm4Pass17dumpPassStructureEj",
+    "_ZN4llvm13FPPassManager17dumpPassStructureEj",
+    "_ZN4llvm13LPPassManager17dumpPassStructureEj",
     "_ZN4llvm11PassManagerINS_8FunctionENS_15AnalysisManagerIS1_JEEEJEE3runERS1_RS3_",
     "_ZN4llvm23EnableABIBreakingChecksE",
 });
@@ -149,9 +153,11 @@ std::optional<CompilerPart> recognize_llvm(const CompilerBinary& binary) {
   }
   CompilerPart part = readable_part(PP_PART_LLVM, layout);
   part.code = find_pass_functions(binary, PP_PART_LLVM);
-  std::ranges::move(
-      find_legacy_pass_names(binary, release->llvm, symbol(kDumpPassStructure).address),
-      std::back_inserter(part.code));
+  const std::array dump_functions = {symbol(kDumpPassStructure).address,
+                                     symbol(kDumpFunctionManager).address,
+                                     symbol(kDumpLoopManager).address};
+  std::ranges::move(find_legacy_pass_names(binary, release->llvm, dump_functions),
+                    std::back_inserter(part.code));
   return part;
 }
 

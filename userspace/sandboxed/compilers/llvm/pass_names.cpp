@@ -100,7 +100,7 @@ std::vector<NamedCode> find_pass_functions(const CompilerBinary& binary, pp_comp
 
 std::vector<NamedCode> find_legacy_pass_names(const CompilerBinary& binary,
                                               const pp_llvm_offsets& offsets,
-                                              uint64_t dump_structure) {
+                                              std::span<const uint64_t> dump_functions) {
   std::vector<NamedCode> found;
   const ElfFile::Section* vtables = binary.elf().find(".data.rel.ro");
   if (vtables == nullptr) {
@@ -111,7 +111,8 @@ std::vector<NamedCode> find_legacy_pass_names(const CompilerBinary& binary,
   absl::flat_hash_set<uint64_t> seen;
   for (size_t at = distance; at < words.size(); ++at) {
     const uint64_t get_name = words[at - distance];
-    if (words[at] != dump_structure || !seen.insert(get_name).second) {
+    if (words[at] == 0 || std::ranges::count(dump_functions, words[at]) == 0 ||
+        !seen.insert(get_name).second) {
       continue;
     }
     if (std::optional<std::string> name = returned_text(binary, get_name)) {

@@ -11,9 +11,9 @@ namespace phaseprof {
 std::vector<NamedCode> find_pass_functions(const CompilerBinary& binary, pp_compiler_part part);
 
 // The getPassName() of each legacy pass for which that returns a constant, with a size of 0.
-// `dump_structure` is the address of Pass::dumpPassStructure, by which their vtables are found.
+// Their vtables are known by holding one of the `dump_functions` as their dumpPassStructure().
 std::vector<NamedCode> find_legacy_pass_names(const CompilerBinary& binary,
                                               const pp_llvm_offsets& offsets,
-                                              uint64_t dump_structure);
+                                              std::span<const uint64_t> dump_functions);
 
 }  // namespace phaseprof
