@@ -4,7 +4,8 @@
 Each source is compiled several times under `phaseprof record -F 999`, with -ftime-trace on, so that
 both measure the same work. A share is the time during which a header or a template was anywhere in
 the chain, over the time of the whole compile. The check passes if at least 8 of the top 10 of each
-kind are in the top 10 of -ftime-trace, with shares within 20% of its own. It needs root.
+kind are in the top 10 of -ftime-trace, with shares within 20% of its own, and if at most
+0.3% of the samples are unreadable. It needs root.
 
 With no sources it checks googletest, and a file that uses nlohmann-json and <regex>.
 """
@@ -28,6 +29,7 @@ SOURCES = [GOOGLETEST / "googletest/src/gtest-all.cc", ROOT / "tests/fixtures/js
 TOP = 10
 LEAST_IN_COMMON = 8
 TOLERANCE = 0.2
+MOST_UNREADABLE = 0.003
 KINDS = {"Source": "file", "InstantiateClass": "template", "InstantiateFunction": "template"}
 
 Key = tuple[str, str]  # A kind and a name.
@@ -131,7 +133,8 @@ def check(source: Path, options: argparse.Namespace) -> bool:
         traced = sum(map(traced_times, folder.glob("*.json")), Counter[Key]())
     reasons = {key[1]: count for key, count in sampled.items() if key[0] == "none"}
     print(f"{source.name} with {options.clang}: {sampled[TOTAL]} samples, besides {reasons}")
-    return all([compare(kind, sampled, traced) for kind in ("file", "template")])
+    is_readable = reasons.get("unreadable", 0) <= MOST_UNREADABLE * sampled[TOTAL]
+    return all([compare(kind, sampled, traced) for kind in ("file", "template")]) and is_readable
 
 
 def main() -> int:

@@ -4,10 +4,13 @@
 // a macro has a range. The SourceManager has a table of those ranges, in order.
 #include "steps.bpf.h"
 
-#define MAX_LEXERS 256  // clang allows 200 nested includes, and macros take some places too.
+// clang allows 200 nested includes, and they are at the bottom of the preprocessor's stack. Above
+// them it may be far deeper: it has a list of tokens for each method that is defined in a class.
+#define MAX_LEXERS 256
 #define MAX_MACRO_DEPTH 8
 #define IS_EXPANSION (1U << 31)
-// clang does not count lines as it goes. The line of an #include is known only this far into a file.
+// clang does not count lines as it goes. The line of an #include is known only this far into a
+// file.
 #define MAX_COUNTED_BYTES (64 << 10)
 
 // A clang::SrcMgr::SLocEntry.
@@ -131,13 +134,13 @@ __weak __noinline int add_clang_files(__u64 preprocessor) {
   add_lexer(preprocessor + clang->offsets.preprocessor_lexer, preprocessor);
   __u64 step = clang->offsets.stack_entry_bytes;
   if (!peek_words(state, preprocessor + clang->offsets.preprocessor_stack, 2) ||
-      state->words[1] - state->words[0] > MAX_LEXERS * step ||
-      (state->words[1] - state->words[0]) % step != 0) {
+      state->words[1] < state->words[0] || (state->words[1] - state->words[0]) % step != 0) {
     fail_causes(scratch);
     return 0;
   }
   state->walk.stack_start = state->words[0];
-  state->walk.stack_end = state->words[1];
+  __u64 limit = state->words[0] + MAX_LEXERS * step;
+  state->walk.stack_end = state->words[1] < limit ? state->words[1] : limit;
   for (int at = 0; at < MAX_LEXERS && state->walk.stack_end > state->walk.stack_start; at++) {
     state->walk.stack_end -= step;
     add_lexer(state->walk.stack_end + clang->offsets.stack_entry_lexer, preprocessor);
