@@ -87,8 +87,8 @@ TEST_F(Mishaps, KillingTheRecorderLeavesTheCommandRunningAndNoFileBehind) {
 }
 
 TEST_F(Mishaps, ABuildThatCleansItsFolderDoesNotLoseTheRecording) {
-  run("record -- sh -c 'rm -rf ./* ./.phaseprof*; $FIX/chain 100'");
-  EXPECT_GT(summary()["samples"], 0);
+  run("record -F 999 -- sh -c 'rm -rf ./* ./.phaseprof*; $FIX/chain 100'");
+  expect_samples("chain;*;inner*", 0.1);
 }
 
 TEST_F(Mishaps, ADamagedBinaryCostsOnlyItsOwnNames) {
@@ -98,7 +98,8 @@ TEST_F(Mishaps, ADamagedBinaryCostsOnlyItsOwnNames) {
            dd of=damaged bs=1 seek=$(($(stat -c %s damaged) - 1500)) conv=notrunc status=none
          record -F 499 -- sh -c './damaged 200; $FIX/chain 200')");
   expect_all("chain;*;middle*", "*;main;outer;middle;inner*");
-  EXPECT_GE(folded().count("damaged;*damaged+0x*"), 50);
+  expect_samples("chain;*;inner*", 0.2);
+  expect_samples("damaged;*damaged+0x*", 0.2);
   EXPECT_EQ(folded().count("*apple_leaf*"), 0);
 }
 

@@ -33,6 +33,7 @@ TEST_F(LoadScopes, EachInstanceIsAWholeProfileOfItsOwnThreadFromItsStart) {
               0.9 * std::stod(std::string(split(printed, '\n').at(at))) / period_ms);
     at_start += stacks.count("*;scope;start*");
   }
+  expect_samples("*", 3 * 0.04);
   EXPECT_GE(at_start, 0.9 * 3 * 2 / period_ms);
   EXPECT_EQ(folded().count("*bystander*") + folded().count("*between*"), 0);
   const Row totals = summary();
@@ -126,6 +127,7 @@ TEST_F(InstrumentedCalls, ThePreloadedLibraryGivesTheSameCountsWithMoreMetrics) 
       "sh -c '$FIX/called-instrumented fibonacci; true'");
   expect_fibonacci();
   EXPECT_GT(report("calls").at(1)["cpu_sum_seconds"], 0);
+  EXPECT_LE(report("calls").at(1)["cpu_sum_seconds"], summary()["cpu_seconds"]);
   EXPECT_EQ(report("calls").at(1).text("label"), "tree::fibonacci");
   run("record --instrumented --max-depth 40 -- $FIX/called-instrumented deep");
   EXPECT_EQ(report("calls").back()["depth"], 40);

@@ -84,6 +84,7 @@ TEST_F(Command, ItSurvivesTheDeathOfTheParser) {
            for pid in $helpers; do [ $pid = $$ ] || kill -KILL $pid; done
            $FIX/chain 200')");
   expect_all("chain;*;middle*", "*;main;outer;middle;inner*");
+  expect_samples("chain;*;middle*", 0.2);
 }
 
 }  // namespace

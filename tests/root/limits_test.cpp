@@ -33,7 +33,11 @@ TEST_F(Limits, TheWorkOfUnwindingOneStack) {
 
 TEST_F(Limits, APhaseHasTheWorkOfTheLastOfThousandsOfThreads) {
   run("record --mark crowded --mark alone -- $FIX/crowd 5000");
-  EXPECT_GE(phase("crowded")["cpu_seconds"], 0.28);
+  // The last thread works for 0.3 s. Starting the others, before the phase, must not be included.
+  EXPECT_GE(phase("crowded")["cpu_seconds"], 0.29);
+  if (!is_in_guest()) {
+    EXPECT_LT(phase("crowded")["cpu_seconds"], 0.33);
+  }
 }
 
 TEST_F(Limits, CgroupsUnderTheTarget) {

@@ -59,6 +59,8 @@ TEST_F(Load, ReadingAMillionFunctionsCostsOthersNoSamples) {
          record -F 1999 -- sh -c '$FIX/apple 2000 & ./huge 300; wait')script");
   expect_all("huge;*;middle*", "huge;_start;*;main;outer;middle;inner*", 400);
   expect_all("apple;*;middle*", "apple;_start;*", 3500);
+  expect_samples("huge;*;middle*", 0.3);
+  expect_samples("apple;*;middle*", 2);
   expect_nothing_lost();
 }
 

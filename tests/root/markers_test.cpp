@@ -93,6 +93,7 @@ TEST_F(Markers, TheyWorkInLibrariesThatAreLoadedLaterAndTheAttachFlagIsAccepted)
   expect_all("*apple_leaf*", "loader;phase:a;*_start;*");
   EXPECT_GE(folded().share("loader;phase:a;phase:b;_start;*", "*apple_leaf*"), 0.9);
   expect_all("*berry_leaf*", "loader;_start;*");
+  expect_samples("*apple_leaf*", 0.2);
 }
 
 TEST_F(Markers, NamesAreReadFromCGoAndRustArguments) {

@@ -79,6 +79,7 @@ TEST_F(Measures, SpansNestPerThreadAndWaitingForACpuIsRunQueueTime) {
   EXPECT_LE(parent["runqueue_seconds"] + parent["cpu_seconds"], 1.02 * parent["wall_seconds"]);
   expect_all("*;phase:child;*", "phases;phase:parent;phase:child;*");
   EXPECT_GE(folded().count("phases;phase:parent;phase:child;*;parent;child*"), 80);
+  expect_samples("*;phase:child;*", 0.24);
   expect_parts_add_up();
 }
 
@@ -97,6 +98,7 @@ TEST_F(SequenceMarkers, ASequenceCoversAllThreadsAndEndsAtItsEndMarkerOrTheExit)
   EXPECT_EQ(phase("two words").text("endings"), "next_mark=1");
   EXPECT_EQ(phase("last").text("endings"), "exited=1");
   expect_all("*;parent*", "phases;phase:two words;*", 150);
+  expect_samples("*;phase:two words;*", 0.48);
   expect_parts_add_up();
 }
 
@@ -106,6 +108,9 @@ TEST_F(Measures, ASampledPhaseIsAnEstimateFromItsSamples) {
   EXPECT_EQ(hot["estimated"], 1);
   EXPECT_TRUE(hot.is_null("count"));
   EXPECT_NEAR(hot["cpu_seconds"] / summary()["sampled_cpu_seconds"], 0.5, 0.1);
+  EXPECT_NEAR(hot["cpu_seconds"],
+              static_cast<double>(folded().count("*;child*")) * summary()["period_seconds"], 1e-6);
+  expect_samples("*;phase:hot;*", 0.24);
   EXPECT_EQ(summary()["marker_hits"], 0);
   expect_all("*;child*", "phases;phase:hot;*", 300);
   expect_parts_add_up();

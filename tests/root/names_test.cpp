@@ -12,6 +12,7 @@ class Names : public ProfileTest {
  protected:
   void expect_chain_with_lines() const {
     expect_all("*;inner*", "*;main;outer;middle;inner*", 50);
+    expect_samples("*;inner*", 0.2);
     const Row top = report("functions").at(0);
     EXPECT_EQ(top.text("function"), "burn");
     EXPECT_THAT(top.text("file"), testing::EndsWith("fixtures/burn.h"));
@@ -45,6 +46,7 @@ TEST_F(Names, ADebugFileOfAnotherBuildOrAFifoIsNotUsed) {
   run(kSplit + std::string(R"(objcopy --add-gnu-debuglink=chain.debug chain
       cp $FIX/apple chain.debug; mkdir .debug; mkfifo .debug/chain.debug; record -F 999 -- ./chain 200)"));
   EXPECT_GE(folded().count("chain;chain+0x*"), 100);
+  expect_samples("chain;chain+0x*", 0.2);
 }
 
 TEST_F(Names, ABuildIdFileIsFoundInTheTargetsRoot) {
@@ -80,15 +82,16 @@ TEST_F(Names, ALibraryAtTheAddressOfAnUnloadedOneHasItsOwn) {
   const std::string printed = run("record -F 999 -- $FIX/loader 150 $FIX/apple.so $FIX/berry.so");
   const auto addresses = split(printed, '\n');
   ASSERT_EQ(addresses.at(0), addresses.at(1));
-  const Folded stacks = folded();
-  EXPECT_GE(stacks.count("*;main;outer;middle;apple_leaf*"), 100);
-  EXPECT_GE(stacks.count("*;main;outer;middle;berry_leaf*"), 100);
+  expect_samples("*;main;outer;middle;apple_leaf*", 0.15);
+  expect_samples("*;main;outer;middle;berry_leaf*", 0.15);
 }
 
 TEST_F(Names, NoneSurvivesAnExecAtTheSameAddresses) {
   run("record -F 999 -- $FIX/apple 150 $FIX/berry 150");
   expect_all("apple;*;middle;*", "*;apple_leaf*", 100);
   expect_all("berry;*;middle;*", "*;berry_leaf*", 100);
+  expect_samples("*;apple_leaf*", 0.15);
+  expect_samples("*;berry_leaf*", 0.15);
 }
 
 TEST_F(Names, AProgramThatIsRebuiltAtOnePathNeverHasAnotherRunsNames) {
@@ -143,6 +146,8 @@ TEST_F(Containers, TwoBinariesAtOnePathHaveTheirOwnNamesAndMarkers) {
          record -F 499 --phase tool:outer -- bash -c 'unshare -m bash -e inside apple & unshare -m bash -e inside berry; wait')");
   expect_all("*apple_leaf*", "tool;*_start;*;main;outer;middle;apple_leaf*", 150);
   expect_all("*berry_leaf*", "tool;*_start;*;main;outer;middle;berry_leaf*", 150);
+  expect_samples("*apple_leaf*", 0.501);
+  expect_samples("*berry_leaf*", 0.501);
   EXPECT_GE(phase("outer")["count"], 4);
 }
 
@@ -152,6 +157,7 @@ TEST_F(Containers, AProgramOnOverlayfsIsNamedAndProbed) {
            mount -t overlay none -o lowerdir=lower,upperdir=upper/files,workdir=upper/work merged
            $PP record -q --no-presets -F 499 --phase outer -- merged/chain 200')");
   expect_all("*;inner*", "chain;phase:outer;_start;*;main;outer;middle;inner*", 50);
+  expect_samples("*;inner*", 0.2);
   EXPECT_EQ(phase("outer")["count"], 1);
 }
 
@@ -162,6 +168,7 @@ TEST_F(Containers, ANestedPidNamespaceWorksForTheTargetAndForUs) {
         "200"}) {
     run(script);
     expect_all("*;inner*", "chain;phase:outer;_start;*;main;outer;middle;inner*", 50);
+    expect_samples("*;inner*", 0.2);
     EXPECT_EQ(phase("outer")["count"], 1);
   }
 }

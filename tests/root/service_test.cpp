@@ -42,6 +42,7 @@ TEST_F(Service, OverThreeWindowsCountersAndMergedWindowsEachMatchTheCgroup) {
   EXPECT_EQ(phase("parse")["count"], 8);
   EXPECT_EQ(parse_folded(run("cat state/*.folded")).count("*"), summary()["samples"]);
   expect_all("*;inner*", "chain;_start;*;main;outer;middle;inner*", 300);
+  expect_samples("*;inner*", 3.5);
   expect_nothing_lost();
 }
 
@@ -81,11 +82,19 @@ TEST_F(Service, StepsAreKeptAndCountedAndTheirCommandLinesOnlyIfConfigured) {
   const Row step = report("steps").at(0);
   EXPECT_EQ(step.text("name"), "made");
   EXPECT_GE(step["cpu_seconds"], 1.5);
-  EXPECT_GT(folded("--step made").count("chain;*"), 50);
+  if (!is_in_guest()) {
+    EXPECT_LT(step["cpu_seconds"], 1.6);
+  }
+  expect_samples("chain;*", 1.5);
+  EXPECT_EQ(folded("--step made").count("chain;*"), folded().count("chain;*"));
   write("service.toml", "command_lines = true\nbusy_intervals = true\n" + read("service.toml"));
   run("rm -r state; " + build);
   EXPECT_THAT(report("steps").at(0).text("command"), HasSubstr("not-for-keeping"));
-  EXPECT_GT(report("utilization --windows 1h").at(0)["minimum"], 0);
+  const Row mean = report("utilization --windows 1h").at(0);
+  const double cores = std::stod(run(R"(windows=(state/*.db); sqlite3 ${windows[0]} \
+      "SELECT value FROM counters WHERE name IN ('level.usable_cpus', 'cpus') ORDER BY name DESC")"));
+  EXPECT_NEAR(mean["minimum"] * cores * summary()["wall_seconds"] / summary()["cpu_seconds"], 1,
+              is_in_guest() ? 0.5 : 0.1);
 }
 
 TEST_F(Service, EverythingButMetricsAndHealthNeedsTheToken) {
@@ -163,18 +172,35 @@ TEST_F(Service, AFullDiskLeavesMetricsRunningAndWindowsComeBack) {
 using PeerService = Service;
 
 TEST_F(PeerService, GosPprofReadsTheLiveEndpointAcrossWindowsWithItsLabels) {
-  write("service.toml", read("service.toml") + "files = ['own.toml']");
+  write("service.toml", "frequency = 999\n" + read("service.toml") + "files = ['own.toml']");
+  // Each line of `usage` has a reading of the cgroup's CPU time, between two readings of the clock.
   const std::string text =
-      run(R"(printf '[[marker]]\nbinary = "%s"\nsymbol = "outer"\n' $FIX/chain >own.toml
+      run(R"script(printf '[[marker]]\nbinary = "%s"\nsymbol = "outer"\n' $FIX/chain >own.toml
       make_group; start_service --window 2s; in_group $FIX/chain 1000000 &
+      note_usage() { before=$EPOCHREALTIME; read -r _ used <$group/cpu.stat; echo $before $used $EPOCHREALTIME >>usage; }
+      note_usage; while sleep 0.01; do note_usage; done & noting=$!
       PPROF_TMPDIR=$PWD go tool pprof -seconds 3 -tags "http://any:$token@${url#http://}/debug/pprof/profile"
-      go tool pprof -top -sample_index samples ./*.pb.gz)");
+      kill $noting; wait $noting || true; note_usage
+      go tool pprof -top -sample_index samples ./*.pb.gz | tee top)script");
   for (const std::string label : {"phase: [^\n]*\n[^\n]*: outer", "tool: [^\n]*\n[^\n]*: chain",
                                   "unit: [^\n]*\n[^\n]*: build.service"}) {
     EXPECT_THAT(text, ContainsRegex(label));
   }
-  EXPECT_THAT(text, ContainsRegex(
-                        "Duration: 3s, Total samples = ([1-9][0-9]|[12][0-9][0-9]|3[0-2][0-9]) "));
+  EXPECT_THAT(text, HasSubstr("Duration: 3s,"));
+  // The readings just inside the profile's three seconds give the least CPU time that it can cover,
+  // and those just outside give the most.
+  const std::vector<double> found = numbers(R"script(
+      sed -n 's/.*Total samples = \([0-9]*\).*/\1/p' top
+      start=$(date +%s.%N -d "$(TZ=UTC go tool pprof -raw ./*.pb.gz | sed -n 's/^Time: \(.*\) UTC$/\1/p')")
+      awk -v start=$start '$3 <= start { outer_from = $2 }
+          $1 >= start && inner_from == "" { inner_from = $2 }
+          $3 <= start + 3 { inner_to = $2 }
+          $1 >= start + 3 && outer_to == "" { outer_to = $2 }
+          END { print (inner_to - inner_from) / 1e6; print (outer_to - outer_from) / 1e6 }' usage)script");
+  const double sampled_seconds = found.at(0) / 999;
+  EXPECT_GT(found.at(1), 0);
+  EXPECT_GT(sampled_seconds, is_in_guest() ? 0.1 * found.at(1) : 0.96 * found.at(1) - 0.1);
+  EXPECT_LT(sampled_seconds, 1.04 * found.at(2) + 0.1);
   EXPECT_THAT(text, ContainsRegex("% +inner"));
 }
 

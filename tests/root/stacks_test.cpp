@@ -17,6 +17,7 @@ TEST_P(Linkers, EveryLayoutGivesTheSameWholeNamedStack) {
       GetParam()));
   for (const std::string tool : {"*-pie", "*-fixed", "*-static", "loader"}) {
     expect_all(tool + ";*inner*", "*;_start;__libc_start_main;*;main;outer;middle;inner*", 50);
+    expect_samples(tool + ";*inner*", 0.1);
   }
 }
 
@@ -69,6 +70,7 @@ TEST_F(Places, InASystemCall) {
 TEST_F(Places, InASignalHandlerOnEitherStack) {
   visit("signalled");
   expect_all("*;toil*", "places;_start;*;main;signalled;*;handler;toil*");
+  expect_samples("*;toil*", 0.2);
   run("record -F 199 -- $FIX/places signal_stack 400");
   expect_whole_unless_dropped("places;_start;*;main;signal_stack;*;handler;toil*");
 }
@@ -76,6 +78,7 @@ TEST_F(Places, InASignalHandlerOnEitherStack) {
 TEST_F(Places, InAThread) {
   visit("thread");
   expect_all("*;toil*", "places;*;worker;toil*");
+  expect_samples("*;toil*", 0.2);
   EXPECT_EQ(folded().count("places;[*;toil*"), 0);
 }
 
@@ -118,11 +121,13 @@ using Tables = ProfileTest;
 TEST_F(Tables, FramePointersServeWhereThereAreNone) {
   run("record -F 999 -- $FIX/chain-frame-pointers 200");
   EXPECT_GE(folded().share("*;_start;*;main;outer;middle;inner*", "*inner*"), 0.97);
+  expect_samples("*inner*", 0.2);
 }
 
 TEST_F(Tables, WithNeitherTheStackSaysWhyItIsCut) {
   run("record -F 999 -- $FIX/chain-no-tables 200");
   expect_all("*inner*", "chain-no-tables;[no unwind info];*inner*", 100);
+  expect_samples("*inner*", 0.2);
 }
 
 TEST_F(Tables, StaticMuslIsNamedAndWholeOrSaysWhyNot) {
@@ -130,6 +135,7 @@ TEST_F(Tables, StaticMuslIsNamedAndWholeOrSaysWhyNot) {
   const Folded stacks = folded();
   const int64_t named = stacks.count("*;main;outer;middle;inner*");
   EXPECT_GE(named, 150);
+  expect_samples("*;main;outer;middle;inner*", 0.2);
   EXPECT_EQ(named, stacks.count("chain-musl;_start;*;inner*") +
                        stacks.count("chain-musl;[no unwind info];*;main;outer;middle;inner*"));
 }

@@ -12,7 +12,9 @@ TEST_F(Targets, ACommandIsRecordedWithItsDescendantsAndNobodyElse) {
   run(R"($FIX/berry 100000 &
          record -F 499 --folded out.folded -- sh -c '$FIX/chain 200; (setsid $FIX/apple 200 &) | cat')");
   expect_all("*;inner*", kWholeChain, 50);
+  expect_samples("*;inner*", 0.2);
   expect_all("*apple_leaf*", "apple;_start;*", 50);
+  expect_samples("*apple_leaf*", 0.2);
   EXPECT_EQ(folded().count("berry*"), 0);
   EXPECT_EQ(read("out.folded"), run("$PP export phaseprof.db --format folded"));
   expect_nothing_lost();
@@ -21,6 +23,7 @@ TEST_F(Targets, ACommandIsRecordedWithItsDescendantsAndNobodyElse) {
 TEST_F(Targets, ADaemonThatOutlivesTheCommandIsFollowedWhileItWorks) {
   run("record -F 499 -- sh -c 'setsid $FIX/chain 400 >/dev/null 2>&1 &'");
   expect_all("*;inner*", kWholeChain, 150);
+  expect_samples("*;inner*", 0.4);
   EXPECT_EQ(report("processes --tool chain").at(0)["exit_status"], 0);
 }
 
@@ -35,6 +38,7 @@ TEST_F(Targets, AThreadThatWasAlreadyRunningHasWholeStacks) {
          target=$!; wait_until grep -q ready said
          start_recording -F 499 -p $target; echo >gate; wait $recorder)");
   expect_all("*;toil;*", "places;*;worker;toil;*", 80);
+  expect_samples("*;toil*", 0.3);
   EXPECT_EQ(folded().count("places;[*;toil;*"), 0);
   EXPECT_TRUE(summary().is_null("exit_status"));
 }
@@ -44,6 +48,7 @@ TEST_F(Targets, ARunningProcessIsFollowedWithOldAndNewChildren) {
          target=$!; wait_until test -e begun
          start_recording -F 499 -p $target; echo >gate; wait_until test -e over; stop_recording)");
   expect_all("*;inner*", kWholeChain, 50);
+  expect_samples("*;inner*", 0.2);
   expect_all("*apple_leaf*", "apple;_start;*", 1);
 }
 
@@ -62,6 +67,7 @@ TEST_F(Targets, ACgroupIsFollowedWithThoseUnderItAndAgreesWithItsAccount) {
       $FIX/berry 100; stop_recording
       awk '$1 == "usage_usec" { print $2 }' $group/cpu.stat)");
   expect_all("*;inner*", kWholeChain, 150);
+  expect_samples("*;inner*", 0.5);
   EXPECT_EQ(folded().count("berry*"), 0);
   if (!is_in_guest()) {
     EXPECT_NEAR(summary()["cpu_seconds"], std::stod(microseconds) / 1e6, 0.025);

@@ -23,6 +23,9 @@ TEST_F(LoadUtilization, TheMeanIsTheKernelsCpuAndTheWorstWindowIsTheIdleStretch)
   // Time that a hypervisor steals is on a CPU, and in no process's account.
   EXPECT_GE(points.at(1)["minimum"] * totals["wall_seconds"], 0.97 * totals["cpu_seconds"]);
   EXPECT_LE(points.at(1)["minimum"] * totals["wall_seconds"], totals["wall_seconds"] - 0.29);
+  if (!is_in_guest()) {
+    EXPECT_LE(points.at(1)["minimum"] * totals["wall_seconds"], 1.1 * totals["cpu_seconds"]);
+  }
 }
 
 // A collection stops the world twice, and the runtime's account has the sum. The last stop is for
@@ -68,7 +71,8 @@ TEST_F(PeerCollectors, GccsCollectionsAreAsManyAsItReports) {
       --param ggc-min-expand=30 $SRC/exits.cpp 2>log; grep -o '{GC [0-9]*[kM]* -> ' log | wc -l)"));
   EXPECT_GT(reported, 0);
   EXPECT_EQ(phase("collect")["count"], reported);
-  EXPECT_GT(summary()["cpu_seconds_by_category.gc"], 0);
+  EXPECT_GT(phase("collect")["cpu_seconds"], 0);
+  EXPECT_NEAR(summary()["cpu_seconds_by_category.gc"], phase("collect")["cpu_seconds"], 1e-6);
 }
 
 }  // namespace

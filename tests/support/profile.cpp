@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
@@ -119,6 +120,23 @@ void ProfileTest::expect_all(const std::string& among, const std::string& glob,
   EXPECT_GE(stacks.count(among), least) << among << " in\n" << stacks.excerpt();
   std::erase_if(stacks.lines, [&](const auto& line) { return matches_glob(glob, line.first); });
   EXPECT_EQ(stacks.excerpt(among), "") << "these do not match " << glob;
+}
+
+void ProfileTest::expect_samples(const std::string& glob, double cpu_seconds) const {
+  const Folded stacks = folded();
+  const auto count = static_cast<double>(stacks.count(glob));
+  const double due = cpu_seconds / summary()["period_seconds"];
+  // A busy emulator drops timer ticks.
+  if (is_in_guest()) {
+    EXPECT_GE(count, due / 20) << glob << " in\n" << stacks.excerpt();
+    return;
+  }
+  // The timer belongs to the CPU, so a program that shares its CPU gains or loses a part of a
+  // sample in each time slice. That adds a variance of at most 1/4 for each slice, which lasts at
+  // least about a millisecond, and never more than counting at random does. The timer's rate varies
+  // by 3%.
+  const double deviation = std::sqrt(std::min(due, 1e3 * cpu_seconds / 4));
+  EXPECT_NEAR(count, due, 0.04 * due + 4 * deviation) << glob << " in\n" << stacks.excerpt();
 }
 
 void ProfileTest::expect_nothing_lost() const {

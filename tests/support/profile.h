@@ -47,6 +47,10 @@ class ProfileTest : public ShellTest {
   // Expects at least `least` samples that match `among`, and all of them to match `glob`.
   void expect_all(const std::string& among, const std::string& glob, int64_t least = 20) const;
   void expect_nothing_lost() const;
+  // Expects as many samples to match `glob` as `cpu_seconds` of CPU time are due, and no more. The
+  // fixtures work until the kernel has accounted them the time that they are asked for, so that
+  // time is known however busy the machine is.
+  void expect_samples(const std::string& glob, double cpu_seconds) const;
 
   std::string recording_ = "phaseprof.db";
 };
