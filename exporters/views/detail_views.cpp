@@ -3,11 +3,10 @@
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
 #include "analysis/stacks/scopes.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "exporters/encoding/json_writer.h"
 #include "model/keys.h"
 
 namespace phaseprof {
@@ -30,37 +29,33 @@ Fields scope_fields(const Scope& scope) {
           {{"ending", "ENDING"}, std::string(kPhaseEndingNames.at(raw(phase.ending)))}};
 }
 
-// Lays JSON out as a table's rows are: on one line, with a space after each colon and comma.
-Verbatim json_cell(const nlohmann::ordered_json& value) {
-  return {absl::StrReplaceAll(value.dump(0), {{",\n", ", "}, {"\n", ""}})};
-}
-
-// Every report prints a whole number as 1, where the library would print 1.0.
-nlohmann::ordered_json json_number(double number) {
-  const auto whole = static_cast<int64_t>(number);
-  return static_cast<double>(whole) == number ? nlohmann::ordered_json(whole)
-                                              : nlohmann::ordered_json(number);
+// Lays JSON out as a table's rows are, with a space after each colon and comma. Its strings must
+// have neither. nlohmann::json would not do here, as it prints 0.490879335 as 0.49087933500000003.
+Verbatim json_cell(JsonWriter& json) {
+  return {absl::StrReplaceAll(json.take(), {{",", ", "}, {":", ": "}})};
 }
 
 Fields point_fields(const UtilizationPoint& point) {
   const auto percent = [](double share) { return fmt::format("{:.1f}%", 100 * share); };
-  nlohmann::ordered_json quantiles;
+  JsonWriter quantiles;
+  quantiles.open('{');
   for (size_t at = 0; at < point.quantiles.size(); ++at) {
-    quantiles[fmt::to_string(kUtilizationQuantiles[at])] = json_number(point.quantiles[at]);
+    quantiles.field(fmt::to_string(kUtilizationQuantiles[at]), point.quantiles[at]);
   }
-  auto worst = nlohmann::ordered_json::array();
+  JsonWriter worst;
+  worst.open('[');
   std::vector<std::string> starts;
   for (const auto& [start, utilization] : point.worst) {
-    worst.push_back({{"start_seconds", json_number(to_seconds(start))},
-                     {"utilization", json_number(utilization)}});
+    worst.open('{').field("start_seconds", to_seconds(start));
+    worst.field("utilization", utilization).close('}');
     if (starts.size() < kWorstInText) {
       starts.push_back(fmt::format("{:.4f} s", to_seconds(start)));
     }
   }
   return {{{"window_seconds", "WINDOW"}, to_seconds(point.window)},
           {{"minimum"}, point.minimum},
-          {{"quantiles"}, json_cell(quantiles)},
-          {{"worst"}, json_cell(worst)},
+          {{"quantiles"}, json_cell(quantiles.close('}'))},
+          {{"worst"}, json_cell(worst.close(']'))},
           {{"", "MINIMUM", true}, percent(point.minimum)},
           {{"", "WORST 0.1%", true}, percent(point.quantiles[0])},
           {{"", "WORST 1%", true}, percent(point.quantiles[1])},
