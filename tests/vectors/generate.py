@@ -43,10 +43,10 @@ def quantile(areas: list[list[int]], share: Fraction) -> float:
     """
     ramps = Counter((min(pair), max(pair)) for series in areas
                     for pair in zip(series, series[1:] or series))
-    low, high = Fraction(-1), Fraction(max(map(max, areas)))
+    low, high = Fraction(-1), Fraction(max(max(series) for series in areas))
     for _ in range(48):
         area = (low + high) / 2
-        weight = sum(count * (1 if top <= area else (area - bottom) / (top - bottom))
+        weight = sum(count * (Fraction(1) if top <= area else (area - bottom) / (top - bottom))
                      for (bottom, top), count in ramps.items() if bottom <= area)
         low, high = (low, area) if weight >= share * ramps.total() else (area, high)
     return float(high)
@@ -62,7 +62,7 @@ def point_of(levels: list[list[int]], capacity: int, window: int) -> dict[str, o
                 other != series or abs(taken - start) >= window for _, taken, other in worst):
             worst.append((area, start, series))
     full = window * capacity
-    return {"window": window, "minimum": round(min(map(min, areas)) / full, 9),
+    return {"window": window, "minimum": round(worst[0][0] / full, 9),
             "quantiles": [round(quantile(areas, share) / full, 9) for share in QUANTILES],
             "worst": [[start, round(area / full, 9)] for area, start, _ in worst]}
 
