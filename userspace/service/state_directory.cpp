@@ -26,8 +26,8 @@ constexpr size_t kLongestToken = 256;
 constexpr const char* kRecordingMark = ".recording";
 // OutputFile gives a file such a name for a moment, just before its real one.
 constexpr std::string_view kStagedPrefix = ".phaseprof-";
-// What a window may take beyond its rows: the schema, and a partly filled page for each table.
-constexpr size_t kWindowOverheadBytes = size_t{128} << 10;
+// A little more than the size of a window with no rows.
+constexpr size_t kWindowOverheadBytes = size_t{10} << 10;
 constexpr Nanos kAllowanceInterval = std::chrono::hours(1);
 
 struct StoredWindow {
