@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "exporters/encoding/json_writer.h"
-#include "exporters/encoding/units.h"
 
 namespace phaseprof {
 namespace {
@@ -49,9 +48,10 @@ void write_advice_text(const std::vector<Advice>& all, Sink& out) {
     const double wall_seconds = advice.saves_wall_seconds.value_or(0);
     write_paragraph(
         "Saves",
-        fmt::format("{}{}, judging by {} samples.", saving_text(advice),
-                    wall_seconds > 0 ? " and " + seconds_text(wall_seconds) + " of wall time" : "",
-                    advice.samples),
+        fmt::format(
+            "{}{}, judging by {} samples.", saving_text(advice),
+            wall_seconds > 0 ? " and " + fmt::format("{:.1f} s of wall time", wall_seconds) : "",
+            advice.samples),
         out);
     write_paragraph("Why", advice.why, out);
     write_paragraph("How", advice.how, out);
@@ -65,7 +65,7 @@ void write_advice_text(const std::vector<Advice>& all, Sink& out) {
 }  // namespace
 
 std::string saving_text(const Advice& advice) {
-  return fmt::format("{} {:.1f} s of CPU", advice.is_conditional ? "up to" : "about",
+  return fmt::format("{} {:.1f} s of CPU", advice.is_conditional ? "perhaps" : "about",
                      advice.saves_cpu_seconds);
 }
 

@@ -5,7 +5,7 @@
 
 namespace phaseprof {
 
-// Such as "about 9.2 s of CPU", or "up to 9.2 s of CPU" if the saving is conditional.
+// Such as "about 9.2 s of CPU", or "perhaps 9.2 s of CPU" if the saving is conditional.
 std::string saving_text(const Advice& advice);
 
 // As text, each piece of advice is a numbered paragraph.

@@ -71,7 +71,7 @@ std::string route_text(const std::vector<FileLine>& route, size_t includes) {
     text +=
         fmt::format(" > {}{}", rest > 1 ? "... > " : "", short_file_name(route.back().first->text));
   }
-  return includes > 1 ? fmt::format("{} and {} more", text, includes - 1) : text;
+  return includes > 1 ? fmt::format("{} (1 of {} places)", text, includes) : text;
 }
 
 Fields header_fields(const CauseTotals& causes, const Name& name, const HeaderTotal& header) {

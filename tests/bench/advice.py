@@ -1,8 +1,11 @@
 """Whether advice saves what it says, and whether 99 Hz names the same causes as 999 Hz.
 
 advice.py PHASEPROF [COMPILER...] builds parts of two real projects with CMake: googletest's samples
-and some of phaseprof's own sources. It pastes the best advice for each into CMakeLists.txt, builds
-again, and compares the saving with the kernel's account of each step's CPU.
+and some of phaseprof's own sources. It pastes the best advice for each into CMakeLists.txt.
+Then it compiles each source both ways, without the profiler, and takes the kernel's account of CPU.
+
+A shared machine's speed can drift by 20% between builds, which would hide the result. So the two
+ways take turns, file by file, and savings are compared as shares of the CPU before the change.
 """
 
 import json
@@ -38,11 +41,19 @@ class Builds:
     def __init__(self, phaseprof: str, compiler: str, folder: Path) -> None:
         self.phaseprof, self.compiler, self.folder = phaseprof, compiler, folder
 
-    def record(self, name: str, project: str, frequency: int) -> None:
-        shutil.rmtree(self.folder / "build", ignore_errors=True)
-        (self.folder / "CMakeLists.txt").write_text(project)
-        run(["cmake", "-B", "build", "-G", "Ninja", f"-DCMAKE_CXX_COMPILER={self.compiler}"],
-            self.folder)
+    def configure(self, name: str, project: str) -> None:
+        shutil.rmtree(self.folder / name, ignore_errors=True)
+        (self.folder / name).mkdir()
+        (self.folder / name / "CMakeLists.txt").write_text(project)
+        run(["cmake", ".", "-G", "Ninja", f"-DCMAKE_CXX_COMPILER={self.compiler}"],
+            self.folder / name)
+
+    def commands(self, name: str, target: str) -> list[str]:
+        lines = output_of(["ninja", "-t", "commands", target], self.folder / name).splitlines()
+        return sorted(lines, key=lambda line: ("-x c++-header" not in line, line.split()[-1]))
+
+    def record(self, name: str, frequency: int) -> None:
+        self.configure("build", PROJECT)
         run([self.phaseprof, "record", "-F", str(frequency), "-o", name, "--",
              "ninja", "-C", "build", f"-j{os.cpu_count()}"], self.folder)
 
@@ -57,20 +68,25 @@ class Builds:
 def check_savings(builds: Builds) -> bool:
     best = {target: builds.rows("before.db", "advice", target)[0] for target in TARGETS}
     lines = [advice["how"].removeprefix("Add to CMakeLists.txt: ") for advice in best.values()]
-    builds.record("after.db", PROJECT + "\n".join(lines) + "\n", 99)
+    builds.configure("plain", PROJECT)
+    builds.configure("advised", PROJECT + "\n".join(lines) + "\n")
     results = []
     for target, advice in best.items():
-        before = builds.cpu("before.db", target)
-        saved = before - builds.cpu("after.db", target)
-        said = advice["saves_cpu_seconds"]
+        precompile, *rest = builds.commands("advised", target)
+        before, after = 0.0, run(["sh", "-c", precompile], builds.folder / "advised").cpu
+        for plain, advised in zip(builds.commands("plain", target), rest, strict=True):
+            before += run(["sh", "-c", plain], builds.folder / "plain").cpu
+            after += run(["sh", "-c", advised], builds.folder / "advised").cpu
+        said = advice["saves_cpu_seconds"] / builds.cpu("before.db", target)
+        saved = 1 - after / before
         results.append(report(f"{builds.compiler}: {advice['action']}; saves within 30%",
-                              f"said {said:.1f} s, saved {saved:.1f} s of {before:.1f} s",
+                              f"said {said:.1%}, saved {saved:.1%} of {before:.1f} s",
                               abs(saved - said) <= MAX_ERROR * said))
     return all(results)
 
 
 def check_top_five(builds: Builds) -> bool:
-    builds.record("close.db", PROJECT, 999)
+    builds.record("close.db", 999)
     results = []
     for view, key in (("headers", "header"), ("templates", "template"), ("compiled", "function"),
                       ("passes", "pass")):
@@ -89,7 +105,7 @@ def main() -> int:
     for compiler in sys.argv[2:] or ("g++", "clang++"):
         with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
             builds = Builds(sys.argv[1], compiler, Path(folder))
-            builds.record("before.db", PROJECT, 99)
+            builds.record("before.db", 99)
             results += [check_savings(builds), check_top_five(builds)]
     return 0 if all(results) else 1
 

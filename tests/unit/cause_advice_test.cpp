@@ -74,7 +74,7 @@ TEST_F(CauseAdvice, DeclaresAClassExternForItsMembersButNeverAStandardContainer)
     add_samples(70, {box});
     add_samples(30, {instance("app::Box::get", kFunctionTemplate, "/src/box.h")});
     add_samples(20, {instance("app::Box::put", kFunctionTemplate, "/src/box.h")});
-    add_samples(10, {function("app::Box<int>::get() const", "/src/box.h")});
+    add_samples(10, {function("app::__1::Box<int>::get() const", "/src/box.h")});
     add_samples(90, {instance("std::vector::insert", kFunctionTemplate, "/usr/include/vector")});
   }
   save();
@@ -87,7 +87,7 @@ TEST_F(CauseAdvice, DeclaresAClassExternForItsMembersButNeverAStandardContainer)
 
 TEST_F(CauseAdvice, NamesAFunctionThatOutweighsItsStepWithItsPass) {
   add_samples(100, {add_app_step(0)});
-  add_samples(300, {function("huge", "/src/0.cpp"), pass("vartrack", "codegen")});
+  add_samples(300, {function("huge", "/src/0.cpp"), pass("rtl-vartrack", "codegen")});
   add_samples(100, {function("huge", "/src/0.cpp"), pass("pre")});
   add_samples(2000, {add_app_step(1)});
   add_samples(200, {function("in_proportion", "/src/1.cpp"), pass("pre")});
@@ -96,7 +96,7 @@ TEST_F(CauseAdvice, NamesAFunctionThatOutweighsItsStepWithItsPass) {
   ASSERT_EQ(all.size(), 1);
   EXPECT_EQ(all[0].text("subject"), "huge");
   EXPECT_NEAR(all[0]["saves_cpu_seconds"], 3, 1e-6);
-  EXPECT_THAT(all[0].text("why"), HasSubstr("80% of a step. Its costliest pass is vartrack"));
+  EXPECT_THAT(all[0].text("why"), HasSubstr("80% of a step. Its costliest pass is rtl-vartrack"));
   EXPECT_THAT(all[0].text("how"), HasSubstr("-fno-var-tracking-assignments"));
 }
 

@@ -1,5 +1,6 @@
 // The views and exports of causes, on constructed recordings.
 #include "analysis/causes/cause_tally.h"
+#include "analysis/recording/loading.h"
 #include "analysis/recording/window_folder.h"
 #include "model/keys.h"
 #include "tests/unit/cause_report_test.h"
@@ -118,9 +119,23 @@ TEST_F(CauseViews, AnOutlineGivesTheSameAnswersAndTheSummaryNamesNoTimeTwice) {
               HasSubstr("Causes       2.75 s parsing common.h, in 5 steps\n"
                         "             900.0 ms instantiating Box::get, in 5 steps\n"
                         "             550.0 ms compiling run, in 5 steps\n"
-                        "Advice       precompile <json/json.hpp> for the target app: saves about"));
+                        "Advice       move the #include of <json/json.hpp> out of common.h: saves "
+                        "perhaps 2.4 s of CPU\n"));
   EXPECT_EQ(summary()["samples_with_subject"], 495);
   EXPECT_EQ(summary()["samples_without_subject_by_reason.starting up"], 5);
+}
+
+TEST_F(CauseViews, AnOutlineWithTooManySubjectsSaysThatItLeavesThemOut) {
+  add_steps(1);
+  const int64_t count = std::ssize(rows.subjects);
+  rows.counters.push_back({counter::kProcesses, 2});
+  save();
+  for (const int64_t limit : {count, count - 1}) {
+    const Recording outline = load_recording(
+        path(recording_), {.programs = false, .subjects = true, .max_subjects = limit});
+    EXPECT_EQ(total_causes(Selection(outline)).samples(), limit == count ? 100 : 0);
+    EXPECT_EQ(outline.rows().warnings.size(), limit == count ? 0 : 1);
+  }
 }
 
 TEST_F(CauseViews, WhatWasNotMeasuredIsNeverAnEmptyTable) {
@@ -212,7 +227,7 @@ TEST_F(CauseViews, TheFlameGraphIsOfStepsAndChainsAndHostileNamesStayText) {
               HasSubstr("template:Box::get (18 samples"));
   EXPECT_THAT(run("$PP export phaseprof.db --causes --format pprof -o causes.pb.gz; "
                   "go tool pprof -top -cum causes.pb.gz | tr -s ' '"),
-              HasSubstr("180ms 16.98% template:Box::get"));
+              HasSubstr("0.18s 16.98% template:Box::get"));
   expect_error("$PP export phaseprof.db --causes --format html", 2, "choose folded, svg or pprof");
 }
 

@@ -140,9 +140,10 @@ class Session {
     }
     // What the pipeline's threads have freed would otherwise add to the peak.
     malloc_trim(0);
-    const Recording recording =
-        load_recording(recording_.descriptor(), recording_.path(),
-                       {.programs = needs_stacks, .subjects = !arguments_.quiet});
+    const Recording recording = load_recording(recording_.descriptor(), recording_.path(),
+                                               {.programs = needs_stacks,
+                                                .subjects = !arguments_.quiet,
+                                                .max_subjects = kMaxSummarySubjects});
     const Selection selection(recording);
     if (folded_) {
       Sink out(folded_->descriptor(), folded_->path());

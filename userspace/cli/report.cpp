@@ -53,7 +53,8 @@ void report_summary(const ReportArguments& arguments, Sink& out) {
     write_summary(tally.finish(arguments.memory_budget), format, out);
     return;
   }
-  with_selection(arguments, {.programs = false, .subjects = true}, [&](const Selection& selection) {
+  const Parts parts{.programs = false, .subjects = true, .max_subjects = kMaxSummarySubjects};
+  with_selection(arguments, parts, [&](const Selection& selection) {
     const Recording& recording = selection.recording();
     // What the instrumenting library leaves has nothing but calls.
     if (arguments.view.empty() && !recording.counter(counter::kPeriodNs) &&

@@ -143,6 +143,14 @@ void RecordingReader::for_each_sampled_subject(
   }
 }
 
+int64_t RecordingReader::count_rows(std::string_view table) {
+  if (!may_have_rows(table)) {
+    return 0;
+  }
+  const Statement statement = database_.prepare(fmt::format("SELECT count(*) FROM {}", table));
+  return database_.step(statement) ? sqlite3_column_int64(statement.get(), 0) : 0;
+}
+
 std::vector<ExecRow> RecordingReader::read_exec_tools(
     const std::function<bool(ExecId)>& is_wanted) {
   std::vector<ExecRow> execs;

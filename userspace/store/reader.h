@@ -25,6 +25,8 @@ class RecordingReader {
   void for_each_sampled_stack(const std::function<void(StackId)>& visit);
   // Likewise, for three columns. The file must have subjects. A sample without one gives the id 0.
   void for_each_sampled_subject(const std::function<void(StackId, ExecId, SubjectId)>& visit);
+  // 0 for a table that the file lacks.
+  int64_t count_rows(std::string_view table);
   // The wanted execs, with only their process, tool, version and path.
   std::vector<ExecRow> read_exec_tools(const std::function<bool(ExecId)>& is_wanted);
 

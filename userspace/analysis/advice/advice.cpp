@@ -47,13 +47,14 @@ std::vector<Advice> advise(const CauseTotals& causes) {
 }
 
 void estimate_wall_savings(const Verdict& verdict, std::vector<Advice>& advice) {
-  const double cores = verdict.mean_busy_cores;
-  if ((verdict.bound != Bound::kSlots && verdict.bound != Bound::kCpu) || !(cores > 0)) {
+  // A build that had less than one core was held up by other work, which may not be there again.
+  const double cores = std::max(verdict.mean_busy_cores, 1.0);
+  if (verdict.bound != Bound::kSlots && verdict.bound != Bound::kCpu) {
     return;
   }
   for (Advice& each : advice) {
     // At worst, the other cores are idle during the serial work.
-    const double idle_seconds = each.serial_seconds * std::max(cores - 1, 0.0);
+    const double idle_seconds = each.serial_seconds * (cores - 1);
     each.saves_wall_seconds = (each.saves_cpu_seconds - idle_seconds) / cores;
   }
 }

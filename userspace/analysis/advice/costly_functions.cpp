@@ -16,13 +16,13 @@ constexpr double kDominantPassShare = 1.0 / 3;
 
 // Flags that turn off passes which are known to be slow on large functions.
 constexpr auto kPassRemedies = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"vartrack", "-fno-var-tracking-assignments"},
-    {"pre", "-fno-tree-pre"},
-    {"rtl pre", "-fno-gcse"},
-    {"cprop", "-fno-gcse"},
-    {"sched2", "-fno-schedule-insns2"},
-    {"slp", "-fno-tree-slp-vectorize"},
-    {"dse", "-fno-tree-dse"},
+    {"rtl-vartrack", "-fno-var-tracking-assignments"},
+    {"tree-pre", "-fno-tree-pre"},
+    {"rtl-pre", "-fno-gcse"},
+    {"rtl-cprop", "-fno-gcse"},
+    {"rtl-sched2", "-fno-schedule-insns2"},
+    {"tree-slp", "-fno-tree-slp-vectorize"},
+    {"tree-dse", "-fno-tree-dse"},
     {"SLPVectorizerPass", "-fno-slp-vectorize"},
     {"LoopUnrollPass", "-fno-unroll-loops"},
 });

@@ -2,6 +2,7 @@
 //
 // `extern template` spares the bodies of functions, and never the layout of a class. It helps only
 // where steps use the same arguments, which are seldom known, so this advice is conditional.
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
 #include "analysis/advice/advisers.h"
@@ -41,7 +42,8 @@ std::string without_arguments(std::string_view name) {
     }
     depth -= each == '>' && depth > 0 ? 1 : 0;
   }
-  return plain;
+  // A template's name leaves out inline namespaces, and a demangled function's does not.
+  return absl::StrReplaceAll(plain, {{"::__cxx11::", "::"}, {"::__1::", "::"}});
 }
 
 // A library's inner templates are not for its users to name. The standard containers and algorithms

@@ -228,8 +228,8 @@ std::vector<Advice> advise_precompiling(const CauseTotals& causes, const Include
         family.kind == StepFamily::Kind::kSourceFolder ? "the sources in" : "the target",
         family.name);
     advice.why = fmt::format(
-        "{} steps spend {:.1f} s of their {:.1f} s in {}. Precompiling would cost about {:.1f} s, "
-        "and loading the result {:.1f} s in all.",
+        "{} steps spend {:.1f} s of their {:.1f} s in {}, counting the templates instantiated "
+        "there. Precompiling would cost about {:.1f} s, and loading the result {:.1f} s in all.",
         advice.steps, plan.spared() * period, causes.seconds(total.samples),
         others > 0 ? "these headers" : "this header", advice.serial_seconds,
         (plan.spared() - plan.gain() - plan.build_cost()) * period);

@@ -59,8 +59,15 @@ Recording load_recording(int descriptor, const std::string& name, Parts parts) {
   const auto processes = std::ranges::find(head.counters, counter::kProcesses, &CounterRow::name);
   parts.programs =
       parts.programs || processes == head.counters.end() || processes->value <= parts.few_processes;
+  const bool has_too_many = parts.subjects && parts.max_subjects != INT64_MAX &&
+                            reader.count_rows(SubjectRow::kTable) > parts.max_subjects;
+  parts.subjects = parts.subjects && !has_too_many;
   Rows rows =
       reader.read_tables([&parts](std::string_view table) { return is_wanted(parts, table); });
+  if (has_too_many) {
+    rows.warnings.push_back(
+        {"there are too many causes to sum quickly; see the views advice and headers"});
+  }
   SampleGrouper grouper;
   std::vector<TimedSample> times;
   if (parts.samples && parts.programs) {

@@ -16,10 +16,15 @@ struct Parts {
   bool commands = false;
   bool busy_intervals = false;
   bool subjects = false;  // Of the samples.
+  // If there are more subjects than this, none is read, and the recording gains a warning.
+  int64_t max_subjects = INT64_MAX;
   // The programs are read anyway if there are no more processes than this.
   int64_t few_processes = -1;
   bool phases = true;  // They are read only with the programs, and always with their samples.
 };
+
+// More would make a summary take seconds. A sample of a compiler adds about 1.6 subjects.
+inline constexpr int64_t kMaxSummarySubjects = 1'000'000;
 
 // All but the subjects, which only the views of causes need.
 inline constexpr Parts kAllParts = {true, true, true, true, true};
