@@ -21,6 +21,9 @@ TEST_F(CauseAdvice, PrecompilesWhatStepsShareByTheNameThatTheProjectIncludes) {
     const SubjectRow source = add_app_step(number);
     add_samples(100, {source, file(kJson, 1), file("/usr/include/json/detail.hpp", 9)});
     add_samples(number == 0 ? 300 : 0, {source, file("/usr/include/c++/12/regex", 2)});
+    add_samples(number == 0 ? 1 : 0, {source, file("/usr/include/rare.h", 4), file(kJson, 1)});
+    add_samples(number == 0 ? 1 : 0,
+                {source, file("/usr/include/rare.h", 4), file("/src/edited.h", 2)});
     add_samples(number < 6 ? 50 : 0, {source, file("/src/edited.h", 3)});
   }
   save();

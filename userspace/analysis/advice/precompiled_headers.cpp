@@ -101,6 +101,10 @@ class PchPlan {
          !matches_any_glob(std::array{"*.h", "*.hh", "*.hpp", "*.hxx"}, file))) {
       return false;
     }
+    // A header that few steps read could still show a gain, from the common headers below it.
+    if (gain_of({static_cast<double>(readers_.at(name)), 1}) <= 0) {
+      return false;
+    }
     const bool is_library = name->role == FileRole::kLibraryHeader;
     const auto is_entry = [is_library](const auto& include) {
       const FileRole role = include.first.first->role;
