@@ -133,6 +133,7 @@ __weak __noinline int read_gcc_causes(void) {
   bool is_parsing = layout->parse_in != 0 && state == 0 &&
                     read_variable(scratch, layout->at_eof, sizeof(int)) == 0;
   gcc->levels = 0;
+  gcc->latest_namespace = 0;
   gcc->level = read_variable(scratch, layout->current_tinst_level, sizeof(__u64));
   if (gcc->level != 0) {
     add_templates(scratch, gcc);

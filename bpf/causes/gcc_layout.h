@@ -39,7 +39,7 @@ struct pp_gcc_offsets {
   __u16 identifier_length;
   __u16 list_purpose;
   __u16 inline_namespace_bit;  // The number of a bit in the first word of a namespace.
-  __u16 identifier_code;  // These five are values of tree_code.
+  __u16 identifier_code;       // These five are values of tree_code.
   __u16 list_code;
   __u16 function_code;
   __u16 namespace_code;
@@ -91,3 +91,6 @@ enum pp_gcc_scope_kind {
   PP_GCC_OTHER_SCOPE,
   PP_GCC_NAMESPACE,
 };
+
+// A kind of item. It stands for the same namespaces as the latest declaration that had any.
+enum { PP_GCC_SAME_NAMESPACES = PP_CAUSE_OWN };

@@ -71,18 +71,29 @@ static __always_inline bool add_identifier(struct cause_scratch* scratch, struct
 __weak __noinline int add_gcc_scope(void) {
   struct cause_scratch* scratch = find_cause_scratch();
   struct gcc_state* gcc = find_gcc_state();
-  if (scratch == NULL || gcc == NULL || gcc->low == 0 || !read_node(scratch, gcc, gcc->low)) {
+  if (scratch == NULL || gcc == NULL || gcc->low == 0) {
+    return 0;
+  }
+  // Most templates in a chain are in the same namespace as their neighbour.
+  __u64 node = gcc->low;
+  if (node == gcc->latest_namespace && !gcc->is_in_namespaces) {
+    add_cause(PP_GCC_SAME_NAMESPACES, 0, 0, 0, 0);
     return 0;
   }
   const struct pp_gcc_offsets* offsets = &gcc->layout.offsets;
-  if (!reach_declaration(scratch, gcc, gcc->low) || block_code(gcc) == offsets->unit_code) {
+  if (!read_node(scratch, gcc, node) || !reach_declaration(scratch, gcc, node) ||
+      block_code(gcc) == offsets->unit_code) {
     return 0;
   }
   __u32 kind = block_code(gcc) == offsets->namespace_code ? PP_GCC_NAMESPACE : PP_GCC_OTHER_SCOPE;
   gcc->low = block_word(gcc, offsets->declaration_context);
-  // An inline namespace, such as std::__cxx11, is no part of the name that people write.
-  if (kind == PP_GCC_NAMESPACE && (gcc->block[0] >> (offsets->inline_namespace_bit & 63) & 1) != 0) {
-    return 1;
+  if (kind == PP_GCC_NAMESPACE) {
+    // An inline namespace, such as std::__cxx11, is no part of the name that people write.
+    if ((gcc->block[0] >> (offsets->inline_namespace_bit & 63) & 1) != 0) {
+      return 1;
+    }
+    gcc->latest_namespace = gcc->is_in_namespaces ? gcc->latest_namespace : node;
+    gcc->is_in_namespaces = 1;
   }
   return add_identifier(scratch, gcc, PP_CAUSE_SCOPE, kind,
                         block_word(gcc, offsets->declaration_name));
@@ -100,6 +111,7 @@ static __always_inline void add_declaration(struct cause_scratch* scratch, struc
   const struct pp_gcc_offsets* offsets = &gcc->layout.offsets;
   __u64 location = block_location(gcc, offsets->declaration_location);
   gcc->low = block_word(gcc, offsets->declaration_context);
+  gcc->is_in_namespaces = 0;
   if (add_identifier(scratch, gcc, kind, detail, block_word(gcc, offsets->declaration_name))) {
     for (int depth = 0; depth < GCC_MAX_SCOPES && add_gcc_scope(); depth++) {
     }

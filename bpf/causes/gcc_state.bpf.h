@@ -25,6 +25,8 @@ struct gcc_state {
   __u64 level;  // The next tinst_level to visit, and how many have been.
   __u64 levels;
   __u64 outermost_location;
+  __u64 latest_namespace;  // The innermost of the namespaces that were last added in this sample.
+  __u64 is_in_namespaces;  // One has been added for the current declaration.
   __u64 templates[GCC_MAX_TEMPLATES];                // A ring of the latest levels' nodes.
   __u64 block[GCC_BLOCK_BYTES / sizeof(__u64) + 1];  // The structure that was last read.
   // The map in which a location was last found, by a hash of the location. A hint is always

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.h"
 #include "tests/support/subjects.h"
@@ -145,14 +146,39 @@ TEST_F(PeerGccCauses, AHeaderTakesAsLongAsCompilingItAlone) {
   }
 }
 
+// With details, gcc lists under each timer those that ran within it, such as alias analysis.
+TEST_F(PeerGccCauses, TheLargePassesAgreeWithItsTimeReportAndCorrectTheCategories) {
+  run(R"({ echo 'void mix(unsigned* s) {'; seq 1500 | sed 's/.*/if (s[& % 61] > &) s[& % 59] += s[& % 53] * &;/'; echo '}'; } >big.c
+      record -F 999 --preset gcc -- sh -ec 'for turn in 1 2 3; do
+        gcc -O2 -ftime-report -ftime-report-details -c big.c; done 2>report')");
+  const Folded all = chains(true);
+  for (const auto& [pass, timer] : {std::pair("tree-pre", "tree PRE"),
+                                    {"tree-dom", "dominator optimization"},
+                                    {"rtl-reload", "LRA non-specific"}}) {
+    const double theirs = std::stod(run(fmt::format(
+        R"(sed 's/([^)]*)//g' report | awk -F ' *: *' '!/`-/ {{ timer = $1 }}
+           timer == " {}" {{ split($2, times, " "); sum += times[1] + times[2] }} END {{ print sum }}')",
+        timer)));
+    const auto ours = static_cast<double>(all.count(fmt::format("*;pass:{}(*", pass))) / 999;
+    EXPECT_TRUE(is_in_guest() || std::abs(ours / theirs - 1) <= 0.2)
+        << pass << ": " << ours << " s against " << theirs;
+  }
+  const Row total = summary();
+  EXPECT_NEAR(total["cpu_seconds_by_category.codegen"] / total["cpu_seconds"],
+              all.share("*(codegen,,)"), 0.05);
+  EXPECT_LT(total["cpu_seconds_by_category.codegen"],
+            0.6 * phase("generate function")["cpu_seconds"]);
+}
+
 TEST_F(PeerGccCauses, APatchedCompilerGivesUnknownAndOneWarning) {
   const Outcome outcome = attempt(R"($SRC/causes/make_project; mkdir -p patched/{bin,lib/gcc/any/12}
-      perl -pe 's/\00012\.2\.0\000/\00099.2.0\000/' "$(g++ -print-prog-name=cc1plus)" >patched/lib/gcc/any/12/cc1plus
+      perl -pe 's/\00012\.2\.0\000/\00099.2.0\000/' $(g++ -print-prog-name=cc1plus) >patched/lib/gcc/any/12/cc1plus
       chmod +x patched/lib/gcc/any/12/cc1plus; cp /usr/bin/gcc patched/bin
       PATH=$PATH:$PWD/patched/bin record -F 999 --preset gcc -- sh -ec '
         for turn in 1 2; do g++ -B patched/lib/gcc/any/12 -fsyntax-only -x c++ include/plain.h 2>/dev/null; done')");
   EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(outcome.err, testing::MatchesRegex("[^\n]*causes are unknown for [^\n]*/patched/[^\n]*\n"));
+  EXPECT_THAT(outcome.err,
+              testing::MatchesRegex("[^\n]*causes are unknown for [^\n]*/patched/[^\n]*\n"));
   expect_seen(chains(), "cc1plus;none:unknown compiler");
   EXPECT_EQ(chains().count("cc1plus;none:*"), chains().count("cc1plus*"));
 }

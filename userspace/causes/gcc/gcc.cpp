@@ -52,7 +52,28 @@ bool is_left_out(const CauseItem& item, bool is_outermost) {
           (item.text == "<command-line>" || item.text == "<built-in>"));
 }
 
-SubjectChain interpret_gcc(std::span<const CauseItem> items, const CompilerStack& /*stack*/) {
+std::vector<CauseItem> with_namespaces_repeated(std::span<const CauseItem> items) {
+  std::vector<CauseItem> all;
+  std::vector<CauseItem> namespaces;
+  bool follows_namespace = false;
+  for (const CauseItem& item : items) {
+    const bool is_namespace = item.kind == PP_CAUSE_SCOPE && item.detail == PP_GCC_NAMESPACE;
+    if (is_namespace) {
+      namespaces.resize(follows_namespace ? namespaces.size() : 0);
+      namespaces.push_back(item);
+    }
+    follows_namespace = is_namespace;
+    if (item.kind == PP_GCC_SAME_NAMESPACES) {
+      all.insert(all.end(), namespaces.begin(), namespaces.end());
+    } else {
+      all.push_back(item);
+    }
+  }
+  return all;
+}
+
+SubjectChain interpret_gcc(std::span<const CauseItem> sent, const CompilerStack& /*stack*/) {
+  const std::vector<CauseItem> items = with_namespaces_repeated(sent);
   std::vector<CauseItem> tidied;
   std::string pass_category;
   for (size_t at = 0; at < items.size(); ++at) {
