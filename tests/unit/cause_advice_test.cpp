@@ -32,7 +32,8 @@ TEST_F(CauseAdvice, PrecompilesWhatStepsShareByTheNameThatTheProjectIncludes) {
   EXPECT_EQ(best.text("subject"), kJson);
   EXPECT_FALSE(best.texts.contains("headers.1"));
   // Ten steps are spared 1 s each. Building takes 3 s, and each step loads the result in 0.1 s.
-  EXPECT_NEAR(best["saves_cpu_seconds"], 6, 1e-6);
+  // The one sample by way of rare.h adds a thousandth to each figure.
+  EXPECT_NEAR(best["saves_cpu_seconds"], 6.006, 1e-6);
   EXPECT_THAT(best.text("how"),
               HasSubstr("target_precompile_headers(app PRIVATE <json/json.hpp>)"));
   EXPECT_EQ(report("steps --step '" + best.text("step_glob") + "'").size(), 10);
