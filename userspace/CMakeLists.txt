@@ -35,7 +35,8 @@ phaseprof_embed_texts(phaseprof_store schema ${CMAKE_CURRENT_SOURCE_DIR}/store/s
 file(GLOB readers CONFIGURE_DEPENDS steps/programs/*.cpp)
 list(TRANSFORM readers REPLACE ".*/(.*)\\.cpp" "read_\\1")
 list(JOIN readers ", " readers)
-file(CONFIGURE OUTPUT embedded/program_readers.inc CONTENT "ProgramReader ${readers};
+file(CONFIGURE OUTPUT embedded/program_readers.inc CONTENT
+  "ProgramReader ${readers};  // NOLINT(readability-redundant-declaration)
 constexpr std::array kProgramReaders = {${readers}};\n")
 target_include_directories(phaseprof_steps PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 

@@ -294,7 +294,7 @@ LookupContext FileTable::lookup_context(const Process& process) {
 
 // Called with the lock held. A file is kept while a mapping or a pending request refers to it.
 void FileTable::release_if(const std::function<bool(const Held&)>& is_idle) {
-  held_.remove_if([&](const HeldPtr& held) {
+  held_.remove_if([&](const HeldPtr& held) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (held.use_count() > 1 || held->file.use_count() > 1 || !is_idle(*held)) {
       return false;
     }
@@ -309,18 +309,19 @@ void FileTable::release_if(const std::function<bool(const Held&)>& is_idle) {
 std::vector<FileId> FileTable::release_idle(Nanos time) {
   roots_.release_unused_since(time - kShortIdleTime);
   const Lock lock(mutex_);
-  release_if([&](const Held& held) {
+  release_if([&](const Held& held) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (time - held.last_used < kShortIdleTime) {
       return false;
     }
     return !is_harmless(held) || time - held.last_used >= kLongIdleTime;
   });
-  const auto release_if_unused = [this](const CodeFilePtr& file) {
-    if (file.use_count() == 1) {
-      released_.push_back(file->id);
-    }
-    return file.use_count() == 1;
-  };
+  const auto release_if_unused = [this](const CodeFilePtr& file)
+                                     ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+                                       if (file.use_count() == 1) {
+                                         released_.push_back(file->id);
+                                       }
+                                       return file.use_count() == 1;
+                                     };
   absl::erase_if(placeholders_, [&](const auto& entry) { return release_if_unused(entry.second); });
   std::erase_if(replaced_, release_if_unused);
   return std::exchange(released_, {});

@@ -87,7 +87,7 @@ class FileTable {
   std::optional<CodeFilePtr> code_file_of(Held& held, const std::string& path);
   bool is_on_root_mount(const Fd& file, RootKey root) const;
   bool make_room_for(uint32_t uid) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  bool is_harmless(const Held& held) const;
+  bool is_harmless(const Held& held) const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   std::vector<HeldPtr> with_inode_number(uint64_t number);
   const CodeFilePtr& placeholder(CodeFile::Kind kind, const std::string& key,
                                  const std::string& path);

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <map>
+#include <ranges>
 
 #include "analysis/recording/loading.h"
 #include "analysis/recording/window_folder.h"
@@ -167,8 +168,7 @@ void StateDirectory::prune(const Retention& retention, Nanos unix_time) {
   const std::map<Nanos, StoredWindow> windows = stored_windows(path_);
   uint64_t total = 0;
   uint64_t kept = 0;
-  for (auto each = windows.rbegin(); each != windows.rend(); ++each) {
-    const auto& [start, window] = *each;
+  for (const auto& [start, window] : std::views::reverse(windows)) {
     total += window.bytes;
     if (kept == 0 || (total <= retention.bytes && unix_time - start <= retention.age)) {
       kept = total;

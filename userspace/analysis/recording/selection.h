@@ -26,7 +26,7 @@ void require_matches(std::string_view kind, const std::vector<std::string>& glob
 // Finds the globs of a filter that match nothing in any of several recordings.
 class FilterCheck {
  public:
-  explicit FilterCheck(const Filter& filter) : unmatched_(filter) {}
+  explicit FilterCheck(Filter filter) : unmatched_(std::move(filter)) {}
 
   void add(const Rows& rows);
   // Throws, with some names to choose from.
