@@ -26,7 +26,8 @@ awk "BEGIN {{ print $EPOCHREALTIME - $start }}"
 
 def added(script: str, record: list[str], folder: Path) -> tuple[float, float]:
     """The medians of the number that a script prints, alone and recorded, in alternating runs."""
-    pairs = [[float(output_of([*wrapper, "bash", "-c", script], folder)) for wrapper in ([], record)]
+    command = ["bash", "-c", script]
+    pairs = [(float(output_of(command, folder)), float(output_of([*record, *command], folder)))
              for _ in range(PAIRS)]
     return (statistics.median(alone for alone, _ in pairs),
             statistics.median(recorded for _, recorded in pairs))

@@ -75,8 +75,10 @@ class Installed : public ProfileTest {
 
   // There is no way out of lockdown, so this comes last.
   void explain_lockdown() const {
-    EXPECT_THAT(step(R"(echo confidentiality >/sys/kernel/security/lockdown; $PP record -- true 2>&1 || true)"),
-                HasSubstr("boot with lockdown=integrity"));
+    EXPECT_THAT(
+        step(
+            R"(echo confidentiality >/sys/kernel/security/lockdown; $PP record -- true 2>&1 || true)"),
+        HasSubstr("boot with lockdown=integrity"));
     EXPECT_THAT(step(R"(umount /sys/kernel/security; $PP doctor || true)"),
                 HasSubstr("boot with lockdown=integrity"));
   }

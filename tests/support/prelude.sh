@@ -85,6 +85,7 @@ wait_until() {
 }
 
 # Prints the pid of the gate of that phaseprof, or of every gate.
+# shellcheck disable=SC2120 # The tests give it an argument.
 gate_of() {
   # grep fails if any process ends while it reads.
   grep -ls '^Name:.phaseprof-gate' /proc/[0-9]*/status | xargs -r grep -ls "^PPid:.${1:-.*}$" | cut -d / -f 3 || true

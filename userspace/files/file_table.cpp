@@ -292,7 +292,7 @@ LookupContext FileTable::lookup_context(const Process& process) {
   return {roots_.find(process.root, process.row.pid), process.uid, process.gid, process.own_pid};
 }
 
-// Called with the lock held. A file is kept while a mapping or a pending request refers to it.
+// A file is kept while a mapping or a pending request refers to it.
 void FileTable::release_if(const std::function<bool(const Held&)>& is_idle) {
   held_.remove_if([&](const HeldPtr& held) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (held.use_count() > 1 || held->file.use_count() > 1 || !is_idle(*held)) {
@@ -315,16 +315,16 @@ std::vector<FileId> FileTable::release_idle(Nanos time) {
     }
     return !is_harmless(held) || time - held.last_used >= kLongIdleTime;
   });
-  const auto release_if_unused = [this](const CodeFilePtr& file)
-                                     ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-                                       if (file.use_count() == 1) {
-                                         released_.push_back(file->id);
-                                       }
-                                       return file.use_count() == 1;
-                                     };
+  std::vector<FileId> released = std::exchange(released_, {});
+  const auto release_if_unused = [&released](const CodeFilePtr& file) {
+    if (file.use_count() == 1) {
+      released.push_back(file->id);
+    }
+    return file.use_count() == 1;
+  };
   absl::erase_if(placeholders_, [&](const auto& entry) { return release_if_unused(entry.second); });
   std::erase_if(replaced_, release_if_unused);
-  return std::exchange(released_, {});
+  return released;
 }
 
 size_t FileTable::size() {
