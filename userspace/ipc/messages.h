@@ -26,6 +26,7 @@ enum class Question : uint32_t {
   kReadCode,
   kDisassemble,
   kDemangle,
+  kRecognizeCompiler,
   kFetchDebugFile,  // Used by the debuginfod helper.
   kGate,            // Used by the gate, whose message bodies carry their own type.
 };

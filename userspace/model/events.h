@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "model/causes.h"
 #include "model/ids.h"
 #include "model/markers.h"
 #include "model/registers.h"
@@ -80,6 +81,7 @@ struct SampleEvent {
   StackWindow stack;
   // The top of the thread's own stack, if it is running on another, such as a signal stack.
   StackWindow home;
+  Causes causes;
 };
 
 struct StartEvent {

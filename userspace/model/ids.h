@@ -16,6 +16,7 @@ enum class NameId : uint32_t {};
 enum class PhaseId : uint32_t {};
 enum class StepId : uint32_t {};
 enum class CallId : uint32_t {};
+enum class SubjectId : uint32_t {};
 enum class GroupId : uint32_t {};
 enum class SiteId : uint32_t {};
 // A mount id in the high bits, and a root directory's inode number in the low bits.

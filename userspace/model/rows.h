@@ -15,6 +15,7 @@
 #include "model/detail_rows.h"
 #include "model/ids.h"
 #include "model/measures.h"
+#include "model/subject_rows.h"
 
 namespace phaseprof {
 
@@ -102,11 +103,14 @@ struct ExecRow {
   Nanos end{};
   Measures used;
   Owner owner;
+  // Of its samples in phases whose category is "codegen", the parts per million that were in an
+  // optimization pass. Unset if there were no such samples.
+  Measure optimizing_ppm;
 
   auto fields() {
     return std::tuple_cat(
         std::tie(id, process_id, tool, version, path, category, inherited, start, end),
-        used.fields(), std::tie(owner));
+        used.fields(), std::tie(owner, optimizing_ppm));
   }
 };
 
@@ -166,9 +170,10 @@ struct SampleRow {
   std::optional<PhaseId> span_id;  // The innermost open span of its thread or goroutine.
   std::optional<PhaseId> sequence_id;
   int64_t rss_bytes = 0;
+  std::optional<SubjectId> subject_id;  // The leaf of its chain. Only compilers' samples have one.
 
   auto fields() {
-    return std::tie(time, exec_id, tid, cpu, stack_id, span_id, sequence_id, rss_bytes);
+    return std::tie(time, exec_id, tid, cpu, stack_id, span_id, sequence_id, rss_bytes, subject_id);
   }
 };
 
@@ -245,13 +250,14 @@ struct Rows {
   std::vector<CallRow> calls;
   std::vector<CodeRow> code;
   std::vector<LineRow> lines;
+  std::vector<SubjectRow> subjects;
   // The tables that the file did not have. They are unknown, whereas an empty table means "none".
   std::vector<std::string_view> unmeasured_tables;
 
   auto tables() {
     return std::tie(facts, counters, warnings, processes, execs, files, names, frames, symbols,
                     stacks, samples, phases, missed, sampled_phases, steps, commands, memory, busy,
-                    scopes, calls, code, lines);
+                    scopes, calls, code, lines, subjects);
   }
 };
 

@@ -22,12 +22,17 @@ struct Process {
   int64_t peak_rss_bytes = 0;
   std::vector<std::string> variables;
   CommandEvent command;  // The command line of the exec in progress.
+  std::string directory;  // The working directory at the last exec. Empty if it is not known.
   FileVersion executable;
   RootKey root{};
   int own_pid = 0;
   uint32_t uid = 0;
   uint32_t gid = 0;
   bool was_adopted = false;  // The program was already running when the profiler first saw it.
+  // The program's samples in phases whose category is "codegen", and how many of those were in an
+  // optimization pass.
+  int64_t codegen_samples = 0;
+  int64_t optimizing_samples = 0;
   AttachedFiles attached;
   bool has_asked_for_probes = false;  // Reset at each exec.
 

@@ -31,7 +31,8 @@ CREATE TABLE execs (
   alloc_bytes INTEGER,
   allocs INTEGER,
   peak_rss_bytes INTEGER,
-  owner TEXT NOT NULL
+  owner TEXT NOT NULL,
+  optimizing_ppm INTEGER
 );
 
 CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT NOT NULL, build_id TEXT NOT NULL);
@@ -61,7 +62,8 @@ CREATE TABLE samples (
   stack_id INTEGER NOT NULL REFERENCES stacks,
   span_id INTEGER REFERENCES phases,
   sequence_id INTEGER REFERENCES phases,
-  rss_bytes INTEGER NOT NULL
+  rss_bytes INTEGER NOT NULL,
+  subject_id INTEGER REFERENCES subjects
 );
 
 CREATE TABLE phases (
@@ -168,4 +170,15 @@ CREATE TABLE lines (
   address INTEGER NOT NULL,
   source_id INTEGER REFERENCES names,
   line INTEGER
+);
+
+CREATE TABLE subjects (
+  id INTEGER PRIMARY KEY,
+  parent_id INTEGER REFERENCES subjects,
+  kind TEXT NOT NULL,
+  name TEXT NOT NULL,
+  category TEXT,
+  file TEXT,
+  line INTEGER,
+  arguments TEXT
 );

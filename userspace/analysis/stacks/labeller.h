@@ -9,7 +9,17 @@
 namespace phaseprof {
 
 struct Label {
-  enum class Kind : uint8_t { kTool, kPhase, kReason, kFunction, kInlined, kKernel };
+  enum class Kind : uint8_t {
+    kTool,
+    kPhase,
+    kReason,
+    kFunction,
+    kInlined,
+    kKernel,
+    kFile,
+    kTemplate,
+    kPass
+  };
 
   std::string text;  // With the prefix or suffix of its kind, and without ';'.
   Kind kind = Kind::kFunction;
@@ -18,6 +28,8 @@ struct Label {
 // Makes a name safe for folded stacks. Their readers split at ';', and would take a trailing space
 // and number for a count.
 std::string foldable(std::string text);
+// Readers of folded stacks skip a line that starts with '#', and trim a leading space.
+std::string root_label(std::string text);
 
 // Turns samples into paths of labels, root first. Each text gets one number.
 class Labeller {
