@@ -129,7 +129,10 @@ __weak __noinline int read_gcc_causes(void) {
       !load_line_table(scratch, gcc, read_variable(scratch, layout->line_table, sizeof(__u64)))) {
     return add_no_subject(PP_STARTING_UP);
   }
-  __u32 state = read_u32(scratch, symbols + layout->offsets.symbol_table_state);
+  // A precompiled header brings its own symbol table, whose page is not loaded until gcc uses it.
+  // Until then, its state is the one that it was saved in, which is parsing.
+  __u32 state = 0;
+  bpf_probe_read_user(&state, sizeof(state), (void*)(symbols + layout->offsets.symbol_table_state));
   bool is_parsing = layout->parse_in != 0 && state == 0 &&
                     read_variable(scratch, layout->at_eof, sizeof(int)) == 0;
   gcc->levels = 0;

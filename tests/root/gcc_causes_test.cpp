@@ -106,7 +106,7 @@ TEST_P(PeerGccVersions, APrecompiledHeaderIsNotCountedAsParsed) {
 
 TEST_P(PeerGccVersions, AModulesTemplatesAreInstantiatedByTheFileThatImportsIt) {
   run_with_gcc(R"($SRC/causes/make_project; flags='-std=c++20 -fmodules-ts -c'
-      { echo 'export module forest; export'; tail -n +2 include/tree.h; } >forest.cpp; g++ $flags forest.cpp
+      { echo 'export module forest;'; echo export; tail -n +2 include/tree.h; } >forest.cpp; g++ $flags forest.cpp
       printf 'import forest;\nstatic_assert(sizeof(forest::tree<12, 0>) == 4096);\n' >user.cpp
       record -F 999 --preset gcc -- g++ $flags user.cpp)");
   expect_seen(chains(true), "cc1plus;file:@user.cpp;template:forest::tree(class,@forest.cpp,3)*");
