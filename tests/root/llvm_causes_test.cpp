@@ -58,7 +58,8 @@ class PeerClangCauses : public LlvmCauses, public testing::WithParamInterface<st
 TEST_P(PeerClangCauses, TheLayoutIsThatOfTheHeaders) {
   const std::string row = run_clang("$SRC/../../scripts/llvm-layout $version");
   EXPECT_THAT(row, HasSubstr(".preprocessor_lexer"));
-  EXPECT_THAT(run("cat $SRC/../../userspace/sandboxed/compilers/llvm/releases.inc"), HasSubstr(row));
+  EXPECT_THAT(run("cat $SRC/../../userspace/sandboxed/compilers/llvm/releases.inc"),
+              HasSubstr(row));
 }
 
 TEST_P(PeerClangCauses, HeadersAndTemplatesAreThoseOfTimeTrace) {
@@ -79,14 +80,16 @@ TEST_P(PeerClangCauses, AChainHasRealPathsLinesAndQualifiedNames) {
       }}}
       int size = outer::count<12>();)");
   run_clang("record -F 999 -- clang++ -std=c++17 -c main.cpp");
-  const std::string files = fmt::format("clang;file:{0}/main.cpp;file:{0}/real/outer.h:2;file:{0}/real/inner.h:3",
-                                        run("pwd -P | tr -d '\\n'"));
+  const std::string files =
+      fmt::format("clang;file:{0}/main.cpp;file:{0}/real/outer.h:2;file:{0}/real/inner.h:3",
+                  run("pwd -P | tr -d '\\n'"));
   const Folded all = chains(true);
   EXPECT_GT(all.count("*template:*"), 30) << all.excerpt();
-  EXPECT_GT(all.share(files + ";template:outer::(anonymous namespace)::count(function,/*/real/inner.h,)"
-                              ";template:outer::(anonymous namespace)::Tree(class,/*/real/inner.h,)*",
-                      "*template:*"),
-            0.95)
+  EXPECT_GT(
+      all.share(files + ";template:outer::(anonymous namespace)::count(function,/*/real/inner.h,)"
+                        ";template:outer::(anonymous namespace)::Tree(class,/*/real/inner.h,)*",
+                "*template:*"),
+      0.95)
       << all.excerpt();
 }
 
@@ -135,7 +138,7 @@ TEST_F(PeerLlvmCauses, TheGoldPluginNamesFunctionsAndPasses) {
 
 TEST_F(PeerLlvmCauses, RustcNamesFunctionsAndPasses) {
   write("long.rs", R"(
-      macro_rules! eight { ($x:expr) => { $x; $x; $x; $x; $x; $x; $x; $x } }
+      macro_rules! eight { ($x:expr) => {{ $x; $x; $x; $x; $x; $x; $x; $x }} }
       pub fn long(x: &mut [u32; 8], f: fn(u32) -> u32) {
           eight!(eight!(eight!(if x[x[0] as usize & 7] > 3 { x[1] = f(x[2]) } else { x[2] ^= f(x[1]) })));
       })");
@@ -160,7 +163,8 @@ TEST_F(PeerLlvmCauses, APatchedClangIsUnknownWithOneWarning) {
   const Folded all = chains();
   EXPECT_GT(all.count("clang;none:unknown compiler"), 20) << all.excerpt();
   EXPECT_EQ(all.count("clang;*"), all.count("clang;none:*"));
-  EXPECT_EQ(run("sqlite3 phaseprof.db 'SELECT * FROM warnings' | grep -c 'release of clang 14'"), "1\n");
+  EXPECT_EQ(run("sqlite3 phaseprof.db 'SELECT * FROM warnings' | grep -c 'release of clang 14'"),
+            "1\n");
 }
 
 }  // namespace

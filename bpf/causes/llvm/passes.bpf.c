@@ -150,11 +150,8 @@ __weak __noinline int add_possible_functions(__u64 top) {
   if (state == NULL || llvm == NULL || llvm->pass_calls[0].return_address == 0) {
     return 0;
   }
-  // The pass managers are near the outer end of the stack, however deep a pass has gone.
-  __u64 bottom = scratch->stack_pointer;
-  state->high = top != 0 ? top : bottom + SCANNED_STACK_BYTES;
-  bottom = state->high - bottom > SCANNED_STACK_BYTES ? state->high - SCANNED_STACK_BYTES : bottom;
-  state->low = bottom & ~(sizeof(state->buffer) - 1);
+  state->low = scratch->stack_pointer & ~(sizeof(state->buffer) - 1);
+  state->high = top != 0 ? top : ~0ULL;
   bpf_loop(SCANNED_STACK_BYTES / sizeof(state->buffer) + 1, search_stack, NULL, 0);
 #pragma unroll
   for (__u64 at = 0; at < MAX_RETURN_SLOTS; at++) {
