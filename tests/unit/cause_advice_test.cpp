@@ -21,6 +21,9 @@ TEST_F(CauseAdvice, PrecompilesWhatStepsShareByTheNameThatTheProjectIncludes) {
     const SubjectRow source = add_app_step(number);
     add_samples(100, {source, file(kJson, 1), file("/usr/include/json/detail.hpp", 9)});
     add_samples(number == 0 ? 300 : 0, {source, file("/usr/include/c++/12/regex", 2)});
+    add_samples(number == 0 ? 1 : 0, {source, file("/usr/include/rare.h", 4), file(kJson, 1)});
+    add_samples(number == 0 ? 1 : 0,
+                {source, file("/usr/include/rare.h", 4), file("/src/edited.h", 2)});
     add_samples(number < 6 ? 50 : 0, {source, file("/src/edited.h", 3)});
   }
   save();
@@ -74,7 +77,7 @@ TEST_F(CauseAdvice, DeclaresAClassExternForItsMembersButNeverAStandardContainer)
     add_samples(70, {box});
     add_samples(30, {instance("app::Box::get", kFunctionTemplate, "/src/box.h")});
     add_samples(20, {instance("app::Box::put", kFunctionTemplate, "/src/box.h")});
-    add_samples(10, {function("app::Box<int>::get() const", "/src/box.h")});
+    add_samples(10, {function("app::__1::Box<int>::get() const", "/src/box.h")});
     add_samples(90, {instance("std::vector::insert", kFunctionTemplate, "/usr/include/vector")});
   }
   save();
@@ -87,7 +90,7 @@ TEST_F(CauseAdvice, DeclaresAClassExternForItsMembersButNeverAStandardContainer)
 
 TEST_F(CauseAdvice, NamesAFunctionThatOutweighsItsStepWithItsPass) {
   add_samples(100, {add_app_step(0)});
-  add_samples(300, {function("huge", "/src/0.cpp"), pass("vartrack", "codegen")});
+  add_samples(300, {function("huge", "/src/0.cpp"), pass("rtl-vartrack", "codegen")});
   add_samples(100, {function("huge", "/src/0.cpp"), pass("pre")});
   add_samples(2000, {add_app_step(1)});
   add_samples(200, {function("in_proportion", "/src/1.cpp"), pass("pre")});
@@ -96,7 +99,7 @@ TEST_F(CauseAdvice, NamesAFunctionThatOutweighsItsStepWithItsPass) {
   ASSERT_EQ(all.size(), 1);
   EXPECT_EQ(all[0].text("subject"), "huge");
   EXPECT_NEAR(all[0]["saves_cpu_seconds"], 3, 1e-6);
-  EXPECT_THAT(all[0].text("why"), HasSubstr("80% of a step. Its costliest pass is vartrack"));
+  EXPECT_THAT(all[0].text("why"), HasSubstr("80% of a step. Its costliest pass is rtl-vartrack"));
   EXPECT_THAT(all[0].text("how"), HasSubstr("-fno-var-tracking-assignments"));
 }
 

@@ -101,6 +101,10 @@ class PchPlan {
          !matches_any_glob(std::array{"*.h", "*.hh", "*.hpp", "*.hxx"}, file))) {
       return false;
     }
+    // A header that few steps read could still show a gain, from the common headers below it.
+    if (gain_of({static_cast<double>(readers_.at(name)), 1}) <= 0) {
+      return false;
+    }
     const bool is_library = name->role == FileRole::kLibraryHeader;
     const auto is_entry = [is_library](const auto& include) {
       const FileRole role = include.first.first->role;
@@ -228,8 +232,8 @@ std::vector<Advice> advise_precompiling(const CauseTotals& causes, const Include
         family.kind == StepFamily::Kind::kSourceFolder ? "the sources in" : "the target",
         family.name);
     advice.why = fmt::format(
-        "{} steps spend {:.1f} s of their {:.1f} s in {}. Precompiling would cost about {:.1f} s, "
-        "and loading the result {:.1f} s in all.",
+        "{} steps spend {:.1f} s of their {:.1f} s in {}, counting the templates instantiated "
+        "there. Precompiling would cost about {:.1f} s, and loading the result {:.1f} s in all.",
         advice.steps, plan.spared() * period, causes.seconds(total.samples),
         others > 0 ? "these headers" : "this header", advice.serial_seconds,
         (plan.spared() - plan.gain() - plan.build_cost()) * period);
