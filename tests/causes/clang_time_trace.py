@@ -21,6 +21,7 @@ import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -120,17 +121,20 @@ def compare(kind: str, sampled: Counter[Key], traced: Counter[Key]) -> bool:
 def check(source: Path, options: argparse.Namespace) -> bool:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        # -ftime-trace reads the wall clock, so the compiler is given the highest priority.
-        compile_all = 'for run in $(seq "$0"); do nice -n -20 "$@" -o "$run.o" || exit; done'
+        # -ftime-trace reads the wall clock, so the compiler and its session get the most priority.
+        compile_all = ('[ ! -e /proc/self/autogroup ] || echo -20 >/proc/self/autogroup; '
+                       'for run in $(seq "$0"); do nice -n -20 "$@" -o "$run.o" || exit; done')
         subprocess.run(
-            [options.phaseprof, "record", "-q", "-F", "999", "--no-presets", "--",
-             "sh", "-c", compile_all, str(options.runs), options.clang, "-std=c++17", "-c", source,
+            [options.phaseprof, "record", "-q", "-F", "999", "--preset", "clang", "--",
+             "setsid", "-w", "sh", "-c", compile_all, str(options.runs),
+             options.clang, "-std=c++17", "-c", source,
              f"-I{GOOGLETEST}/googletest", f"-I{GOOGLETEST}/googletest/include",
              "-ftime-trace", "-ftime-trace-granularity=0",
              "-emit-llvm", "-Xclang", "-disable-llvm-passes"],
             cwd=folder, check=True, timeout=3600)
         sampled = sampled_times(folder / "phaseprof.db")
-        traced = sum(map(traced_times, folder.glob("*.json")), Counter[Key]())
+        traces = [traced_times(trace) for trace in folder.glob("*.json")]
+    traced = Counter({key: int(median(trace[key] for trace in traces)) for key in traces[0]})
     reasons = {key[1]: count for key, count in sampled.items() if key[0] == "none"}
     print(f"{source.name} with {options.clang}: {sampled[TOTAL]} samples, besides {reasons}")
     is_readable = reasons.get("unreadable", 0) <= MOST_UNREADABLE * sampled[TOTAL]

@@ -63,7 +63,7 @@ TEST_P(PeerClangCauses, TheLayoutIsThatOfTheHeaders) {
 }
 
 TEST_P(PeerClangCauses, HeadersAndTemplatesAreThoseOfTimeTrace) {
-  run_clang("$SRC/../causes/clang_time_trace.py --phaseprof $PP --runs 2 $SRC/json_regex.cpp >&2");
+  run_clang("$SRC/../causes/clang_time_trace.py --phaseprof $PP --runs 3 $SRC/json_regex.cpp >&2");
 }
 
 TEST_P(PeerClangCauses, AChainHasRealPathsLinesAndQualifiedNames) {
@@ -159,7 +159,7 @@ TEST_F(PeerLlvmCauses, APatchedClangIsUnknownWithOneWarning) {
   run_with("14", R"(mkdir patched
       sed 's/instantiating class definition/instantiating CLASS definition/' \
         /usr/lib/llvm-14/lib/libclang-cpp.so.14 >patched/libclang-cpp.so.14
-      LD_LIBRARY_PATH=$PWD/patched record -F 999 -- sh -c 'clang++ -c main.cpp; clang++ -c main.cpp')");
+      LD_LIBRARY_PATH=$PWD/patched record -F 999 -- clang++ -c main.cpp main.cpp)");
   const Folded all = chains();
   EXPECT_GT(all.count("clang;none:unknown compiler"), 20) << all.excerpt();
   EXPECT_EQ(all.count("clang;*"), all.count("clang;none:*"));
