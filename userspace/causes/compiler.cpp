@@ -65,7 +65,8 @@ SubjectChain assemble_chain(std::span<const CauseItem> items) {
 }
 
 SubjectChain no_subject(pp_no_subject reason) {
-  const size_t index = reason < kNoSubjectReasons.size() ? reason : PP_UNREADABLE;
+  const size_t number = reason;
+  const size_t index = number < kNoSubjectReasons.size() ? number : size_t{PP_UNREADABLE};
   return {{SubjectKind::kNone, std::string(kNoSubjectReasons.at(index))}};
 }
 
