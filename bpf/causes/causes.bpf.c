@@ -6,8 +6,10 @@
 
 // The mappings are searched again whenever code has been mapped or a compiler has been recognized.
 // A JIT maps code all the time, so after this many searches they happen only at the interval.
+// If nothing has changed they are rarer still, and only make up for a walk that met a change.
 #define EAGER_SEARCHES 16
 #define SEARCH_INTERVAL_NS 1000000000ULL
+#define RECHECK_INTERVAL_NS (10 * SEARCH_INTERVAL_NS)
 
 _Static_assert(COMPILER_IMAGES == PP_COMPILER_PARTS, "a thread has an image for each part");
 
@@ -18,8 +20,9 @@ static __always_inline void load_images(struct cause_scratch* scratch,
                                         struct compiler_images* known, struct mm_struct* memory) {
   __u64 time = bpf_ktime_get_ns();
   __u64 state = KERNEL_READ(memory, exec_vm) + (control.compilers_recognized << 40);
-  if ((state != known->state && known->searches < EAGER_SEARCHES) ||
-      time - known->time > SEARCH_INTERVAL_NS) {
+  __u64 age = time - known->time;
+  if (state != known->state ? known->searches < EAGER_SEARCHES || age > SEARCH_INTERVAL_NS
+                            : age > RECHECK_INTERVAL_NS) {
     find_compiler_images((__u64)memory);
     __builtin_memcpy(known->parts, scratch->images, sizeof(known->parts));
     known->searches += state != known->state;

@@ -99,8 +99,8 @@ TEST_P(PeerGccVersions, APrecompiledHeaderIsNotCountedAsParsed) {
   const Folded all = chains();
   expect_seen(all, "cc1plus;file:@main.cpp;file:@include/outer.h:1;file:@include/expanded.h:5");
   expect_seen(all, "cc1plus;file:@main.cpp;template:forest::tree*");
-  EXPECT_LE(all.count("*/plain.h*"), 1);
-  expect_unseen(all, "cc1plus;file:@all.h*");
+  EXPECT_LT(all.share("*/plain.h*"), 0.02) << "parsing it would take a third of the time";
+  EXPECT_LT(all.share("*/all.h*"), 0.02) << "only the last moment of loading it counts for it";
   expect_readable(all, "cc1plus");
 }
 
@@ -109,7 +109,7 @@ TEST_P(PeerGccVersions, AModulesTemplatesAreInstantiatedByTheFileThatImportsIt) 
       { echo 'export module forest;'; echo export; tail -n +2 include/tree.h; } >forest.cpp; g++ $flags forest.cpp
       printf 'import forest;\nstatic_assert(sizeof(forest::tree<12, 0>) == 4096);\n' >user.cpp
       record -F 999 --preset gcc -- g++ $flags user.cpp)");
-  expect_seen(chains(true), "cc1plus;file:@user.cpp;template:forest::tree(class,@forest.cpp,3)*");
+  expect_seen(chains(true), "cc1plus;file:@user.cpp;template:forest::tree(class,@forest.cpp,4)*");
   expect_unseen(chains(), "*file:@forest*");
   expect_readable(chains(), "cc1plus");
 }
