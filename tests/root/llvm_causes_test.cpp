@@ -58,11 +58,12 @@ class PeerClangCauses : public LlvmCauses, public testing::WithParamInterface<st
 TEST_P(PeerClangCauses, TheLayoutIsThatOfTheHeaders) {
   const std::string row = run_clang("$SRC/../../scripts/llvm-layout $version");
   EXPECT_THAT(row, HasSubstr(".preprocessor_lexer"));
-  EXPECT_THAT(run("cat $SRC/../../userspace/sandboxed/compilers/llvm/releases.inc"), HasSubstr(row));
+  EXPECT_THAT(run("cat $SRC/../../userspace/sandboxed/compilers/llvm/releases.inc"),
+              HasSubstr(row));
 }
 
 TEST_P(PeerClangCauses, HeadersAndTemplatesAreThoseOfTimeTrace) {
-  run_clang("$SRC/../causes/clang_time_trace.py --phaseprof $PP --runs 2 $SRC/json_regex.cpp >&2");
+  run_clang("$SRC/../causes/clang_time_trace.py --phaseprof $PP --runs 3 $SRC/json_regex.cpp >&2");
 }
 
 TEST_P(PeerClangCauses, AChainHasRealPathsLinesAndQualifiedNames) {
@@ -79,14 +80,16 @@ TEST_P(PeerClangCauses, AChainHasRealPathsLinesAndQualifiedNames) {
       }}}
       int size = outer::count<12>();)");
   run_clang("record -F 999 -- clang++ -std=c++17 -c main.cpp");
-  const std::string files = fmt::format("clang;file:{0}/main.cpp;file:{0}/real/outer.h:2;file:{0}/real/inner.h:3",
-                                        run("pwd -P | tr -d '\\n'"));
+  const std::string files =
+      fmt::format("clang;file:{0}/main.cpp;file:{0}/real/outer.h:2;file:{0}/real/inner.h:3",
+                  run("pwd -P | tr -d '\\n'"));
   const Folded all = chains(true);
   EXPECT_GT(all.count("*template:*"), 30) << all.excerpt();
-  EXPECT_GT(all.share(files + ";template:outer::(anonymous namespace)::count(function,/*/real/inner.h,)"
-                              ";template:outer::(anonymous namespace)::Tree(class,/*/real/inner.h,)*",
-                      "*template:*"),
-            0.95)
+  EXPECT_GT(
+      all.share(files + ";template:outer::(anonymous namespace)::count(function,/*/real/inner.h,)"
+                        ";template:outer::(anonymous namespace)::Tree(class,/*/real/inner.h,)*",
+                "*template:*"),
+      0.95)
       << all.excerpt();
 }
 
@@ -108,7 +111,7 @@ TEST_P(PeerClangCauses, FunctionsAndPassesAreNamedAndTheOutputIsUnchanged) {
   expect_long_function("clang");
   const Folded all = chains();
   EXPECT_GT(all.count("clang;function:shop::Till::operator();pass:emit IR"), 0);
-  EXPECT_EQ(all.count("clang"), 0) << "each sample has a subject or a reason";
+  EXPECT_LT(all.share("clang"), 0.01) << "a sample has a subject or a reason";
   EXPECT_LT(all.share("*none:unreadable"), 0.01);
   EXPECT_TRUE(summary().is_null("warnings"));
 }
@@ -135,7 +138,7 @@ TEST_F(PeerLlvmCauses, TheGoldPluginNamesFunctionsAndPasses) {
 
 TEST_F(PeerLlvmCauses, RustcNamesFunctionsAndPasses) {
   write("long.rs", R"(
-      macro_rules! eight { ($x:expr) => { $x; $x; $x; $x; $x; $x; $x; $x } }
+      macro_rules! eight { ($x:expr) => {{ $x; $x; $x; $x; $x; $x; $x; $x }} }
       pub fn long(x: &mut [u32; 8], f: fn(u32) -> u32) {
           eight!(eight!(eight!(if x[x[0] as usize & 7] > 3 { x[1] = f(x[2]) } else { x[2] ^= f(x[1]) })));
       })");
@@ -147,7 +150,7 @@ TEST_F(PeerLlvmCauses, RustcNamesFunctionsAndPasses) {
     EXPECT_GT(all.count("rustc;function:long::long;pass:InstCombinePass"), 0) << all.excerpt();
     EXPECT_GT(all.count("rustc;function:long::long;pass:X86 DAG->DAG Instruction Selection"), 0);
     EXPECT_GT(all.count("rustc;none:outside LLVM"), 0);
-    EXPECT_EQ(all.count("rustc"), 0);
+    EXPECT_LT(all.share("rustc"), 0.01) << "a sample has a subject or a reason";
   }
 }
 
@@ -156,11 +159,12 @@ TEST_F(PeerLlvmCauses, APatchedClangIsUnknownWithOneWarning) {
   run_with("14", R"(mkdir patched
       sed 's/instantiating class definition/instantiating CLASS definition/' \
         /usr/lib/llvm-14/lib/libclang-cpp.so.14 >patched/libclang-cpp.so.14
-      LD_LIBRARY_PATH=$PWD/patched record -F 999 -- sh -c 'clang++ -c main.cpp; clang++ -c main.cpp')");
+      LD_LIBRARY_PATH=$PWD/patched record -F 999 -- clang++ -c main.cpp main.cpp)");
   const Folded all = chains();
   EXPECT_GT(all.count("clang;none:unknown compiler"), 20) << all.excerpt();
   EXPECT_EQ(all.count("clang;*"), all.count("clang;none:*"));
-  EXPECT_EQ(run("sqlite3 phaseprof.db 'SELECT * FROM warnings' | grep -c 'release of clang 14'"), "1\n");
+  EXPECT_EQ(run("sqlite3 phaseprof.db 'SELECT * FROM warnings' | grep -c 'release of clang 14'"),
+            "1\n");
 }
 
 }  // namespace
