@@ -24,7 +24,8 @@ struct PchCosts {
 };
 
 constexpr PchCosts kGccPchCosts = {3.0, 0.10};
-constexpr PchCosts kClangPchCosts = {1.5, 0.10};
+// clang loads a declaration only when a step needs it.
+constexpr PchCosts kClangPchCosts = {1.5, 0.03};
 
 constexpr size_t kFamiliesTried = 30;
 constexpr size_t kCandidatesTried = 60;
