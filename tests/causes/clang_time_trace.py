@@ -69,7 +69,7 @@ def traced_times(trace: Path) -> Counter[Key]:
             spans[TOTAL].append((start, end))
         elif kind is not None:
             spans[kind, event["args"]["detail"]].append((start, end))
-    merged = defaultdict(list)
+    merged: dict[Key, list[tuple[int, int]]] = defaultdict(list)
     for (kind, detail), some in spans.items():
         name = os.path.realpath(detail) if kind == "file" else without_arguments(detail)
         merged[kind, name] += some
@@ -125,7 +125,7 @@ def check(source: Path, options: argparse.Namespace) -> bool:
         compile_all = ('[ ! -e /proc/self/autogroup ] || echo -20 >/proc/self/autogroup; '
                        'for run in $(seq "$0"); do nice -n -20 "$@" -o "$run.o" || exit; done')
         subprocess.run(
-            [options.phaseprof, "record", "-q", "-F", "999", "--preset", "clang", "--",
+            [options.phaseprof.resolve(), "record", "-q", "-F", "999", "--preset", "clang", "--",
              "setsid", "-w", "sh", "-c", compile_all, str(options.runs),
              options.clang, "-std=c++17", "-c", source,
              f"-I{GOOGLETEST}/googletest", f"-I{GOOGLETEST}/googletest/include",
@@ -143,7 +143,7 @@ def check(source: Path, options: argparse.Namespace) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--phaseprof", type=os.path.abspath, default=ROOT / "build/phaseprof")
+    parser.add_argument("--phaseprof", type=Path, default=ROOT / "build/phaseprof")
     parser.add_argument("--clang", default="clang++", help="the compiler to check")
     parser.add_argument("--runs", type=int, default=5, help="how often to compile each source")
     parser.add_argument("sources", nargs="*", type=Path, default=SOURCES)
