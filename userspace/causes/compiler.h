@@ -26,8 +26,9 @@
 //    bpf/causes/records.h has the kinds of item.
 //
 // 3. An interpreter, in a folder beside this file, turns one sample's items into a chain of
-//    subjects. It is a pure function, and may look at the unwound stack too. assemble_chain() does what is common, and leaves only such
-//    things as the category of a pass and the spelling of a constructor's name.
+//    subjects. It is a pure function, and may look at the unwound stack too. assemble_chain() does
+//    what is common, and leaves only such things as the category of a pass and the spelling of a
+//    constructor's name.
 //
 // SubjectTable does the rest for every compiler. It resolves paths, makes texts printable, gives
 // equal chains one id, and states a reason for each sample of a compiler that has no subject.

@@ -86,8 +86,10 @@ __weak __noinline int add_clang_scope(void) {
     return kind != offsets->unit.first;
   }
   bool is_namespace = kind == offsets->space.first;
-  bool is_inline = is_namespace && (peek(state, declaration + offsets->namespace_inline_bit / 8, 1) >>
-                                        offsets->namespace_inline_bit % 8 & 1) != 0;
+  bool is_inline =
+      is_namespace && (peek(state, declaration + offsets->namespace_inline_bit / 8, 1) >>
+                           offsets->namespace_inline_bit % 8 &
+                       1) != 0;
   add_name(scratch, state, offsets, PP_CAUSE_SCOPE, 0,
            is_inline ? PP_CLANG_INLINE_NAMESPACE : PP_CLANG_IDENTIFIER,
            is_namespace ? PP_CLANG_ANONYMOUS_NAMESPACE : PP_CLANG_UNNAMED_CLASS);

@@ -10,10 +10,11 @@ namespace {
 
 // In the order of clang::OverloadedOperatorKind, which scripts/llvm-layout checks.
 constexpr auto kOperatorSpellings = std::to_array<std::string_view>(
-    {"",   " new", " delete", " new[]", " delete[]", "+",   "-",  "*",  "/",   "%",  "^",  "&",
-     "|",  "~",    "!",       "=",      "<",         ">",   "+=", "-=", "*=",  "/=", "%=", "^=",
-     "&=", "|=",   "<<",      ">>",     "<<=",       ">>=", "==", "!=", "<=",  ">=", "<=>", "&&",
-     "||", "++",   "--",      ",",      "->*",       "->",  "()", "[]", "?",   " co_await"});
+    {"",    " new", " delete", " new[]", " delete[]", "+",        "-",  "*",  "/",   "%",
+     "^",   "&",    "|",       "~",      "!",         "=",        "<",  ">",  "+=",  "-=",
+     "*=",  "/=",   "%=",      "^=",     "&=",        "|=",       "<<", ">>", "<<=", ">>=",
+     "==",  "!=",   "<=",      ">=",     "<=>",       "&&",       "||", "++", "--",  ",",
+     "->*", "->",   "()",      "[]",     "?",         " co_await"});
 
 bool holds_clang_name(const CauseItem& item) {
   return item.kind == PP_CAUSE_TEMPLATE || item.kind == PP_CAUSE_FUNCTION ||

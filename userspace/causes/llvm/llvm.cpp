@@ -38,8 +38,8 @@ PassSearch find_pass(const CompilerStack& stack, std::optional<uint64_t> get_nam
 // Since LLVM 14, the legacy pass manager runs only the code generator unless it is asked for.
 ChainedSubject name_legacy_pass(const CauseItem& item, const CompilerStack& stack) {
   return find_pass(stack, item.number)
-      .pass.value_or(ChainedSubject{SubjectKind::kPass,
-                                    item.text.empty() ? "(unnamed)" : item.text, "codegen"});
+      .pass.value_or(ChainedSubject{SubjectKind::kPass, item.text.empty() ? "(unnamed)" : item.text,
+                                    "codegen"});
 }
 
 const CauseItem* find_live_function(std::span<const CauseItem> items, const CompilerStack& stack) {
