@@ -208,9 +208,13 @@ class Gate {
   // open, or has changed its times.
   void arm(GatePlan plan, const Fd& contents) {
     opens_->guard(contents);
+    // A file that was guarded already may have been given a new link or mode meanwhile.
+    const File* earlier = files_.find(plan.stamp.key());
+    const bool was_guarded = earlier != nullptr && earlier->plan.batches == plan.batches;
     File& file = files_.arm(std::move(plan));
-    if (kernel_.inspect(contents, {}).is_being_written != 0 ||
-        FileStamp::of(status_of(contents)) != file.plan.stamp) {
+    const bool is_being_written = kernel_.inspect(contents, {}).is_being_written != 0;
+    const FileStamp stamp = FileStamp::of(status_of(contents));
+    if (is_being_written || (was_guarded ? file.has_changed(stamp) : stamp != file.plan.stamp)) {
       files_.withdraw(file);
     }
   }
