@@ -49,7 +49,8 @@ SubjectChain SubjectTable::give_up(const Process& process, std::string_view prob
   return no_subject(PP_UNKNOWN_COMPILER);
 }
 
-SubjectChain SubjectTable::read_chain(const Process& process, const Causes& causes, std::span<const Frame> frames) {
+SubjectChain SubjectTable::read_chain(const Process& process, const Causes& causes,
+                                      std::span<const Frame> frames) {
   // If the sample has failed, the last item says so.
   const auto none = std::ranges::find(causes.items.rbegin(), causes.items.rend(), PP_CAUSE_NONE,
                                       &CauseItem::kind);
@@ -73,7 +74,8 @@ SubjectChain SubjectTable::read_chain(const Process& process, const Causes& caus
   return chain.empty() ? no_subject(PP_BETWEEN_SUBJECTS) : chain;
 }
 
-SubjectChain SubjectTable::chain_of(const Process& process, const SampleEvent& sample, std::span<const Frame> frames) {
+SubjectChain SubjectTable::chain_of(const Process& process, const SampleEvent& sample,
+                                    std::span<const Frame> frames) {
   if (!sample.causes.items.empty()) {
     return read_chain(process, sample.causes, frames);
   }
@@ -102,7 +104,8 @@ SubjectId SubjectTable::intern(std::optional<SubjectId> parent, const ChainedSub
   return entry->second;
 }
 
-SubjectTable::Result SubjectTable::intern(const Process& process, const SampleEvent& sample, std::span<const Frame> frames) {
+SubjectTable::Result SubjectTable::intern(const Process& process, const SampleEvent& sample,
+                                          std::span<const Frame> frames) {
   const bool needs_reason = is_compiler_tool(process);
   if (!needs_reason && sample.causes.items.empty()) {
     return {};

@@ -23,7 +23,8 @@ class SubjectTable {
   };
 
   // `roots` and `rows` must outlive this.
-  SubjectTable(RootTable& roots, std::shared_ptr<const CompilerCode> code, Rows& rows) : paths_(roots), code_(std::move(code)), rows_(rows) {}
+  SubjectTable(RootTable& roots, std::shared_ptr<const CompilerCode> code, Rows& rows)
+      : paths_(roots), code_(std::move(code)), rows_(rows) {}
 
   // `frames` are the sample's, leaf first.
   Result intern(const Process& process, const SampleEvent& sample, std::span<const Frame> frames);
@@ -39,8 +40,10 @@ class SubjectTable {
     bool has_warned = false;
   };
 
-  SubjectChain chain_of(const Process& process, const SampleEvent& sample, std::span<const Frame> frames);
-  SubjectChain read_chain(const Process& process, const Causes& causes, std::span<const Frame> frames);
+  SubjectChain chain_of(const Process& process, const SampleEvent& sample,
+                        std::span<const Frame> frames);
+  SubjectChain read_chain(const Process& process, const Causes& causes,
+                          std::span<const Frame> frames);
   Record& record_of(const Process& process);
   SubjectChain give_up(const Process& process, std::string_view problem);
   SubjectId intern(std::optional<SubjectId> parent, const ChainedSubject& subject);

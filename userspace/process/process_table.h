@@ -21,7 +21,7 @@ struct Process {
   Usage usage_so_far;  // As last reported.
   int64_t peak_rss_bytes = 0;
   std::vector<std::string> variables;
-  CommandEvent command;  // The command line of the exec in progress.
+  CommandEvent command;   // The command line of the exec in progress.
   std::string directory;  // The working directory at the last exec. Empty if it is not known.
   FileVersion executable;
   RootKey root{};
