@@ -28,7 +28,7 @@ def measure_causes(phaseprof: str, compiler: str, folder: Path) -> bool:
         with_causes = recording_cost(phaseprof, compiler, [], folder)
         added.append([after - before for before, after in zip(without, with_causes)])
     in_bpf, in_userspace = (statistics.median(part) for part in zip(*added))
-    is_met = in_bpf + in_userspace <= MAX_SHARE
+    is_met: bool = in_bpf + in_userspace <= MAX_SHARE
     print(f"| Causes, {compiler} | {in_bpf:.3%} in BPF + {in_userspace:.3%} in userspace "
           f"| {verdict(is_met)} |", flush=True)
     return is_met
