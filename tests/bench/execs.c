@@ -40,6 +40,5 @@ int main(int count, char** words) {
     waitpid(child, NULL, 0);
   }
   qsort(times, kRuns, sizeof(times[0]), compare);
-  fprintf(stderr, "%.9f\n", times[kRuns / 2]);
-  return 0;
+  return fprintf(stderr, "%.9f\n", times[kRuns / 2]) < 0;
 }

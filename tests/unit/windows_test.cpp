@@ -31,6 +31,7 @@ double sum_of_series(const std::string& scrape, const std::string& glob) {
 
 std::vector<std::string> describe(const std::vector<PhaseTotal>& totals) {
   std::vector<std::string> rows;
+  rows.reserve(totals.size());
   for (const PhaseTotal& total : totals) {
     rows.push_back(fmt::format("{} {} {} {} {}", total.tool, total.phase, total.count.value(),
                                total.wall_ns.value(), total.used.cpu_ns.value()));

@@ -49,7 +49,7 @@ std::string working_directory_of(int pid) {
   std::error_code failure;
   const std::filesystem::path process = "/proc/" + std::to_string(pid);
   const std::string root = std::filesystem::read_symlink(process / "root", failure);
-  const std::string directory = std::filesystem::read_symlink(process / "cwd", failure);
+  std::string directory = std::filesystem::read_symlink(process / "cwd", failure);
   if (root == "/") {
     return directory;
   }

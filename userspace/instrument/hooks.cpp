@@ -96,7 +96,7 @@ ThreadSlot* take_slot() {
       return slot;
     }
   }
-  ThreadSlot* slot = reserve<ThreadSlot>(1);
+  auto* slot = reserve<ThreadSlot>(1);
   if (slot != nullptr) {
     new (slot) ThreadSlot{Tree(process.forest)};
     while (!process.slots.compare_exchange_weak(slot->next, slot)) {

@@ -255,6 +255,7 @@ void Namer::demangle(std::vector<SubjectRow>& subjects) {
   }
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the requests' files must close on return.
 Rows Namer::name(NameRequests requests) {
   hot_.count_samples(requests.samples);
   for (auto& [id, request] : requests.by_file) {
