@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "model/driver_rows.h"
 #include "model/ids.h"
 #include "model/measures.h"
 
@@ -38,6 +39,12 @@ struct StepRow {
   std::vector<StepId> inputs;  // Earlier steps whose outputs its arguments name.
   Owner owner;
   CategoryCpu cpu_by_category{};
+  std::optional<Stage> stage;
+  std::optional<DriverId> driver_id;  // The run of a build tool that started it.
+  Waits wait_ns{};
+  Measure files_read;  // How many files it read. Empty if its files were not watched.
+  // Why it may have read more files than were seen, as a clause: "the kernel dropped file events".
+  std::optional<std::string> missed_reads;
 
   Nanos start() const { return end - wall; }
 
@@ -45,7 +52,8 @@ struct StepRow {
     return std::tuple_cat(
         std::tie(id, name, source, tool, kind, driver, end, wall, cpu_ns, runqueue_ns, blocked_ns,
                  peak_rss_bytes, wait_status, oom_killed, cache, processes, inputs, owner),
-        std::apply([](auto&... each) { return std::tie(each...); }, cpu_by_category));
+        std::apply([](auto&... each) { return std::tie(each...); }, cpu_by_category),
+        std::tie(stage, driver_id), wait_fields(wait_ns), std::tie(files_read, missed_reads));
   }
 };
 

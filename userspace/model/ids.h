@@ -15,6 +15,8 @@ enum class StackId : uint32_t {};
 enum class NameId : uint32_t {};
 enum class PhaseId : uint32_t {};
 enum class StepId : uint32_t {};
+enum class DriverId : uint32_t {};  // One run of a build tool.
+enum class PathId : uint32_t {};    // A file that a step read or wrote.
 enum class CallId : uint32_t {};
 enum class SubjectId : uint32_t {};
 enum class GroupId : uint32_t {};

@@ -27,6 +27,8 @@ inline constexpr const char* kMarkerHits = "marker_hits";
 inline constexpr const char* kSamplesTaken = "samples_taken";
 inline constexpr const char* kSamplesOutOfScope = "samples_out_of_scope";
 inline constexpr const char* kCallCostPs = "call_cost_ps";
+// Present only with `record --off-cpu`. The stacks of shorter waits than this were not kept.
+inline constexpr const char* kOffCpuLeastNs = "off_cpu_least_ns";
 inline constexpr const char* kMemoryBudgetBytes = "memory_budget_bytes";
 
 // These are levels rather than counts, so they are not summed across windows.

@@ -24,6 +24,15 @@ inline void shift_times(Rows& rows, Nanos by) {
   for (StepRow& step : rows.steps) {
     shift(step.end);
   }
+  for (EdgeRow& edge : rows.edges) {
+    shift(edge.ready);
+  }
+  for (DriverRow& driver : rows.drivers) {
+    shift(driver.end);
+  }
+  for (OffCpuRow& wait : rows.off_cpu) {
+    shift(wait.time);
+  }
   for (MemoryRow& memory : rows.memory) {
     shift(memory.time);
   }
@@ -55,6 +64,12 @@ inline size_t bytes_of(Rows& rows) {
   }
   for (const SubjectRow& subject : rows.subjects) {
     bytes += subject.name.size() + (subject.file ? subject.file->size() : 0);
+  }
+  for (const PathRow& path : rows.paths) {
+    bytes += path.path.size();
+  }
+  for (const StepFilesRow& files : rows.step_files) {
+    bytes += (files.reads.size() + files.writes.size()) * sizeof(PathId);
   }
   return bytes;
 }

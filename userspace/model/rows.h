@@ -13,6 +13,8 @@
 #include "base/clock.h"
 #include "model/build_rows.h"
 #include "model/detail_rows.h"
+#include "model/driver_rows.h"
+#include "model/graph_rows.h"
 #include "model/ids.h"
 #include "model/measures.h"
 #include "model/subject_rows.h"
@@ -177,6 +179,23 @@ struct SampleRow {
   }
 };
 
+// A thread was off the CPU for a long time, with this stack. Only `record --off-cpu` writes these.
+struct OffCpuRow {
+  static constexpr std::string_view kTable = "off_cpu";
+  Nanos time{};  // When the wait ended.
+  ExecId exec_id{};
+  int tid = 0;
+  StackId stack_id{};
+  std::optional<PhaseId> span_id;
+  std::optional<PhaseId> sequence_id;
+  WaitReason reason = WaitReason::kOther;
+  Nanos length{};
+
+  auto fields() {
+    return std::tie(time, exec_id, tid, stack_id, span_id, sequence_id, reason, length);
+  }
+};
+
 struct PhaseRow {
   static constexpr std::string_view kTable = "phases";
   PhaseId id{};
@@ -251,13 +270,20 @@ struct Rows {
   std::vector<CodeRow> code;
   std::vector<LineRow> lines;
   std::vector<SubjectRow> subjects;
+  std::vector<PathRow> paths;
+  std::vector<EdgeRow> edges;
+  std::vector<StepFilesRow> step_files;
+  std::vector<DriverRow> drivers;
+  std::vector<DaemonRow> daemons;
+  std::vector<OffCpuRow> off_cpu;
   // The tables that the file did not have. They are unknown, whereas an empty table means "none".
   std::vector<std::string_view> unmeasured_tables;
 
   auto tables() {
     return std::tie(facts, counters, warnings, processes, execs, files, names, frames, symbols,
                     stacks, samples, phases, missed, sampled_phases, steps, commands, memory, busy,
-                    scopes, calls, code, lines, subjects);
+                    scopes, calls, code, lines, subjects, paths, edges, step_files, drivers,
+                    daemons, off_cpu);
   }
 };
 

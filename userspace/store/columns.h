@@ -34,6 +34,18 @@ constexpr const auto& names_of(SubjectKind /*value*/) {
   return kSubjectKindNames;
 }
 
+constexpr const auto& names_of(Stage /*value*/) {
+  return kStageNames;
+}
+
+constexpr const auto& names_of(Jobserver /*value*/) {
+  return kJobserverNames;
+}
+
+constexpr const auto& names_of(WaitReason /*value*/) {
+  return kWaitReasonNames;
+}
+
 // An enum that is stored as its name, not its number.
 template <typename Enum>
 concept Named = requires(Enum value) { names_of(value); };

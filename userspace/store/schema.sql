@@ -127,7 +127,17 @@ CREATE TABLE steps (
   link_ns INTEGER NOT NULL,
   lto_ns INTEGER NOT NULL,
   gc_ns INTEGER NOT NULL,
-  other_ns INTEGER NOT NULL
+  other_ns INTEGER NOT NULL,
+  stage TEXT,
+  driver_id INTEGER REFERENCES drivers,
+  wait_network_ns INTEGER,
+  wait_lock_ns INTEGER,
+  wait_pipe_ns INTEGER,
+  wait_sleep_ns INTEGER,
+  wait_disk_ns INTEGER,
+  wait_other_ns INTEGER,
+  files_read INTEGER,
+  missed_reads TEXT
 );
 
 CREATE TABLE commands (step_id INTEGER NOT NULL REFERENCES steps, text TEXT NOT NULL);
@@ -181,4 +191,65 @@ CREATE TABLE subjects (
   file TEXT,
   line INTEGER,
   arguments TEXT
+);
+
+CREATE TABLE paths (id INTEGER PRIMARY KEY, path TEXT NOT NULL);
+
+CREATE TABLE edges (
+  step_id INTEGER NOT NULL REFERENCES steps,
+  needs_id INTEGER NOT NULL REFERENCES steps,
+  ready_ns INTEGER NOT NULL,
+  path_id INTEGER REFERENCES paths
+);
+
+CREATE TABLE step_files (
+  step_id INTEGER NOT NULL REFERENCES steps,
+  reads BLOB NOT NULL,
+  writes BLOB NOT NULL
+);
+
+CREATE TABLE drivers (
+  id INTEGER PRIMARY KEY,
+  parent_id INTEGER REFERENCES drivers,
+  process_id INTEGER NOT NULL REFERENCES processes,
+  tool TEXT NOT NULL,
+  directory TEXT NOT NULL,
+  end_ns INTEGER NOT NULL,
+  wall_ns INTEGER NOT NULL,
+  wait_status INTEGER,
+  stage TEXT,
+  slots INTEGER,
+  slots_source TEXT NOT NULL,
+  jobserver TEXT NOT NULL,
+  cpu_ns INTEGER,
+  chores INTEGER NOT NULL,
+  chores_wall_ns INTEGER NOT NULL,
+  chores_cpu_ns INTEGER,
+  shell_calls INTEGER NOT NULL,
+  shell_calls_wall_ns INTEGER NOT NULL,
+  wait_network_ns INTEGER,
+  wait_lock_ns INTEGER,
+  wait_pipe_ns INTEGER,
+  wait_sleep_ns INTEGER,
+  wait_disk_ns INTEGER,
+  wait_other_ns INTEGER
+);
+
+CREATE TABLE daemons (
+  pid INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  client TEXT NOT NULL,
+  cpu_ns INTEGER,
+  included INTEGER NOT NULL
+);
+
+CREATE TABLE off_cpu (
+  time_ns INTEGER NOT NULL,
+  exec_id INTEGER NOT NULL REFERENCES execs,
+  tid INTEGER NOT NULL,
+  stack_id INTEGER NOT NULL REFERENCES stacks,
+  span_id INTEGER REFERENCES phases,
+  sequence_id INTEGER REFERENCES phases,
+  reason TEXT NOT NULL,
+  length_ns INTEGER NOT NULL
 );

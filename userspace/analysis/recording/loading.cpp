@@ -30,6 +30,10 @@ bool is_wanted(const Parts& parts, std::string_view table) {
     return parts.samples;
   }
   return (table != CommandRow::kTable || parts.commands) &&
+         (table != EdgeRow::kTable || parts.edges) &&
+         (table != PathRow::kTable || parts.edges || parts.step_files) &&
+         (table != StepFilesRow::kTable || parts.step_files) &&
+         (table != OffCpuRow::kTable || parts.off_cpu) &&
          (table != BusyRow::kTable || parts.busy_intervals) &&
          (table != SubjectRow::kTable || (parts.subjects && parts.samples));
 }

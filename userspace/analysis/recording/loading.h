@@ -20,7 +20,11 @@ struct Parts {
   int64_t max_subjects = INT64_MAX;
   // The programs are read anyway if there are no more processes than this.
   int64_t few_processes = -1;
-  bool phases = true;  // They are read only with the programs, and always with their samples.
+  bool phases = true;       // They are read only with the programs, and always with their samples.
+  bool edges = true;        // With the paths that they name.
+  bool step_files = false;  // Every file that each step read and wrote, with their paths.
+  // Reads the stacks of long waits in place of the samples. The period is then one microsecond.
+  bool off_cpu = false;
 };
 
 // More would make a summary take seconds. A sample of a compiler adds about 1.6 subjects.

@@ -59,7 +59,8 @@ class SampleGrouper {
 };
 
 // A recording in memory. Every id in its rows has been checked to refer to an existing row, except
-// a missed row's exec, a process's or a call's parent, and the ids in steps and commands.
+// a missed row's exec, a process's or a call's parent, and the ids in steps, commands, drivers,
+// edges and step files.
 class Recording {
  public:
   // Throws if the rows do not fit together. The samples in `rows` are ignored.
