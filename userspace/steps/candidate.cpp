@@ -63,6 +63,7 @@ FinishedStep Candidate::finish(bool keeps_commands) {
                                   : other_output,
                     .is_toolchain = is_toolchain,
                     .build = build};
+  step.output = written.last_name_of(step.output);
   if (use->is_named_by_driver && !driver_output.empty()) {
     use->name = driver_output;
   }

@@ -12,6 +12,7 @@
 
 #include "model/build_rows.h"
 #include "steps/tool_use.h"
+#include "steps/written_files.h"
 
 namespace phaseprof {
 
@@ -55,6 +56,7 @@ struct Candidate {
   std::optional<ToolUse> use;  // The program that the step is named after.
   std::string directory;       // That program's working directory.
   std::string other_output;    // An output guessed from a redirection or a `touch`.
+  WrittenFiles written;
   bool has_chore = false;
   bool uses_cache = false;
   bool has_compiled = false;

@@ -65,7 +65,7 @@ void StepTracker::open(Member& member, ProcessKey key, Origin origin) {
 
 void StepTracker::begin_process(const Process& process, Nanos time, const StartEvent& start) {
   ++processes_;
-  Member member{.start = time};
+  Member member{.pid = process.row.pid, .start = time};
   const auto parent =
       start.kind == StartEvent::Kind::kFork ? members_.find(start.parent) : members_.end();
   if (parent == members_.end()) {
@@ -309,7 +309,61 @@ void StepTracker::emit(FinishedStep step) {
   rows_.steps.push_back(std::move(row));
 }
 
+StepTracker::CandidatePtr StepTracker::candidate_of(ProcessKey process) const {
+  const auto found = members_.find(process);
+  return found == members_.end() ? nullptr : found->second.candidate;
+}
+
+std::function<bool()> StepTracker::may_join_step(ProcessKey process) const {
+  std::function<bool()> is_undecided = [innermost = candidate_of(process)] {
+    const Candidate* each = innermost.get();
+    while (each != nullptr && (each->is_closed || each->is_container)) {
+      each = each->parent.get();
+    }
+    return each != nullptr;
+  };
+  return is_undecided() ? is_undecided : nullptr;
+}
+
+void StepTracker::note_written_file(ProcessKey process, const std::string& path) {
+  for_each_undecided(candidate_of(process),
+                     [&](const CandidatePtr& each) { each->written.add(path); });
+}
+
+void StepTracker::note_renamed_file(ProcessKey process, const std::string& from,
+                                    const std::string& to) {
+  for_each_undecided(candidate_of(process),
+                     [&](const CandidatePtr& each) { each->written.rename(from, to); });
+}
+
+void StepTracker::note_deleted_file(ProcessKey process, const std::string& path) {
+  for_each_undecided(candidate_of(process),
+                     [&](const CandidatePtr& each) { each->written.remove(path); });
+}
+
+void StepTracker::note_connection(const Process& process, Nanos time, LocalPeer peer) {
+  if (!options_.is_one_build || roots_ == nullptr) {
+    return;
+  }
+  const int pid = servers_.find_new_peer(process.row.pid, peer);
+  if (pid != 0 &&
+      std::ranges::none_of(members_, [pid](const auto& each) { return each.second.pid == pid; })) {
+    servers_.watch(roots_->guard(), pid, process.exec.tool, time);
+  }
+}
+
+void StepTracker::finish(Nanos time) {
+  memory_.flush();
+  servers_.update();
+  for (const OutsideServer& server : servers_.busy(time)) {
+    rows_.warnings.push_back(
+        {fmt::format("{} handed work to a server outside the target: {} (pid {})", server.client,
+                     server.name, server.pid)});
+  }
+}
+
 void StepTracker::tend(Nanos time) {
+  servers_.update();
   for (; !lingering_.empty(); lingering_.pop_front()) {
     Candidate& candidate = *lingering_.front();
     if (candidate.is_closed || candidate.is_container) {

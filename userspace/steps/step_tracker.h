@@ -3,12 +3,15 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <deque>
+#include <functional>
 #include <set>
 
+#include "files/root_table.h"
 #include "model/events.h"
 #include "process/process_table.h"
 #include "steps/candidate.h"
 #include "steps/memory_series.h"
+#include "steps/outside_servers.h"
 
 namespace phaseprof {
 
@@ -17,6 +20,8 @@ struct StepOptions {
   // False for the service, which watches a whole host for months. Then only the work of known build
   // tools and toolchains counts as a step, and outputs are not remembered to link steps together.
   bool is_one_build = true;
+  // The CPUs that the target's cgroups allow, or 0. Some drivers choose their default -j by it.
+  double cpu_quota = 0;
 };
 
 // Groups processes into build steps, and sums their CPU time and memory. A row is added when a step
@@ -45,8 +50,9 @@ class StepTracker {
   static constexpr size_t kMaxWaitingSteps = 1000;
   static constexpr size_t kMaxCommandCharacters = 4096;
 
-  StepTracker(StepOptions options, Rows& rows)
-      : options_(options), rows_(rows), memory_(rows.memory) {}
+  // `roots` must outlive this. Without it, nothing is read from the target's files or from /proc.
+  StepTracker(StepOptions options, Rows& rows, RootTable* roots = nullptr)
+      : options_(options), rows_(rows), roots_(roots), memory_(rows.memory) {}
 
   void begin_process(const Process& process, Nanos time, const StartEvent& start);
   // `command` is empty if it was lost.
@@ -56,8 +62,22 @@ class StepTracker {
   void end_process(const Process& process, Nanos time, int64_t blocked_ns);
   void observe(ProcessKey process, Nanos time, const Memory& memory);
 
+  // A process has created a regular file or opened it for writing, renamed it, or deleted it. Paths
+  // are absolute, as the process sees them.
+  void note_written_file(ProcessKey process, const std::string& path);
+  void note_renamed_file(ProcessKey process, const std::string& from, const std::string& to);
+  void note_deleted_file(ProcessKey process, const std::string& path);
+  // A process has connected to a server on this host.
+  void note_connection(const Process& process, Nanos time, LocalPeer peer);
+
+  // Returns a test of whether a step that lists this process may still be added. The test stays
+  // valid after the process has ended. It is empty if there can be no such step.
+  std::function<bool()> may_join_step(ProcessKey process) const;
+
   // Ends the steps whose first process exited a while ago, and that only a daemon keeps open.
   void tend(Nanos time);
+  // Adds the last rows, after every process has ended.
+  void finish(Nanos time);
   MemorySeries& memory() { return memory_; }
   std::vector<CounterRow> totals() const;
   size_t size() const { return members_.size() + phase_cpu_.size() + lingering_.size(); }
@@ -69,6 +89,7 @@ class StepTracker {
     CandidatePtr candidate;  // The innermost candidate that the process is in, if any.
     std::shared_ptr<Build> build;
     std::optional<ToolUse> as_driver;
+    int pid = 0;
     Nanos start{};
     // Its CPU affinity at its last exec. An earlier exec may be taskset, which then changes it.
     CpuMask cpus{};
@@ -85,6 +106,7 @@ class StepTracker {
   };
 
   static bool is_within_toolchain(const Member& member);
+  CandidatePtr candidate_of(ProcessKey process) const;
   static void open(Member& member, ProcessKey key, Candidate::Origin origin);
   void take_up(Member& member, ProcessKey key, const ToolUse& use, const CommandEvent& command);
   void note_launcher(Member& member, const std::string& tool, const ToolUse& use);
@@ -97,7 +119,9 @@ class StepTracker {
 
   StepOptions options_;
   Rows& rows_;
+  RootTable* roots_;
   MemorySeries memory_;
+  OutsideServers servers_;
   absl::flat_hash_map<ProcessKey, Member> members_;
   absl::flat_hash_map<ExecId, CategoryCpu> phase_cpu_;
   absl::flat_hash_map<std::string, StepId> makers_;  // The step that made each output path.

@@ -39,6 +39,7 @@ struct ToolUse {
   bool is_named_by_driver = false;  // It writes a temporary file; the driver's `output` names it.
   bool is_cache = false;
   bool sends_work_away = false;
+  std::string server;  // What users call it, if it is a build tool's server: "Bazel server".
 
   // The rest is about a driver.
   int slots = 0;                     // How many steps it runs at once, or 0 if that is unknown.
