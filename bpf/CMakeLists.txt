@@ -2,7 +2,7 @@
 # bpftool's linker needs maps defined before they are used, so the files that define them come first.
 set(programs state causes/causes causes/images causes/items causes/gcc
   causes/llvm/chain causes/llvm/declarations causes/llvm/files causes/llvm/passes
-  lifecycle memory sampler kernel_symbols markers allocations gate)
+  lifecycle file_uses memory sampler kernel_symbols markers allocations gate)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/causes/llvm)
 
 foreach(program IN LISTS programs)

@@ -6,17 +6,23 @@
 #define MAX_COMPONENT_BYTES 256
 #define MAX_COMPONENTS 128
 #define SCANNED_WORDS 8
+#define BUILD_VARIABLE_BYTES 512
+#define MAX_COMMAND_BYTES (PP_DIRECTORY_BYTES + PP_ARGUMENT_BYTES + 4 * BUILD_VARIABLE_BYTES)
+#define MAX_VARIABLE_READS 4096
 #define EACH_BYTE 0x0101010101010101ULL
 
 // The loops keep their state in this map, whose values the verifier does not track.
 struct command_scratch {
   struct pp_command command;
-  char text[PP_DIRECTORY_BYTES + PP_ARGUMENT_BYTES + SCANNED_WORDS * sizeof(__u64)];
+  char text[MAX_COMMAND_BYTES + BUILD_VARIABLE_BYTES];
   __u64 dentry;
   __u64 mount;
   __u64 root_dentry;
   __u64 root_mount;
   __u64 has_at_sign;
+  __u64 variable;  // The address of the next part of the environment to read.
+  __u64 environment_end;
+  __u64 is_within_variable;
 };
 
 struct {
@@ -29,10 +35,6 @@ struct {
 static __always_inline struct command_scratch* find_command_scratch(void) {
   __u32 zero = 0;
   return bpf_map_lookup_elem(&command_space, &zero);
-}
-
-static __always_inline __u64 mount_of(struct vfsmount* mounted) {
-  return (__u64)mounted - bpf_core_field_offset(struct mount, mnt);
 }
 
 // Goes up one directory, or one mount. At the root it clears the dentry.
@@ -85,6 +87,58 @@ static long look_for_at_sign(__u32 index) {
   return 0;
 }
 
+#define STARTS_WITH(text, prefix) starts_with(text, prefix, sizeof(prefix) - 1)
+
+static __always_inline bool starts_with(const char* text, const char* prefix, const int length) {
+  __u8 difference = 0;
+#pragma unroll
+  for (int at = 0; at < length; at++) {
+    difference |= text[at] ^ prefix[at];
+    barrier_var(difference);
+  }
+  return difference == 0;
+}
+
+// Reads the next variable to the end of the record, and keeps it there if it is one of those that
+// tell a build tool how many jobs to run. A long variable takes several reads, and is cut.
+static long add_build_variable(void) {
+  struct command_scratch* scratch = find_command_scratch();
+  if (scratch == NULL || scratch->variable >= scratch->environment_end) {
+    return 1;
+  }
+  struct pp_command* command = &scratch->command;
+  __u64 at = (__u64)command->directory_bytes + command->argument_bytes + command->variable_bytes;
+  barrier_var(at);
+  if (at > MAX_COMMAND_BYTES - BUILD_VARIABLE_BYTES) {
+    return 1;
+  }
+  char* text = scratch->text + at;
+  long bytes = bpf_probe_read_user_str(text, BUILD_VARIABLE_BYTES, (void*)scratch->variable);
+  if (bytes <= 0) {
+    return 1;
+  }
+  if (!scratch->is_within_variable && (text[0] == 'M' || text[0] == 'C' || text[0] == 'G') &&
+      (STARTS_WITH(text, "MAKEFLAGS=") || STARTS_WITH(text, "MAKELEVEL=") ||
+       STARTS_WITH(text, "CARGO_BUILD_JOBS=") || STARTS_WITH(text, "CTEST_PARALLEL_LEVEL=") ||
+       STARTS_WITH(text, "GOFLAGS=") || STARTS_WITH(text, "GOMAXPROCS="))) {
+    command->variable_bytes += bytes;
+  }
+  scratch->is_within_variable = bytes == BUILD_VARIABLE_BYTES;
+  scratch->variable += bytes - scratch->is_within_variable;
+  return 0;
+}
+
+static __always_inline void read_build_variables(struct command_scratch* scratch,
+                                                 struct task_struct* task) {
+  scratch->command.variable_bytes = 0;
+  if (settings.reads_build_variables) {
+    scratch->variable = KERNEL_READ(task, mm, env_start);
+    scratch->environment_end = KERNEL_READ(task, mm, env_end);
+    scratch->is_within_variable = 0;
+    bpf_loop(MAX_VARIABLE_READS, add_build_variable, NULL, 0);
+  }
+}
+
 static __always_inline void read_directory(struct command_scratch* scratch,
                                            struct task_struct* task) {
   struct fs_struct* fs = KERNEL_READ(task, fs);
@@ -131,7 +185,12 @@ __noinline int emit_command(void) {
                         PP_ARGUMENT_TAIL_BYTES, (void*)end - PP_ARGUMENT_TAIL_BYTES);
   }
   command->argument_bytes = bytes;
-  __u64 size = sizeof(*command) + at + bytes;
+  read_build_variables(scratch, task);
+  __u64 size = sizeof(*command) + at + bytes + command->variable_bytes;
+  barrier_var(size);
+  if (size > sizeof(*command) + MAX_COMMAND_BYTES) {
+    return 0;
+  }
   if (bpf_ringbuf_output(&events, scratch, size, event_wakeup_flag()) != 0) {
     __sync_fetch_and_add(&counters.events_lost, 1);
   }

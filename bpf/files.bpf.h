@@ -18,21 +18,32 @@ struct inode___split {
   u32 i_ctime_nsec;
 } __attribute__((preserve_access_index));
 
-static __always_inline __u64 change_time(struct inode* inode) {
+// For functions with a constant `is_typed`, which says that the verifier knows the pointer's type
+// and so allows plain loads through it.
+#define READ_FIELD(pointer, field) (is_typed ? (pointer)->field : KERNEL_READ(pointer, field))
+
+static __always_inline __u64 read_change_time(struct inode* inode, const bool is_typed) {
   const __u64 second = 1000000000;
   // From Linux 6.13, the top bit of the nanoseconds is a flag that the timestamp has been queried.
   const __u32 nanosecond_mask = 0x3fffffff;
   struct inode___renamed* renamed = (void*)inode;
   struct inode___split* split = (void*)inode;
   if (bpf_core_field_exists(split->i_ctime_sec)) {
-    return KERNEL_READ(split, i_ctime_sec) * second +
-           (KERNEL_READ(split, i_ctime_nsec) & nanosecond_mask);
+    return READ_FIELD(split, i_ctime_sec) * second +
+           (READ_FIELD(split, i_ctime_nsec) & nanosecond_mask);
   }
   if (bpf_core_field_exists(renamed->__i_ctime)) {
-    return KERNEL_READ(renamed, __i_ctime.tv_sec) * second +
-           KERNEL_READ(renamed, __i_ctime.tv_nsec);
+    return READ_FIELD(renamed, __i_ctime.tv_sec) * second + READ_FIELD(renamed, __i_ctime.tv_nsec);
   }
-  return KERNEL_READ(inode, i_ctime.tv_sec) * second + KERNEL_READ(inode, i_ctime.tv_nsec);
+  return READ_FIELD(inode, i_ctime.tv_sec) * second + READ_FIELD(inode, i_ctime.tv_nsec);
+}
+
+static __always_inline __u64 change_time(struct inode* inode) {
+  return read_change_time(inode, false);
+}
+
+static __always_inline __u64 mount_of(struct vfsmount* mounted) {
+  return (__u64)mounted - bpf_core_field_offset(struct mount, mnt);
 }
 
 // Processes with the same key resolve paths alike: their root is one directory of one mount.

@@ -1,4 +1,5 @@
 // Follows threads from their birth, or from the start of profiling, to their last instruction.
+#include "blockers.bpf.h"
 #include "command.bpf.h"
 #include "environment.bpf.h"
 #include "focus.bpf.h"
@@ -40,6 +41,7 @@ int BPF_PROG(on_exec, struct task_struct* task) {
   thread->tid = thread->pid;
   thread->stack_top = KERNEL_READ(mm, start_stack);
   thread->allocator_frame = 0;
+  thread->unsampled_wait_ns = 0;
   __builtin_memset(thread->sighted, 0, sizeof(thread->sighted));
   __builtin_memset(&thread->compiler, 0, sizeof(thread->compiler));
   clear_focus(thread, process);
@@ -82,11 +84,18 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct tas
     switch_out(previous, leaving, preempted, now);
     if (!preempted && (previous->__state & TASK_DEAD) != 0) {
       untrack_thread(address_of(previous), PP_EXIT);
+    } else if (!preempted && previous->__state != 0 && watches_waits(previous)) {
+      leaving->is_blocked_in_call = is_in_call(previous);
+      begin_wait(leaving, find_blocker(), now);
     }
   }
   struct thread_state* coming = find_thread(next);
   if (coming != NULL) {
-    switch_in(next, coming, now != 0 ? now : bpf_ktime_get_ns());
+    now = now != 0 ? now : bpf_ktime_get_ns();
+    switch_in(next, coming, now);
+    if (coming->is_blocked) {
+      end_wait(address_of(next), now, time_queued(next, coming));
+    }
   }
   return 0;
 }
@@ -101,12 +110,22 @@ int BPF_PROG(on_cgroup_move, struct cgroup* group, const char* path, struct task
   return 0;
 }
 
+// It is global so that the verifier walks its loop once, not once for each ancestor.
+__noinline int is_root(__u32 pid) {
+  int is_found = pid == settings.root_pid;
+  for (int each = 0; each < PP_MAX_INCLUDED; each++) {
+    is_found |= pid != 0 && pid == settings.included_pids[each];
+  }
+  return is_found;
+}
+
 static __always_inline bool descends_from_root(struct task_struct* task) {
   struct task_struct* ancestor = KERNEL_READ(task, group_leader);
   for (int depth = 0; depth < MAX_ANCESTORS; depth++) {
     __u32 pid = visible_id((__u64)ancestor);
-    if (pid == settings.root_pid || pid <= 1) {
-      return pid == settings.root_pid;
+    bool is_found = is_root(pid);
+    if (is_found || pid <= 1) {
+      return is_found;
     }
     ancestor = KERNEL_READ(ancestor, real_parent, group_leader);
   }

@@ -26,6 +26,10 @@ enum pp_limits {
   PP_ARGUMENT_BYTES = 24576,
   PP_ARGUMENT_TAIL_BYTES = 8192,
   PP_CPU_WORDS = 8,
+  PP_NAME_SLOTS = 65536,
+  PP_MAX_INCLUDED = 8,
+  PP_BRIEF_WAIT_NS = 1000000,  // Shorter waits are only summed.
+  PP_LONG_WAIT_NS = 10000000,  // Shorter waits have no stack.
 };
 
 enum pp_target {
@@ -51,10 +55,13 @@ struct pp_settings {
   __u32 target;
   __u32 root_pid;
   __u32 pid_namespace;
-  __u32 unused;
+  __u32 reads_build_variables;
+  __u32 file_ring_bytes;
+  __u32 wait_ring_bytes;                 // 0 if waits are not watched.
+  __u32 included_pids[PP_MAX_INCLUDED];  // The roots of further trees, or 0.
   struct pp_variable variables[PP_VARIABLES];
 };
-PP_ASSERT_SIZE(pp_settings, 328);
+PP_ASSERT_SIZE(pp_settings, 368);
 
 // Userspace may change these while the programs run.
 struct pp_control {
@@ -65,8 +72,10 @@ struct pp_control {
   __u64 gate_task;  // The address of the gate's task_struct, or 0 while there is no gate.
   // How many files have been put into the map of compilers. While it is 0, no causes are read.
   __u64 compilers_recognized;
+  // Part of the name of every opened file. Changing it makes BPF send each path again.
+  __u64 name_salt;
 };
-PP_ASSERT_SIZE(pp_control, 32);
+PP_ASSERT_SIZE(pp_control, 40);
 
 struct pp_counters {
   __u64 samples_taken;
@@ -77,8 +86,10 @@ struct pp_counters {
   __u64 busy_lost;
   __u64 threads_untracked;
   __s64 live_processes;
+  __u64 file_uses_lost;
+  __u64 waits_lost;
 };
-PP_ASSERT_SIZE(pp_counters, 64);
+PP_ASSERT_SIZE(pp_counters, 80);
 
 // Every record in every ring starts with a __u32 that holds its kind.
 enum pp_kind {
@@ -97,6 +108,8 @@ enum pp_kind {
   PP_PROBING,      // A process has gained or lost the probes of a file.
   PP_BUSY,
   PP_SIGHTING,
+  PP_FILE_USE,
+  PP_WAIT,
 };
 
 struct pp_header {
@@ -162,8 +175,8 @@ struct pp_environment {
 };
 PP_ASSERT_SIZE(pp_environment, 288);
 
-// Followed by the directory's components, innermost first, and then the arguments. Each of them
-// ends in a zero.
+// Followed by the directory's components, innermost first, the arguments, and the environment
+// variables that configure build tools. Each of them ends in a zero.
 struct pp_command {
   struct pp_header header;
   __u64 cpus[PP_CPU_WORDS];  // The mask of those that it may run on.
@@ -174,8 +187,10 @@ struct pp_command {
   __u16 argument_bytes;
   __u16 has_directory;
   __u16 is_cut;  // Arguments are missing before the last PP_ARGUMENT_TAIL_BYTES.
+  __u16 variable_bytes;
+  __u16 unused[3];
 };
-PP_ASSERT_SIZE(pp_command, 120);
+PP_ASSERT_SIZE(pp_command, 128);
 
 struct pp_resize {
   struct pp_header header;
@@ -192,6 +207,68 @@ struct pp_busy {
 };
 PP_ASSERT_SIZE(pp_busy, 24);
 
+enum pp_file_action {
+  PP_OPENED,
+  PP_EXECUTED,
+  PP_INHERITED,  // The file was already open when the program started.
+  PP_RENAMED,    // This and the next are followed by the old path and the new one.
+  PP_LINKED,
+  PP_DELETED,
+  PP_CONNECTED,  // For a Unix socket `device` is the server's pid. For TCP `generation` is its
+                 // port.
+  PP_MADE_IO_URING,
+  PP_RUNS_32_BIT,
+};
+
+enum pp_file_flags {
+  PP_FOR_READING = 1,
+  PP_FOR_WRITING = 2,
+  PP_IS_NAMELESS = 4,  // It was made with O_TMPFILE.
+  PP_PATH_IS_CUT = 8,
+};
+
+// Followed by its paths. A path is a list of pieces, innermost first, that each end in a zero. An
+// empty piece ends the list. An open has no path if one was recently sent with the same `name`.
+struct pp_file_use {
+  __u32 kind;  // PP_FILE_USE.
+  __u16 action;
+  __u16 flags;
+  __u64 time;
+  __u64 process;
+  __u64 name;  // A hash that stands for the path. BPF remembers one in each of PP_NAME_SLOTS.
+  __u64 inode;
+  __u64 change_time;  // CLOCK_REALTIME.
+  __u64 size;
+  __u32 device;
+  __u32 generation;
+};
+PP_ASSERT_SIZE(pp_file_use, 64);
+
+// What a thread is blocked on. When all the threads of a process are blocked, the one that comes
+// last in this list says what the process waits for, as the others are probably idle helpers.
+enum pp_blocker {
+  PP_ON_OTHER,
+  PP_ON_CLIENTS,  // A listening socket.
+  PP_ON_SLEEP,
+  PP_ON_PIPE,
+  PP_ON_NETWORK,
+  PP_ON_CHILDREN,
+  PP_ON_LOCK,
+  PP_ON_DISK,
+  PP_BLOCKERS,
+};
+
+// No thread of a process could run from `start` to `end`.
+struct pp_wait {
+  __u32 kind;  // PP_WAIT.
+  __u32 blocker;
+  __u64 time;
+  __u64 process;
+  __u64 start;
+  __u64 end;
+};
+PP_ASSERT_SIZE(pp_wait, 40);
+
 // PP_EXIT, PP_RELEASE, PP_PROGRESS and PP_THREAD_END. The last carries the thread's usage.
 struct pp_end {
   struct pp_header header;
@@ -199,10 +276,12 @@ struct pp_end {
   struct pp_memory memory;
   __u64 blocked_ns;  // The time that the whole process was blocked on I/O.
   __u32 wait_status;
-  __u16 oom_killed;
-  __u16 cause;  // PP_EXIT, PP_EXEC or PP_RELEASE.
+  __u8 oom_killed;
+  __u8 has_lost_files;               // Some of its pp_file_use records found no room.
+  __u16 cause;                       // PP_EXIT, PP_EXEC or PP_RELEASE.
+  __u64 brief_wait_ns[PP_BLOCKERS];  // The process's waits that have no pp_wait record.
 };
-PP_ASSERT_SIZE(pp_end, 128);
+PP_ASSERT_SIZE(pp_end, 192);
 
 enum pp_context {
   PP_IN_PROGRAM,
@@ -243,8 +322,11 @@ struct pp_sample {
   __u16 flags;
   __u32 cause_bytes;
   __u32 cause_reader;  // A pp_compiler_part.
+  __u64 wait_ns;  // If not 0, no timer took this sample. It shows where the thread waited so long.
+  __u32 blocker;
+  __u32 unused;
 };
-PP_ASSERT_SIZE(pp_sample, 288);
+PP_ASSERT_SIZE(pp_sample, 304);
 
 // Asks userspace to open a file now, while the process that runs it is still there. The same ring
 // carries a copy of each pp_command that may name a response file.

@@ -11,7 +11,6 @@
 #include "x86_64.bpf.h"
 
 #define PF_IO_WORKER 0x10
-#define PF_KTHREAD 0x200000
 #define GOROUTINE_WINDOW_BYTES 1024ULL
 #define MAX_GOROUTINE_STACK_BYTES (1ULL << 30)
 #define FOREIGN_WINDOW_BYTES (128ULL << 10)
@@ -22,8 +21,10 @@
 #define ANY_MAPPING_NS 8000000
 #define SAME_MAPPING_NS 250000000
 
-// Scratch space for this program alone, because a timer sample can interrupt any other BPF program
-// on the same CPU.
+// Each program has scratch space of its own, because a timer sample can interrupt any other BPF
+// program on the same CPU.
+enum sample_space { SPACE_OF_TIMER, SPACE_OF_WAITS, SAMPLE_SPACES };
+
 struct scratch {
   struct pp_sample sample;
   __u64 kernel_frames[PP_MAX_KERNEL_FRAMES];
@@ -33,14 +34,13 @@ struct scratch {
 
 struct {
   __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-  __uint(max_entries, 1);
+  __uint(max_entries, SAMPLE_SPACES);
   __type(key, __u32);
   __type(value, struct scratch);
 } scratch_space SEC(".maps");
 
-static __always_inline struct scratch* find_scratch(void) {
-  __u32 zero = 0;
-  return bpf_map_lookup_elem(&scratch_space, &zero);
+static __always_inline struct scratch* find_scratch(__u32 space) {
+  return bpf_map_lookup_elem(&scratch_space, &space);
 }
 
 static __always_inline bool is_user_address(__u64 address) {
@@ -133,8 +133,8 @@ static __always_inline void choose_windows(struct pp_sample* sample, struct task
 }
 
 // Returns 1 at the end of the chain. Its state is in the scratch space, past the last link.
-static long follow_frame_pointer(void) {
-  struct scratch* scratch = find_scratch();
+static long follow_frame_pointer(__u32 index, const __u32* space) {
+  struct scratch* scratch = find_scratch(*space);
   if (scratch == NULL) {
     return 1;
   }
@@ -191,8 +191,8 @@ static long copy_page(__u32 index, struct stack_copy* copy) {
 }
 
 // Returns 0 if the ring has no room.
-__noinline int submit_sample(void) {
-  struct scratch* scratch = find_scratch();
+__noinline int submit_sample(__u32 space) {
+  struct scratch* scratch = find_scratch(space);
   struct cause_scratch* causes = find_cause_scratch();
   if (scratch == NULL || causes == NULL) {
     return 0;
@@ -264,10 +264,10 @@ static __always_inline __u16 context_of(struct task_struct* task) {
 
 // Looks at the registers and the stack of a thread that is running its program. It is a function of
 // its own so that its large frame does not count against the stack of the readers of causes.
-__noinline int look_at_program(void) {
+__noinline int look_at_program(__u32 space) {
   struct task_struct* task = bpf_get_current_task_btf();
   struct thread_state* thread = find_thread(task);
-  struct scratch* scratch = find_scratch();
+  struct scratch* scratch = find_scratch(space);
   if (thread == NULL || scratch == NULL) {
     return 0;
   }
@@ -282,7 +282,8 @@ __noinline int look_at_program(void) {
     choose_windows(sample, task);
     scratch->stack_switches = 0;
     scratch->links[0].address = sample->registers[REGISTER_FRAME_POINTER];
-    bpf_loop(4 * PP_MAX_FRAME_LINKS, follow_frame_pointer, NULL, 0);
+    __u32 walked_space = space;
+    bpf_loop(4 * PP_MAX_FRAME_LINKS, follow_frame_pointer, &walked_space, 0);
   }
   sight_library(task, thread, sample);
   return 0;
@@ -300,7 +301,7 @@ SEC("perf_event")
 int on_timer(struct bpf_perf_event_data* context) {
   struct task_struct* task = bpf_get_current_task_btf();
   struct thread_state* thread = thread_in_target(task);
-  struct scratch* scratch = find_scratch();
+  struct scratch* scratch = find_scratch(SPACE_OF_TIMER);
   if (thread == NULL || scratch == NULL) {
     return 0;
   }
@@ -326,19 +327,50 @@ int on_timer(struct bpf_perf_event_data* context) {
     sample->kernel_frames = bytes > 0 ? (__u64)bytes / sizeof(__u64) : 0;
   }
   if (sample->context == PP_IN_PROGRAM) {
-    look_at_program();
+    look_at_program(SPACE_OF_TIMER);
     add_causes(sample);
   }
-  if (submit_sample()) {
+  if (submit_sample(SPACE_OF_TIMER)) {
     return 0;
   }
   sample->stack_bytes = 0;
   sample->home_bytes = 0;
   sample->frame_links = 0;
   sample->flags |= PP_STACK_DROPPED;
-  if (!submit_sample()) {
+  if (!submit_sample(SPACE_OF_TIMER)) {
     __sync_fetch_and_add(&counters.samples_lost, 1);
     forget_sent_texts();
+  }
+  return 0;
+}
+
+// For `record --off-cpu`. A wait's length is known only when it is over, and a thread's stack can
+// be read only while it runs. At the end of the system call that waited, the stack is still the
+// same.
+SEC("tp_btf/sys_exit")
+int BPF_PROG(on_wait_end) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct thread_state* thread = find_thread(task);
+  if (thread == NULL || thread->unsampled_wait_ns == 0) {
+    return 0;
+  }
+  struct scratch* scratch = find_scratch(SPACE_OF_WAITS);
+  struct process_state* process = find_announced(thread);
+  __u64 wait_ns = thread->unsampled_wait_ns;
+  thread->unsampled_wait_ns = 0;
+  if (scratch == NULL || process == NULL) {
+    return 0;
+  }
+  struct pp_sample* sample = &scratch->sample;
+  __builtin_memset(sample, 0, sizeof(*sample));
+  fill_header(&sample->header, thread, PP_SAMPLE);
+  thread_usage(&sample->usage, task, thread);
+  sample->rss_bytes = process->last_rss;
+  sample->wait_ns = wait_ns;
+  sample->blocker = thread->unsampled_blocker;
+  look_at_program(SPACE_OF_WAITS);
+  if (!submit_sample(SPACE_OF_WAITS)) {
+    __sync_fetch_and_add(&counters.waits_lost, 1);
   }
   return 0;
 }

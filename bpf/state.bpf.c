@@ -12,6 +12,8 @@ struct ring_map samples SEC(".maps");
 struct ring_map events SEC(".maps");
 struct ring_map sightings SEC(".maps");
 struct ring_map busy SEC(".maps");
+struct ring_map file_uses SEC(".maps");
+struct ring_map waits SEC(".maps");
 
 const volatile struct pp_settings settings = {};
 volatile struct pp_control control = {};

@@ -60,6 +60,12 @@ struct thread_state {
   __u32 last_hit_file;
   __u32 last_hit_generation;
   struct compiler_images compiler;
+  __u32 is_blocked;  // This and the rest are explained in waits.bpf.h.
+  __u32 blocker;
+  __u32 is_blocked_in_call;
+  __u32 unsampled_blocker;
+  __u64 waited_at_block;
+  __u64 unsampled_wait_ns;
 };
 
 struct process_state {
@@ -75,6 +81,13 @@ struct process_state {
   __s64 focus_goroutines;
   __u64 focus_sequence;
   struct pp_usage settled;
+  __u64 has_lost_files;
+  __s64 awake_threads;  // This and the rest are explained in waits.bpf.h.
+  __u64 last_block_time;
+  __s32 blocked_threads[PP_BLOCKERS];
+  __u64 brief_wait_ns[PP_BLOCKERS];
+  __u64 waited_ns[PP_BLOCKERS];
+  __u64 sampled_wait_ns[PP_BLOCKERS];
 };
 
 // Hash maps, not task storage: on 6.1 a task storage look-up fails when it interrupts another.
@@ -141,6 +154,8 @@ extern struct ring_map samples SEC(".maps");
 extern struct ring_map events SEC(".maps");
 extern struct ring_map sightings SEC(".maps");
 extern struct ring_map busy SEC(".maps");
+extern struct ring_map file_uses SEC(".maps");
+extern struct ring_map waits SEC(".maps");
 
 extern const volatile struct pp_settings settings;
 extern volatile struct pp_control control;

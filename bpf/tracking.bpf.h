@@ -4,6 +4,7 @@
 #include "files.bpf.h"
 #include "scheduling.bpf.h"
 #include "usage.bpf.h"
+#include "waits.bpf.h"
 
 #define MAX_PID_LEVELS 8
 #define MAX_ANCESTORS 64
@@ -24,11 +25,10 @@ static __always_inline struct upid read_upid(struct pid* pid, __u32 level) {
   return (struct upid){.nr = KERNEL_READ(entry, nr), .ns = KERNEL_READ(entry, ns)};
 }
 
-// The task's id in our pid namespace, or 0 if it cannot be seen from there. It is global so that
-// the verifier walks its loop once, not once for each caller.
-__weak __noinline __u32 visible_id(__u64 task_address) {
-  struct task_struct* task = (void*)task_address;
-  struct pid* pid = KERNEL_READ(task, thread_pid);
+// The number of a `struct pid` in our pid namespace, or 0 if it cannot be seen from there. It is
+// global so that the verifier walks its loop once, not once for each caller.
+__weak __noinline __u32 visible_number(__u64 pid_address) {
+  struct pid* pid = (void*)pid_address;
   __u32 deepest = KERNEL_READ(pid, level);
   for (__u32 level = 0; level < MAX_PID_LEVELS && level <= deepest; level++) {
     struct upid entry = read_upid(pid, level);
@@ -38,6 +38,11 @@ __weak __noinline __u32 visible_id(__u64 task_address) {
     }
   }
   return 0;
+}
+
+static __always_inline __u32 visible_id(__u64 task_address) {
+  struct task_struct* task = (void*)task_address;
+  return visible_number((__u64)KERNEL_READ(task, thread_pid));
 }
 
 __weak __noinline int is_in_cgroup(__u64 task_address) {
@@ -136,6 +141,7 @@ __weak __noinline int track_thread(__u64 task_address, __u32 kind) {
   thread->process = key;
   thread->tid = tid;
   thread->pid = visible_id((__u64)KERNEL_READ(task, group_leader));
+  begin_watching_waits(task, thread, process, kind);
   struct mm_struct* mm = KERNEL_READ(task, mm);
   if (kind == PP_ADOPT) {
     read_kernel_usage(&thread->base, task);
@@ -170,6 +176,8 @@ static __always_inline void emit_end(struct task_struct* task, struct thread_sta
   fill_header(&record->header, thread, kind);
   record->cause = cause;
   record->blocked_ns = process->blocked_ns;
+  record->has_lost_files = process->has_lost_files;
+  __builtin_memcpy(record->brief_wait_ns, process->brief_wait_ns, sizeof(record->brief_wait_ns));
   if (kind == PP_THREAD_END) {
     record->usage = thread->settled;
   } else {
@@ -207,6 +215,7 @@ __weak __noinline int untrack_thread(__u64 task_address, __u32 kind) {
   // The process is settled and read before the entries go, since their memory is reused at once.
   struct process_state* process = find_process(thread);
   if (process != NULL) {
+    end_watching_waits(task_address, thread, process);
     settle_usage(task, thread, process);
     observe_memory(process, KERNEL_READ(task, mm));
     end_spans(task, thread, process, kind);

@@ -7,12 +7,15 @@ phaseprof_library(sandbox sandbox phaseprof_ipc)
 # What runs inside the sandbox. Only the program's main() links to it, and the tests check that.
 phaseprof_library(sandboxed sandboxed phaseprof_sandbox phaseprof_unwind_tables PkgConfig::libdw
   PkgConfig::libseccomp ZLIB::ZLIB ${IBERTY_LIBRARY} ${ZYDIS_LIBRARY})
-phaseprof_library(capture capture phaseprof_base phaseprof_bpf absl::flat_hash_map)
+phaseprof_library(capture capture phaseprof_base phaseprof_bpf absl::flat_hash_map
+  absl::flat_hash_set absl::inlined_vector)
 phaseprof_library(process process phaseprof_base absl::flat_hash_map absl::node_hash_map)
 phaseprof_library(files files phaseprof_process)
 phaseprof_library(unwind unwind phaseprof_process phaseprof_unwind_tables)
 phaseprof_library(phases phases phaseprof_process phaseprof_unwind)
 phaseprof_library(steps steps phaseprof_files)
+phaseprof_library(graph graph phaseprof_steps absl::flat_hash_set absl::inlined_vector)
+phaseprof_library(waits waits phaseprof_process)
 phaseprof_library(causes causes phaseprof_unwind phaseprof_files phaseprof_sandbox phaseprof_capture)
 phaseprof_library(calls calls phaseprof_phases)
 phaseprof_library(gate gate phaseprof_capture phaseprof_ipc phaseprof_process absl::flat_hash_set)
@@ -21,7 +24,7 @@ phaseprof_library(naming naming phaseprof_files phaseprof_sandbox ${CMAKE_DL_LIB
 phaseprof_library(store store phaseprof_process phaseprof_sandbox SQLite::SQLite3
   nlohmann_json::nlohmann_json)
 phaseprof_library(pipeline pipeline phaseprof_calls phaseprof_causes phaseprof_naming phaseprof_probes
-  phaseprof_steps)
+  phaseprof_graph phaseprof_waits)
 phaseprof_library(analysis analysis phaseprof_store absl::flat_hash_map absl::flat_hash_set)
 # A damaged recording may hold any numbers. Sums of them are then wrong, but never undefined.
 target_compile_options(phaseprof_analysis PUBLIC -fwrapv)

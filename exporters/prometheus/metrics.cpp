@@ -91,6 +91,8 @@ Metrics::Metrics(const std::string& version, const std::string& kernel,
       step_duration_(histograms("step_duration_seconds", "Wall time of build steps that ended.")),
       step_peak_(
           histograms("step_peak_rss_bytes", "Peak summed memory of build steps that ended.")),
+      step_waits_(counters("step_wait_seconds_total",
+                           "Time in which no process of a build step could run.")),
       phase_cpu_(counters("phase_cpu_seconds_total", "CPU time, less that of inner phases.")),
       phase_runqueue_(counters("phase_runqueue_seconds_total",
                                "Time waiting for a CPU, less that of inner phases.")),
@@ -218,6 +220,12 @@ void Metrics::observe_runs(const Batch& batch) {
 
 void Metrics::observe_steps(const Batch& batch) {
   for (const StepRow& step : batch.rows.steps) {
+    for (size_t reason = 0; reason < kWaitReasonNames.size(); ++reason) {
+      if (const Measure& waited = step.wait_ns.at(reason)) {
+        step_waits_.Add({{"reason", std::string(kWaitReasonNames.at(reason))}})
+            .Increment(to_seconds(Nanos(*waited)));
+      }
+    }
     if (!step.wait_status) {
       continue;
     }

@@ -76,6 +76,7 @@ class Metrics {
   Histograms& tool_peak_;
   Histograms& step_duration_;
   Histograms& step_peak_;
+  Counters& step_waits_;
   Counters& phase_cpu_;
   Counters& phase_runqueue_;
   Counters& phase_faults_;

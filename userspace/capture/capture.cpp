@@ -1,5 +1,6 @@
 #include "capture/capture.h"
 
+#include <absl/container/flat_hash_set.h>
 #include <linux/perf_event.h>
 #include <sys/epoll.h>
 
@@ -10,6 +11,7 @@
 #include "base/byte_reader.h"
 #include "base/error.h"
 #include "capture/decode.h"
+#include "capture/decode_uses.h"
 
 namespace phaseprof {
 namespace {
@@ -32,12 +34,16 @@ Capture::Capture(Programs& programs, Nanos period, Nanos upkeep_interval)
       samples_(programs.sample_ring()),
       events_(programs.event_ring()),
       busy_(programs.busy_ring()),
+      file_uses_(programs.file_ring()),
+      waits_(programs.wait_ring()),
       next_variation_(now() + variation_interval_),
       random_(now().count()) {
   watch(wakeup_.descriptor());
   watch(programs.sample_ring());
   watch(programs.event_ring());
   watch(programs.busy_ring());
+  watch(programs.file_ring());
+  watch(programs.wait_ring());
   // Start the mapping records before adopting any process, or a mapping made in between would be
   // missed.
   cover_online_cpus();
@@ -132,6 +138,55 @@ void Capture::collect_busy(Nanos until, int64_t& room, int64_t reserve) {
   }
 }
 
+// File uses may fill only half of the queue, so that they never cost a sample its stack. Past that
+// they are dropped, and BPF is told to send all paths again.
+void Capture::collect_file_uses(Nanos until, int64_t& room, int64_t reserve) {
+  FileUsesEvent files;
+  const Nanos clock_offset = now(CLOCK_REALTIME) - now();
+  int64_t left = room - reserve;
+  absl::flat_hash_set<ProcessKey> affected;
+  file_uses_.consume([&](std::span<const uint8_t> record) {
+    FileAccess use = decode_file_use(record, clock_offset);
+    const Nanos time = use.time;
+    left -= static_cast<int64_t>(sizeof(FileAccess) + record.size());
+    if (left > 0) {
+      files.uses.push_back(std::move(use));
+    } else {
+      ++losses_.file_uses;
+      if (affected.insert(use.process).second) {
+        files.uses.push_back({time, use.process, FileAccess::Action::kLose});
+      }
+    }
+    return time <= until;
+  });
+  if (!affected.empty()) {
+    programs_.forget_sent_paths();
+  }
+  const Nanos checked = now();
+  if (programs_.counters().file_uses_lost + losses_.file_uses == 0) {
+    no_file_uses_lost_until_ = checked;
+  } else {
+    files.losses_since = no_file_uses_lost_until_;
+  }
+  if (!files.uses.empty()) {
+    const Nanos first = files.uses.front().time;
+    add(std::make_unique<Event>(Event{.time = first, .what = std::move(files)}), room);
+  }
+}
+
+void Capture::collect_waits(Nanos until, int64_t& room, int64_t reserve) {
+  WaitsEvent event;
+  waits_.consume([&](std::span<const uint8_t> record) {
+    return event.waits.emplace_back(decode_wait(record)).time <= until;
+  });
+  if (room < -reserve) {
+    losses_.waits += event.waits.size();
+  } else if (!event.waits.empty()) {
+    const Nanos first = event.waits.front().time;
+    add(std::make_unique<Event>(Event{.time = first, .what = std::move(event)}), room);
+  }
+}
+
 // The kernel's mask may be shorter than ours, and may name CPUs that do not exist.
 void Capture::keep_online(CpuMask& cpus) const {
   CpuMask online{};
@@ -167,6 +222,8 @@ void Capture::collect(Nanos until, int64_t& room, int64_t reserve) {
   samples_.consume(reader);
   events_.consume(reader);
   collect_busy(until, room, reserve);
+  collect_waits(until, room, reserve);
+  collect_file_uses(until, room, reserve);
   // When out of room, leave these buffers unread. They then overflow and report the loss, so the
   // mappings are read again from /proc. Silently dropping a record would give wrong stacks.
   if (room >= -reserve) {

@@ -19,6 +19,8 @@ struct CaptureLosses {
   uint64_t late_events = 0;
   uint64_t throttles = 0;
   uint64_t cpus_joined = 0;
+  uint64_t file_uses = 0;
+  uint64_t waits = 0;
 };
 
 // Samples the target and gives out all that happens in it as events in time order.
@@ -51,6 +53,8 @@ class Capture {
   void collect(Nanos until, int64_t& room, int64_t reserve);
   void collect_mappings(CpuTimer& timer, int64_t& room);
   void collect_busy(Nanos until, int64_t& room, int64_t reserve);
+  void collect_file_uses(Nanos until, int64_t& room, int64_t reserve);
+  void collect_waits(Nanos until, int64_t& room, int64_t reserve);
   bool cover_online_cpus();
   void vary_period();
   void watch(int descriptor) const;
@@ -64,10 +68,13 @@ class Capture {
   Ring samples_;
   Ring events_;
   Ring busy_;
+  Ring file_uses_;
+  Ring waits_;
   std::map<int, std::unique_ptr<CpuTimer>> timers_;
   CauseTexts cause_texts_;
   EventOrder order_;
   CaptureLosses losses_;
+  Nanos no_file_uses_lost_until_ = now();
   Nanos next_variation_{};
   Nanos next_cpu_check_{};
   std::minstd_rand random_;

@@ -77,7 +77,9 @@ EndEvent decode(const pp_end& record) {
                  .memory = decode(record.memory),
                  .wait_status = static_cast<int>(record.wait_status),
                  .oom_killed = record.oom_killed != 0,
-                 .blocked_ns = static_cast<int64_t>(record.blocked_ns)};
+                 .blocked_ns = static_cast<int64_t>(record.blocked_ns),
+                 .has_lost_files = record.has_lost_files != 0,
+                 .brief_waits = std::bit_cast<BlockedTimes>(record.brief_wait_ns)};
   if (record.cause != PP_EXIT) {
     event.cause = record.cause == PP_EXEC ? EndEvent::Cause::kExec : EndEvent::Cause::kStillRunning;
   }
@@ -116,6 +118,7 @@ CommandEvent decode_command(ByteReader& reader) {
   append_texts(reader.take(record.argument_bytes - tail_bytes), event.arguments);
   const size_t first_of_tail = event.arguments.size();
   append_texts(reader.take(tail_bytes), event.arguments);
+  append_texts(reader.take(record.variable_bytes), event.environment);
   if (first_of_tail < event.arguments.size()) {
     // The middle of the command line was cut. This argument has lost its start, and the next one
     // may be the value of a lost flag, such as a secret.
@@ -172,7 +175,9 @@ SampleEvent decode_sample(ByteReader& reader, bool keep_stack, CauseTexts* texts
                     .registers = std::bit_cast<Registers>(record.registers),
                     .stack_top = record.stack_top,
                     .goroutine_stack_top = record.goroutine_stack_top,
-                    .kernel_frames = read_array<uint64_t>(reader, record.kernel_frames)};
+                    .kernel_frames = read_array<uint64_t>(reader, record.kernel_frames),
+                    .wait = Nanos(record.wait_ns),
+                    .blocker = static_cast<Blocker>(record.blocker % kBlockers)};
   if (texts != nullptr) {
     event.causes = {record.cause_reader,
                     texts->decode(record.header.cpu, reader.take(record.cause_bytes))};
@@ -279,6 +284,12 @@ size_t bytes_of(const Event& event) {
     }
   } else if (const auto* busy = std::get_if<BusyEvent>(&event.what)) {
     bytes += busy->intervals.size() * sizeof(Interval);
+  } else if (const auto* files = std::get_if<FileUsesEvent>(&event.what)) {
+    for (const FileAccess& use : files->uses) {
+      bytes += sizeof(use) + use.path.size() + use.new_path.size();
+    }
+  } else if (const auto* waits = std::get_if<WaitsEvent>(&event.what)) {
+    bytes += waits->waits.size() * sizeof(Wait);
   }
   return bytes;
 }

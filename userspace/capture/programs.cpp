@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/fd.h"
@@ -48,7 +49,13 @@ pp_settings settings_for(const ProgramOptions& options) {
                        .has_focus = options.has_focus ? 1U : 0U,
                        .target = static_cast<__u32>(options.target.kind),
                        .root_pid = static_cast<__u32>(options.target.pid),
-                       .pid_namespace = static_cast<__u32>(pid_namespace.st_ino)};
+                       .pid_namespace = static_cast<__u32>(pid_namespace.st_ino),
+                       .reads_build_variables = options.build_variables ? 1U : 0U,
+                       .file_ring_bytes = options.file_ring_bytes,
+                       .wait_ring_bytes = options.wait_ring_bytes};
+  static_assert(Target::kMaxIncluded == PP_MAX_INCLUDED);
+  std::ranges::copy(options.target.included | std::views::take(Target::kMaxIncluded),
+                    settings.included_pids);
   for (size_t at = 0; at < std::min<size_t>(options.variables.size(), PP_VARIABLES); ++at) {
     pp_variable& variable = settings.variables[at];
     const std::string name = options.variables[at] + "=";
@@ -106,6 +113,17 @@ Programs::Programs(const ProgramOptions& options) : skeleton_(nullptr, phaseprof
   bpf_map__set_max_entries(skeleton_->maps.samples, options.sample_ring_bytes);
   bpf_map__set_max_entries(skeleton_->maps.events, options.event_ring_bytes);
   bpf_map__set_max_entries(skeleton_->maps.busy, std::max(options.busy_ring_bytes, kPageBytes));
+  bpf_map__set_max_entries(skeleton_->maps.file_uses,
+                           std::max(options.file_ring_bytes, kPageBytes));
+  bpf_map__set_max_entries(skeleton_->maps.waits, std::max(options.wait_ring_bytes, kPageBytes));
+  const bool watches_files = options.file_ring_bytes != 0;
+  bpf_program__set_autoload(programs.on_call_end, watches_files);
+  bpf_program__set_autoload(programs.files_on_exec, watches_files);
+  for (bpf_map* for_files :
+       {skeleton_->maps.use_spaces, skeleton_->maps.sent_names, skeleton_->maps.sent_reads}) {
+    bpf_map__set_autocreate(for_files, watches_files);
+  }
+  bpf_program__set_autoload(programs.on_wait_end, options.wait_stacks);
   bpf_program__set_autoload(programs.on_cgroup_move, options.target.kind == Target::Kind::kCgroup);
   for (bpf_program* for_probes :
        {programs.on_marker, programs.inspect_thread, programs.report_probing, programs.gate_on_fork,
@@ -142,6 +160,10 @@ void Programs::follow_cgroup(uint64_t id) const {
 
 void Programs::report_progress() const {
   visit_every_thread(skeleton_->progs.report_running);
+}
+
+void Programs::forget_sent_paths() const {
+  skeleton_->bss->control.name_salt = skeleton_->bss->control.name_salt + 1;
 }
 
 void Programs::release() {
@@ -193,6 +215,14 @@ int Programs::sighting_ring() const {
 
 int Programs::busy_ring() const {
   return bpf_map__fd(skeleton_->maps.busy);
+}
+
+int Programs::file_ring() const {
+  return bpf_map__fd(skeleton_->maps.file_uses);
+}
+
+int Programs::wait_ring() const {
+  return bpf_map__fd(skeleton_->maps.waits);
 }
 
 int Programs::site_map() const {

@@ -24,6 +24,10 @@ struct ProgramOptions {
   uint32_t sample_ring_bytes = 0;
   uint32_t event_ring_bytes = 0;
   uint32_t busy_ring_bytes = 0;  // 0 for no busy intervals.
+  uint32_t file_ring_bytes = 0;  // 0 if files are not watched.
+  uint32_t wait_ring_bytes = 0;  // 0 if waits are not watched.
+  bool wait_stacks = false;
+  bool build_variables = false;  // See CommandEvent::environment.
   bool has_focus = false;
   bool markers = false;
   bool allocations = false;
@@ -62,6 +66,8 @@ class Programs {
   void follow_cgroup(uint64_t id) const;
   // Reports what each running process has used, if the options allow for it.
   void report_progress() const;
+  // Makes the next open of each file carry its path.
+  void forget_sent_paths() const;
   // Stops, and reports whatever is still running.
   void release();
 
@@ -76,6 +82,8 @@ class Programs {
   int event_ring() const;
   int sighting_ring() const;
   int busy_ring() const;
+  int file_ring() const;
+  int wait_ring() const;
   int site_map() const;
 
   // These may be called from any thread, but name_kernel_address() from only one.

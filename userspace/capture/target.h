@@ -3,16 +3,19 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace phaseprof {
 
 struct Target {
   enum class Kind : uint8_t { kTree, kCgroup, kHost };
+  static constexpr size_t kMaxIncluded = 8;
 
   Kind kind = Kind::kHost;
   int pid = 0;
   uint64_t cgroup_id = 0;
   std::string cgroup_directory;
+  std::vector<int> included;  // For a tree: further processes to follow, with their descendants.
 };
 
 // A process, with its present and future descendants. A thread's id stands for its process.

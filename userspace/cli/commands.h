@@ -44,6 +44,10 @@ struct RecordArguments {
   bool quiet = false;
   bool as_root = false;
   bool no_causes = false;
+  bool no_files = false;
+  bool no_waits = false;
+  bool off_cpu = false;
+  std::vector<int> included;
   bool bpf_stats = false;
   Measure memory_budget;
   MarkerArguments markers;

@@ -1,5 +1,8 @@
+#include <fmt/format.h>
+
 #include "base/error.h"
 #include "capture/cpu_timer.h"
+#include "capture/target.h"
 #include "cli/flags.h"
 
 namespace phaseprof {
@@ -70,6 +73,17 @@ void add_close_looks(CLI::App& app, RecordArguments& arguments) {
       "A function is short if its mean call takes less than this; 10us by default");
 }
 
+void add_watching(CLI::App& app, RecordArguments& arguments) {
+  app.option_defaults()->group("Files and waits");
+  app.add_flag("--no-files", arguments.no_files,
+               "Do not watch which files steps read and write; the graph is then guessed");
+  CLI::Option* no_waits =
+      app.add_flag("--no-waits", arguments.no_waits, "Do not watch what steps wait for");
+  app.add_flag("--off-cpu", arguments.off_cpu,
+               "Keep the stacks of waits of 10 ms or more, for export --off-cpu")
+      ->excludes(no_waits);
+}
+
 }  // namespace
 
 CLI::App& add_record(CLI::App& top, RecordArguments& arguments) {
@@ -79,6 +93,11 @@ CLI::App& add_record(CLI::App& top, RecordArguments& arguments) {
   app.add_option("command", arguments.command, "Run this and follow all its descendants");
   app.add_option("-p,--pid", arguments.pid, "Follow a running process and its descendants")
       ->type_name("PID")
+      ->check(at_least(1));
+  app.add_option("--include", arguments.included,
+                 "With a command, also follow a running server that it hands work to")
+      ->type_name("PID")
+      ->allow_extra_args(false)
       ->check(at_least(1));
   app.add_option("--cgroup", arguments.cgroup, "Follow a v2 cgroup and those under it")
       ->type_name("PATH");
@@ -106,6 +125,7 @@ CLI::App& add_record(CLI::App& top, RecordArguments& arguments) {
   app.add_flag("--bpf-stats", arguments.bpf_stats,
                "Count BPF run time in the overhead; slows every BPF program on the host a little");
   add_memory_budget(app, arguments.memory_budget);
+  add_watching(app, arguments);
   add_markers(app, arguments.markers);
   add_close_looks(app, arguments);
   app.footer(R"(Examples:
@@ -125,6 +145,13 @@ void check(RecordArguments& arguments, const CLI::App& app) {
                         arguments.cgroup.has_value(), arguments.whole_host};
   if (std::ranges::count(targets, true) != 1) {
     throw Error("record needs exactly one target", "give -- COMMAND, -p PID, --cgroup PATH or -a");
+  }
+  if (!arguments.included.empty() && arguments.command.empty()) {
+    throw Error("--include adds a server to a command", "give -- COMMAND, or use -p");
+  }
+  if (arguments.included.size() > Target::kMaxIncluded) {
+    throw Error(fmt::format("--include can be given at most {} times", Target::kMaxIncluded),
+                "record their cgroup with --cgroup, or the whole host with -a");
   }
   if (arguments.markers.allocations && arguments.command.empty() && !arguments.pid) {
     throw Error("--allocs follows one tree of processes", "use it with a command or -p");

@@ -96,12 +96,18 @@ PipelineOptions pipeline_options(const RecordArguments& arguments, const Caller&
                                      .hits_per_second = markers.budget,
                                      .places = caller.places(),
                                      .focus = arguments.scope.phase},
+                          .watch = {.files = !arguments.no_files,
+                                    .waits = !arguments.no_waits,
+                                    .wait_stacks = arguments.off_cpu},
                           .scope = arguments.scope,
                           .calls = arguments.calls};
   if (command != nullptr) {
     options.target = tree_target(command->pid());
     options.target_is_launcher = true;
     options.probes.own_files = {command->path()};
+    for (const int pid : arguments.included) {
+      options.target.included.push_back(tree_target(pid).pid);
+    }
   } else if (arguments.pid) {
     options.target = tree_target(*arguments.pid);
     options.probes.own_files = files_of_process(options.target.pid);

@@ -5,6 +5,7 @@
 #include <compare>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -51,6 +52,11 @@ struct Sighting {
   uint32_t uid = 0;
 };
 
+// What a thread is blocked on. `kClients` is a listening socket.
+enum class Blocker : uint8_t { kOther, kClients, kSleep, kPipe, kNetwork, kChildren, kLock, kDisk };
+inline constexpr size_t kBlockers = 8;
+using BlockedTimes = std::array<Nanos, kBlockers>;
+
 enum class SampleContext : uint8_t { kProgram, kExec, kExit, kKernelThread };
 
 // A copy of part of a thread's stack. It may hold secrets, so it is never stored, logged or shown.
@@ -82,6 +88,9 @@ struct SampleEvent {
   // The top of the thread's own stack, if it is running on another, such as a signal stack.
   StackWindow home;
   Causes causes;
+  // If this is not 0, no timer took the sample. The thread has just waited so long with this stack.
+  Nanos wait{};
+  Blocker blocker = Blocker::kOther;
 };
 
 struct StartEvent {
@@ -117,6 +126,9 @@ struct CommandEvent {
   RootKey root{};
   uint32_t uid = 0;
   uint32_t gid = 0;
+  // "NAME=value", cut to 511 bytes, for those of these that are set: MAKEFLAGS, MAKELEVEL,
+  // CARGO_BUILD_JOBS, CTEST_PARALLEL_LEVEL, GOFLAGS and GOMAXPROCS. They may hold secrets too.
+  std::vector<std::string> environment;
 };
 
 struct ResizeEvent {
@@ -126,6 +138,57 @@ struct ResizeEvent {
 // Intervals in which a CPU was running any profiled process.
 struct BusyEvent {
   std::vector<Interval> intervals;
+};
+
+// A process did something to a regular file, or something that hides from us what it does to files.
+struct FileAccess {
+  enum class Action : uint8_t {
+    kOpen,
+    kExecute,
+    kInherit,  // The file was already open when its program started.
+    kRename,
+    kLink,
+    kDelete,
+    kConnect,  // To a server on this host.
+    kMakeIoUring,
+    kRun32Bit,
+    kLose,  // Some of its uses were dropped, as the queue of events was full.
+  };
+  static constexpr uint64_t kNameSlots = 65536;
+
+  Nanos time{};
+  ProcessKey process{};
+  Action action = Action::kOpen;
+  bool for_reading = false;
+  bool for_writing = false;
+  bool is_nameless = false;  // It was made with O_TMPFILE.
+  uint16_t server_port = 0;  // For TCP.
+  int server_pid = 0;        // For a Unix socket.
+  FileVersion version;       // This and the next two are only for the first three actions.
+  Nanos changed{};           // The file's change time on our clock, or `time` if it is too coarse.
+  // Stands for the path. An open has no `path` if the latest open that had one, among those whose
+  // names are equal modulo kNameSlots, had this same name.
+  uint64_t name = 0;
+  std::string path;
+  std::string new_path;
+};
+
+// This event and the next belong to no one process, and have the time of their first element.
+struct FileUsesEvent {
+  std::vector<FileAccess> uses;
+  std::optional<Nanos> losses_since;  // Set once any have been dropped. None were before this time.
+};
+
+// All the threads of a process were blocked.
+struct Wait {
+  Nanos time{};  // When it was reported.
+  ProcessKey process{};
+  Interval interval;
+  Blocker blocker = Blocker::kOther;
+};
+
+struct WaitsEvent {
+  std::vector<Wait> waits;
 };
 
 // What a running process has used so far.
@@ -152,6 +215,8 @@ struct EndEvent {
   int wait_status = 0;
   bool oom_killed = false;
   int64_t blocked_ns = 0;
+  bool has_lost_files = false;  // Some of its file accesses were dropped.
+  BlockedTimes brief_waits{};   // The sums of its waits that were not reported as a Wait.
 };
 
 // Executable memory was mapped. This event and the next two have no process key, only a pid.
@@ -220,7 +285,7 @@ struct Event {
   int cpu = 0;
   std::variant<SampleEvent, StartEvent, EndEvent, MapEvent, UnmapAllEvent, MapsLostEvent,
                MarkerEvent, ProbeEvent, EnvironmentEvent, ProgressEvent, CommandEvent, ResizeEvent,
-               BusyEvent, AttachEvent, CensusEvent>
+               BusyEvent, AttachEvent, CensusEvent, FileUsesEvent, WaitsEvent>
       what;
 };
 

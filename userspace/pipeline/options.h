@@ -23,6 +23,7 @@ struct PipelineOptions {
   std::optional<DebuginfodOptions> debuginfod;
   OwnerRules owners;
   StepOptions steps;
+  WatchOptions watch;
   bool keeps_busy_intervals = true;
   bool keeps_code = true;  // The instructions of hot functions, for `annotate`.
   ScopeOptions scope;

@@ -1,6 +1,7 @@
 #include "pipeline/record_stage.h"
 
 #include "capture/decode.h"
+#include "capture/limits.h"
 #include "files/contents.h"
 #include "model/row_edits.h"
 
@@ -17,17 +18,20 @@ constexpr Nanos kLongestWaitForPlan = 3s;
 
 RecorderOptions recorder_options(const PipelineOptions& options, std::optional<Nanos> call_cost,
                                  std::shared_ptr<const CompilerCode> compiler_code) {
+  StepOptions steps = options.steps;
+  steps.cpu_quota = limits_of(options.target).cpu_quota;
   return {.period = options.period,
           .tool_rules = options.probes.markers.tools,
           .owners = options.owners,
-          .steps = options.steps,
+          .steps = steps,
           .gets_progress = options.progress_interval.has_value(),
           .keeps_code = options.keeps_code,
           .compiler_code = options.probes.causes ? std::move(compiler_code) : nullptr,
           .launcher_pid = options.target_is_launcher ? options.target.pid : 0,
           .scope = options.scope,
           .calls = options.calls,
-          .call_cost = call_cost.value_or(Nanos())};
+          .call_cost = call_cost.value_or(Nanos()),
+          .watch = options.watch};
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "bpf/records.h"
 #include "files/identity.h"
 #include "model/busy.h"
 #include "model/category_cpu.h"
@@ -24,7 +25,8 @@ Recorder::Recorder(RecorderOptions options, FileTable& files, ProcessTable::Maps
       owners_(std::move(options.owners)),
       files_(files),
       processes_(std::move(read_maps), rows_),
-      steps_(options.steps, rows_),
+      steps_(options.steps, rows_, &files.roots()),
+      observers_(options.watch, processes_, steps_, files.roots(), rows_),
       scopes_(options.scope, rows_),
       phases_(std::move(options.tool_rules), options.scope.phase, options.period, rows_,
               [this](const PhaseRow& phase, bool is_scope) {
@@ -50,6 +52,7 @@ void Recorder::observe(Process& process, Nanos time, const Memory& memory) {
 Process& Recorder::start_process(const Event& event, const StartEvent& start) {
   Process& process = processes_.start(event, start);
   steps_.begin_process(process, event.time, start);
+  observers_.begin_process(process, event.time, start, is_launcher(process));
   if (start.kind == StartEvent::Kind::kAdopt) {
     observe(process, event.time, start.memory);
     note_executable(process);
@@ -101,12 +104,15 @@ void Recorder::end_process(Process& process, Nanos time, const EndEvent& end, bo
     process.row.oom_killed = end.oom_killed;
     process.row.wait_status = end.wait_status;
   }
+  observers_.end_process(process, time, end);
   steps_.end_process(process, time, end.blocked_ns);
   processes_.remove(process);
 }
 
 void Recorder::apply(Event& event) {
+  observers_.catch_up(event.time);
   std::visit([&](auto& what) { on(event, what); }, event.what);
+  observers_.complete_rows();
 }
 
 // If a process's start event was lost, it is adopted now, with whatever /proc still shows.
@@ -131,6 +137,7 @@ void Recorder::on_exec(Process& process, const Event& event, const StartEvent& s
     launch.path = process.exec.path;
     launch.used.peak_rss_bytes = 0;
     launcher_pid_ = -1;
+    observers_.end_launch(process);
   }
   note_executable(process);
   phases_.begin_exec(process, {});
@@ -242,7 +249,8 @@ void Recorder::on(const Event& event, const CensusEvent& census) {
   }
 }
 
-void Recorder::unwind(Process& process, const Event& event, SampleRow& row) {
+// Leaves the frames in `frames_`.
+StackOutcome Recorder::unwind_user_stack(Process& process, const Event& event) {
   const auto& sample = std::get<SampleEvent>(event.what);
   processes_.reread_if_suspect(process, event);
   StackOutcome outcome = StackOutcome::kExec;
@@ -260,6 +268,27 @@ void Recorder::unwind(Process& process, const Event& event, SampleRow& row) {
   for (Frame& frame : frames_) {
     frame.file = frame.file != nullptr ? frame.file : &files_.unknown();
   }
+  return outcome;
+}
+
+void Recorder::add_wait_stack(Process& process, const Event& event, const SampleRow& place) {
+  const auto& sample = std::get<SampleEvent>(event.what);
+  const Nanos length =
+      observers_.own_part(process, {event.time - sample.wait, event.time}, sample.blocker);
+  const std::optional<WaitReason> reason = reason_of(sample.blocker);
+  if (!reason || length < Nanos(PP_LONG_WAIT_NS) || is_launcher(process)) {
+    return;
+  }
+  const StackOutcome outcome = unwind_user_stack(process, event);
+  rows_.off_cpu.push_back(
+      {event.time, place.exec_id, place.tid,
+       stacks_.intern(outcome, frames_, [&] { return files_.lookup_context(process); }),
+       place.span_id, place.sequence_id, *reason, length});
+}
+
+void Recorder::unwind(Process& process, const Event& event, SampleRow& row) {
+  const auto& sample = std::get<SampleEvent>(event.what);
+  const StackOutcome outcome = unwind_user_stack(process, event);
   if (phases_.estimate(process, event, frames_, outcome == StackOutcome::kWhole, row)) {
     ask_for_probes(process);
   }
@@ -291,6 +320,10 @@ void Recorder::on(const Event& event, const SampleEvent& sample) {
                 .cpu = event.cpu,
                 .rss_bytes = sample.rss_bytes};
   const PhaseRow* scope = phases_.on_sample(process, event, sample, row);
+  if (sample.wait != Nanos()) {
+    add_wait_stack(process, event, row);
+    return;
+  }
   if (scopes_.is_on() && scope == nullptr) {
     scopes_.drop_sample();
     return;
@@ -317,10 +350,12 @@ bool Recorder::tend(Nanos time) {
   }
   unwinder_.trim();
   steps_.tend(time);
+  observers_.tend(false);
   return !released.empty();
 }
 
 void Recorder::finish(Nanos time) {
+  observers_.catch_up(Nanos::max());
   const size_t seen_to_end = rows_.phases.size();
   for (Process* process : processes_.all()) {
     end_process(*process, time, {.cause = EndEvent::Cause::kStillRunning}, false);
@@ -330,7 +365,8 @@ void Recorder::finish(Nanos time) {
   }
   phases_.coverage().judge_execs_ended_before(Nanos::max());
   scopes_.finish();
-  steps_.memory().flush();
+  steps_.finish(time);
+  observers_.tend(true);
 }
 
 Rows Recorder::running_work(Nanos start, Nanos time) {
@@ -365,6 +401,7 @@ Batch Recorder::take_batch(Nanos start, Nanos time) {
               .unmatched = phases_.coverage().take_unmatched(),
               .until = time - start};
   active_.clear();
+  observers_.forget_rows();
   if (scopes_.is_on()) {
     batch.totals.push_back({counter::kSamplesOutOfScope, scopes_.dropped()});
   }

@@ -13,6 +13,7 @@
 #include "phases/scope_filter.h"
 #include "pipeline/owners.h"
 #include "pipeline/stack_table.h"
+#include "pipeline/step_observers.h"
 #include "process/process_table.h"
 #include "steps/step_tracker.h"
 #include "unwind/unwinder.h"
@@ -31,6 +32,7 @@ struct RecorderOptions {
   ScopeOptions scope;
   CallOptions calls;
   Nanos call_cost{};
+  WatchOptions watch;
 };
 
 // What the events have shown that the prober may not know.
@@ -80,7 +82,7 @@ class Recorder {
 
   // The entries in all tables that grow with the target.
   size_t size() const {
-    return processes_.size() + phases_.size() + stacks_.files() + steps_.size();
+    return processes_.size() + phases_.size() + stacks_.files() + steps_.size() + observers_.size();
   }
 
  private:
@@ -100,12 +102,16 @@ class Recorder {
   void on(const Event& event, CommandEvent& command);
   void on(const Event& event, const ResizeEvent& resize);
   void on(const Event& event, BusyEvent& busy);
+  void on(const Event& /*event*/, FileUsesEvent& files) { observers_.add(std::move(files)); }
+  void on(const Event& /*event*/, const WaitsEvent& waits) { observers_.add(waits); }
 
   void observe(Process& process, Nanos time, const Memory& memory);
   Process& start_process(const Event& event, const StartEvent& start);
   void end_exec(Process& process, Nanos time, const EndEvent& end, bool has_usage);
   void end_process(Process& process, Nanos time, const EndEvent& end, bool has_usage);
+  StackOutcome unwind_user_stack(Process& process, const Event& event);
   void unwind(Process& process, const Event& event, SampleRow& row);
+  void add_wait_stack(Process& process, const Event& event, const SampleRow& place);
   void add_subject(Process& process, const Event& event, SampleRow& row);
   void ask_for_probes(Process& process);
   void note_executable(const Process& process);
@@ -122,6 +128,7 @@ class Recorder {
   Rows rows_;
   ProcessTable processes_;
   StepTracker steps_;
+  StepObservers observers_;
   ScopeFilter scopes_;
   PhaseTracker phases_;
   CallTracker calls_;

@@ -34,6 +34,9 @@ void RunCounters::add_to(std::vector<CounterRow>& rows) const {
   if (call_cost_) {
     add(counter::kCallCostPs, "", call_cost_->count() * 1000);
   }
+  if (shared_.options.watch.wait_stacks) {
+    add(counter::kOffCpuLeastNs, "", PP_LONG_WAIT_NS);
+  }
   add(counter::kSamplesTaken, "", kernel.samples_taken);
   add(counter::kMarkerHits, "", kernel.marker_hits);
   for (const auto& [program, time] : shared_.programs.run_times()) {
@@ -46,6 +49,8 @@ void RunCounters::add_to(std::vector<CounterRow>& rows) const {
   add(counter::kLostEvents, "marker_hits", kernel.markers_lost);
   add(counter::kLostEvents, "mapping_records", own.mapping_records);
   add(counter::kLostEvents, "busy_intervals", kernel.busy_lost);
+  add(counter::kLostEvents, "file_uses", kernel.file_uses_lost + own.file_uses);
+  add(counter::kLostEvents, "waits", kernel.waits_lost + own.waits);
   add(counter::kLostEvents, "untracked_threads", kernel.threads_untracked);
   add(counter::kDegraded, "stacks_dropped", own.stacks_dropped);
   add(counter::kDegraded, "late_events", own.late_events);

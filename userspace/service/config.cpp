@@ -133,7 +133,7 @@ Config parse_config(std::string_view text, const std::string& path) {
   const Section top(
       document, path,
       {"listen", "state_dir", "cgroup", "frequency", "window", "keep_for", "keep_megabytes",
-       "command_lines", "busy_intervals", "causes", "markers", "owner", "metrics"});
+       "command_lines", "busy_intervals", "causes", "waits", "markers", "owner", "metrics"});
   Config config;
   take(top, "listen", config.listen, checked_address);
   take(top, "state_dir", config.state_directory,
@@ -148,6 +148,7 @@ Config parse_config(std::string_view text, const std::string& path) {
   config.keeps_commands = top.flag("command_lines", false);
   config.keeps_busy_intervals = top.flag("busy_intervals", false);
   config.reads_causes = top.flag("causes", true);
+  config.watches_waits = top.flag("waits", true);
   const Section markers = top.section("markers", {"files", "presets", "default_presets", "budget"});
   config.markers = read_markers(markers, path, config.warnings);
   config.marker_budget = markers.number("budget", 1, kMany, config.marker_budget);

@@ -36,6 +36,7 @@ struct Config {
   bool keeps_commands = false;
   bool keeps_busy_intervals = false;
   bool reads_causes = true;
+  bool watches_waits = true;
   MarkerSet markers;
   uint64_t marker_budget = HitBudget::kDefaultRate;
   OwnerRules owners;

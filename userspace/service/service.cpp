@@ -43,6 +43,7 @@ PipelineOptions pipeline_options(const Config& config) {
                      .keeps_searching = true},
           .owners = config.owners,
           .steps = {.keeps_commands = config.keeps_commands, .is_one_build = false},
+          .watch = {.waits = config.watches_waits},
           .keeps_busy_intervals = config.keeps_busy_intervals,
           .keeps_code = false};
 }

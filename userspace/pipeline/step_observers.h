@@ -1,0 +1,62 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "causes/source_paths.h"
+#include "graph/graph_tracker.h"
+#include "waits/wait_tracker.h"
+
+namespace phaseprof {
+
+// What is watched beside samples and probes. Each costs the target a little.
+struct WatchOptions {
+  bool files = false;
+  bool waits = false;
+  bool wait_stacks = false;  // Needs `waits`.
+};
+
+// Feeds the trackers of files and waits, and lets them complete the rows of steps and build tools.
+//
+// File uses and waits are many and small, so they arrive in lists, ahead of their time. They are
+// held here, and each is applied just before the first other event that is not earlier.
+class StepObservers {
+ public:
+  // All the arguments must outlive this.
+  StepObservers(WatchOptions options, ProcessTable& processes, StepTracker& steps, RootTable& roots,
+                Rows& rows);
+
+  void add(FileUsesEvent event);
+  void add(const WaitsEvent& event);
+  void catch_up(Nanos time);
+
+  void begin_process(const Process& process, Nanos time, const StartEvent& start, bool is_launcher);
+  // Our own child has exec'd the command. It was only waiting for us until now.
+  void end_launch(const Process& process);
+  // Call this before the StepTracker hears of the end.
+  void end_process(const Process& process, Nanos time, const EndEvent& end);
+  // The part of a wait that was not for the process's children.
+  Nanos own_part(const Process& process, Interval wait, Blocker blocker) const;
+
+  // Call this after anything that may have added rows of steps or build tools.
+  void complete_rows();
+  // The rows have been taken away.
+  void forget_rows() { completed_steps_ = completed_drivers_ = 0; }
+  void tend(bool is_last);
+
+  size_t size() const { return (graph_ ? graph_->size() : 0) + (waits_ ? waits_->size() : 0); }
+
+ private:
+  ProcessTable& processes_;
+  StepTracker& steps_;
+  Rows& rows_;
+  SourcePaths real_paths_;
+  std::optional<GraphTracker> graph_;
+  std::optional<WaitTracker> waits_;
+  std::deque<FileAccess> early_uses_;
+  std::deque<Wait> early_waits_;
+  size_t completed_steps_ = 0;
+  size_t completed_drivers_ = 0;
+};
+
+}  // namespace phaseprof
