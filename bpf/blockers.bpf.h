@@ -187,6 +187,28 @@ static __always_inline __u32 blocker_of_call(const struct pt_regs* regs) {
   }
 }
 
+// A thread sleeps uninterruptibly on any of the kernel's own locks. In these calls the lock is a
+// file system's, whose holder is usually waiting for the disk. In `unshare` or `exit` it is not.
+static __always_inline bool is_file_system_call(__u64 call) {
+  switch (call) {
+    case CALL_OPEN:
+    case CALL_STAT ... CALL_LSTAT:
+    case CALL_FSYNC ... CALL_UNLINK:
+    case CALL_SYNC:
+    case CALL_GETDENTS:
+    case CALL_OPENAT ... CALL_LINKAT:
+    case CALL_FALLOCATE:
+    case CALL_SYNCFS:
+    case CALL_RENAMEAT2:
+    case CALL_COPY_FILE_RANGE:
+    case CALL_STATX:
+    case CALL_OPENAT2:
+      return true;
+    default:
+      return false;
+  }
+}
+
 static __always_inline bool is_in_call(struct task_struct* task) {
   const struct pt_regs* regs = (void*)bpf_task_pt_regs(task);
   return CALL_NUMBER(regs) != (__u64)CALL_NONE;
@@ -195,11 +217,14 @@ static __always_inline bool is_in_call(struct task_struct* task) {
 __noinline __u32 find_blocker(void) {
   struct task_struct* task = bpf_get_current_task_btf();
   const struct pt_regs* regs = (void*)bpf_task_pt_regs(task);
-  if (is_blocked_on_io(task)) {
+  if (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait)) {
     return PP_ON_DISK;
   }
   if ((task->__state & TASK_STOPPED_OR_TRACED) != 0 || is_32_bit(regs)) {
     return PP_ON_OTHER;
+  }
+  if (task->__state == TASK_UNINTERRUPTIBLE && is_file_system_call(CALL_NUMBER(regs))) {
+    return PP_ON_DISK;
   }
   return blocker_of_call(regs);
 }

@@ -243,7 +243,7 @@ static __always_inline bool describe_file(struct pp_file_use* use, struct file* 
   // The verifier allows no arithmetic on a pointer until it has been through a map's memory.
   use->name = (__u64)READ_FIELD(file, f_path.mnt);
   __u64 place =
-      mix(READ_FIELD(dentry, d_name.hash_len) + control.name_salt, *(volatile __u64*)&use->name);
+      mix(READ_FIELD(dentry, d_name.hash) + control.name_salt, *(volatile __u64*)&use->name);
   use->name = mix(mix(place, use->inode ^ (__u64)use->device << 32), use->change_time) | 1ULL << 63;
   return true;
 }

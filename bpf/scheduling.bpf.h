@@ -29,15 +29,12 @@ static __always_inline void cut_long_busy_interval(struct thread_state* thread) 
 
 // Only plain TASK_UNINTERRUPTIBLE and iowait count as blocked on I/O. A parent waiting in vfork
 // sleeps in TASK_KILLABLE, and so is not counted.
-static __always_inline bool is_blocked_on_io(struct task_struct* task) {
-  return task->__state == TASK_UNINTERRUPTIBLE || BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait);
-}
-
 static __always_inline void switch_out(struct task_struct* task, struct thread_state* thread,
                                        bool preempted, __u64 now) {
   thread->on_cpu_since = 0;
   end_busy_interval(thread, now);
-  if (!preempted && task->__state != 0 && is_blocked_on_io(task)) {
+  if (!preempted && task->__state != 0 &&
+      (task->__state == TASK_UNINTERRUPTIBLE || BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait))) {
     thread->blocked_since = now;
   }
 }
