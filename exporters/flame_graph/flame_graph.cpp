@@ -32,6 +32,9 @@ constexpr std::string_view kStyle =
     "#frames g:hover rect{stroke:#111} .hidden{display:none} .above{opacity:.55}"
     ".match rect{fill:#e879f9} #reset,#search{fill:#1d4ed8;text-anchor:end}";
 
+// What the counts are: samples, or else microseconds.
+enum class GraphKind : uint8_t { kSamples, kWaits, kComparison };
+
 struct Box {
   uint32_t label = 0;
   int depth = 0;
@@ -110,12 +113,13 @@ std::string colour_of_change(const Box& box) {
                      95 - 30 * std::min(std::abs(change), 1.0));
 }
 
-std::string amount_text(int64_t count, bool is_comparison) {
-  return is_comparison ? seconds_text(static_cast<double>(count) / 1e6)
-                       : fmt::format("{} samples", count);
+std::string amount_text(int64_t count, GraphKind kind) {
+  return kind != GraphKind::kSamples ? seconds_text(static_cast<double>(count) / 1e6)
+                                     : fmt::format("{} samples", count);
 }
 
-void write_box(const Box& box, const Label& label, int64_t total, bool is_comparison, Sink& out) {
+void write_box(const Box& box, const Label& label, int64_t total, GraphKind kind, Sink& out) {
+  const bool is_comparison = kind == GraphKind::kComparison;
   const auto share_of = [total](int64_t count) {
     return static_cast<double>(std::clamp<int64_t>(count, 0, std::max<int64_t>(total, 0))) /
            static_cast<double>(std::max<int64_t>(total, 1));
@@ -129,15 +133,14 @@ void write_box(const Box& box, const Label& label, int64_t total, bool is_compar
                      R"(<text x="{:.1f}" y="{}">{}</text></g>)"
                      "\n",
                      box.start, box.count, box.depth, escaped(label.text),
-                     amount_text(box.count, is_comparison) +
-                         (is_comparison ? ", was " + amount_text(box.base_count, true) : ""),
+                     amount_text(box.count, kind) +
+                         (is_comparison ? ", was " + amount_text(box.base_count, kind) : ""),
                      100 * share, x, y, share * kWidth,
                      is_comparison ? colour_of_change(box) : colour_of(label), x + 3, y + 11,
                      room < 3 ? "" : escaped(shorten(label.text, room)));
 }
 
-void write_graph(const LabelledStacks& all, const std::string& title, bool is_comparison,
-                 Sink& out) {
+void write_graph(const LabelledStacks& all, const std::string& title, GraphKind kind, Sink& out) {
   int64_t total = 0;
   for (const LabelledStacks::Stack& stack : all.stacks) {
     total += stack.count;
@@ -156,11 +159,12 @@ void write_graph(const LabelledStacks& all, const std::string& title, bool is_co
 <g id="frames">
 )",
       kWidth, kHeaderHeight + rows * kRowHeight, total, kCharacterWidth, kStyle,
-      escaped(title + ": " + amount_text(total, is_comparison)), kWidth - 100, kWidth - 4,
-      total == 0 ? "There are no samples; record for longer, or raise -F."
-                 : "Click a frame to zoom; press / to search and Escape to reset.");
+      escaped(title + ": " + amount_text(total, kind)), kWidth - 100, kWidth - 4,
+      total != 0                  ? "Click a frame to zoom; press / to search and Escape to reset."
+      : kind == GraphKind::kWaits ? "There were no long waits."
+                                  : "There are no samples; record for longer, or raise -F.");
   for (const Box& box : boxes) {
-    write_box(box, all.labels[box.label], total, is_comparison, out);
+    write_box(box, all.labels[box.label], total, kind, out);
   }
   out << "</g>\n<script><![CDATA[\n" << kScript[0].second << "]]></script>\n</svg>\n";
 }
@@ -168,11 +172,16 @@ void write_graph(const LabelledStacks& all, const std::string& title, bool is_co
 }  // namespace
 
 void write_flame_graph(const LabelledStacks& all, const std::string& title, Sink& out) {
-  write_graph(all, shorten(title, 100), false, out);
+  write_graph(all, shorten(title, 100), GraphKind::kSamples, out);
+}
+
+void write_wait_flame_graph(const LabelledStacks& all, const std::string& title, Sink& out) {
+  write_graph(all, "Waits of " + shorten(title, 100), GraphKind::kWaits, out);
 }
 
 void write_differential_flame_graph(const LabelledStacks& all, Sink& out) {
-  write_graph(all, "New CPU time, red where it grew and blue where it shrank", true, out);
+  write_graph(all, "New CPU time, red where it grew and blue where it shrank",
+              GraphKind::kComparison, out);
 }
 
 }  // namespace phaseprof

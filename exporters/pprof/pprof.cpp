@@ -39,12 +39,19 @@ enum class Function : Tag { kId = 1, kName = 2, kFile = 4 };
 // here first obtains the ids that it needs, which may add entries, and then opens its message.
 class ProfileBuilder {
  public:
-  explicit ProfileBuilder(const Recording& recording) : recording_(recording), profile_(bytes_) {
+  enum class Counts : uint8_t { kSamples, kMicrosecondsOfWaiting };
+
+  explicit ProfileBuilder(const Recording& recording, Counts counts = Counts::kSamples)
+      : recording_(recording), is_of_waits_(counts != Counts::kSamples), profile_(bytes_) {
     text("");
-    add_type(Profile::kSampleType, "samples", "count");
-    add_type(Profile::kSampleType, "cpu", "nanoseconds");
-    add_type(Profile::kPeriodType, "cpu", "nanoseconds");
-    profile_.add_int64(Profile::kPeriod, recording.period().count());
+    if (is_of_waits_) {
+      add_type(Profile::kSampleType, "off_cpu", "microseconds");
+    } else {
+      add_type(Profile::kSampleType, "samples", "count");
+      add_type(Profile::kSampleType, "cpu", "nanoseconds");
+      add_type(Profile::kPeriodType, "cpu", "nanoseconds");
+      profile_.add_int64(Profile::kPeriod, recording.period().count());
+    }
     profile_.add_int64(Profile::kTimeNanos, recording.counter(counter::kStartUnixNs).value_or(0));
     profile_.add_int64(Profile::kDurationNanos, recording.counter(counter::kWallNs).value_or(0));
   }
@@ -81,8 +88,9 @@ class ProfileBuilder {
     for (const uint32_t label : stack.labels) {
       locations.push_back(pseudo_location(all.labels[label].text));
     }
-    add_sample(locations, stack.count,
-               {{text("step"), text(all.labels[stack.labels.front()].text)}});
+    add_sample(
+        locations, stack.count,
+        {{text(is_of_waits_ ? "tool" : "step"), text(all.labels[stack.labels.front()].text)}});
   }
 
   const std::string& bytes() const { return bytes_; }
@@ -95,7 +103,7 @@ class ProfileBuilder {
     const std::array values = {count, count * recording_.period().count()};
     pbf_builder<Sample> sample(profile_, Profile::kSample);
     sample.add_packed_uint64(Sample::kLocation, locations.rbegin(), locations.rend());
-    sample.add_packed_int64(Sample::kValue, values.begin(), values.end());
+    sample.add_packed_int64(Sample::kValue, values.begin(), values.end() - (is_of_waits_ ? 1 : 0));
     for (const auto& [key, value] : labels) {
       pbf_builder<ProtoLabel> label(sample, Sample::kLabel);
       label.add_int64(ProtoLabel::kKey, key);
@@ -184,6 +192,7 @@ class ProfileBuilder {
   }
 
   const Recording& recording_;
+  bool is_of_waits_;
   std::string bytes_;
   pbf_builder<Profile> profile_;
   absl::flat_hash_map<std::string, int64_t> strings_;
@@ -193,6 +202,13 @@ class ProfileBuilder {
   absl::flat_hash_map<std::string, uint64_t> pseudo_locations_;
   uint64_t last_location_ = 0;
 };
+
+void write_labelled(const LabelledStacks& all, ProfileBuilder&& builder, Sink& out) {
+  for (const LabelledStacks::Stack& stack : all.stacks) {
+    builder.add(all, stack);
+  }
+  out << gzip(builder.bytes());
+}
 
 }  // namespace
 
@@ -209,11 +225,11 @@ void write_pprof(const Selection& selection, Sink& out) {
 }
 
 void write_pprof(const LabelledStacks& all, const Recording& totals, Sink& out) {
-  ProfileBuilder builder(totals);
-  for (const LabelledStacks::Stack& stack : all.stacks) {
-    builder.add(all, stack);
-  }
-  out << gzip(builder.bytes());
+  write_labelled(all, ProfileBuilder(totals), out);
+}
+
+void write_wait_pprof(const LabelledStacks& all, const Recording& totals, Sink& out) {
+  write_labelled(all, ProfileBuilder(totals, ProfileBuilder::Counts::kMicrosecondsOfWaiting), out);
 }
 
 }  // namespace phaseprof

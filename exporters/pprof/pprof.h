@@ -10,5 +10,7 @@ std::string pprof_bytes(const Selection& selection);
 void write_pprof(const Selection& selection, Sink& out);
 // For stacks whose roots are steps. Only the period and the times of `totals` are used.
 void write_pprof(const LabelledStacks& all, const Recording& totals, Sink& out);
+// For stacks whose roots are tools, and whose counts are microseconds of waiting.
+void write_wait_pprof(const LabelledStacks& all, const Recording& totals, Sink& out);
 
 }  // namespace phaseprof

@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "analysis/builds/chain_links.h"
 #include "analysis/utilization/utilization.h"
 #include "base/exit_status.h"
 #include "exporters/encoding/json_writer.h"
@@ -45,6 +46,15 @@ class Trace {
     add(json, write_arguments);
   }
 
+  // One end of an arrow, which attaches to the innermost slice that is open on the track at `time`.
+  void flow(bool is_start, size_t id, int track, int64_t time, std::string_view file) {
+    JsonWriter json;
+    json.open('{').field("ph", is_start ? "s" : "f").field("bp", "e").field("id", id);
+    json.field("pid", raw(kSteps)).field("tid", track).field("ts", time);
+    add(json.field("cat", "chain").field("name", "critical path"),
+        [file](JsonWriter& arguments) { arguments.field("file", file); });
+  }
+
   void count(std::string_view text, Nanos time, WriteArguments write_arguments) {
     JsonWriter json;
     json.open('{').field("ph", "C").field("pid", raw(kSteps)).field("ts", time.count() / 1000);
@@ -77,6 +87,26 @@ void write_step(const StepRow& step, JsonWriter& json) {
              step.cache ? std::optional(kCacheResultNames.at(raw(*step.cache))) : std::nullopt);
 }
 
+// Draws an arrow for each edge of the critical path, from the moment at which the earlier step let
+// the later one start. `tracks` has the track of each step.
+void add_chain_flows(const Selection& selection,
+                     const absl::flat_hash_map<const StepRow*, int>& tracks, Trace& trace) {
+  const std::optional<BuildRows> build = build_rows_of(selection);
+  const std::vector<ChainLink> links = build ? find_chain_links(*build) : std::vector<ChainLink>();
+  for (size_t at = 1; at < links.size(); ++at) {
+    const StepRow* from = links[at - 1].step;
+    const StepRow* to = links[at].step;
+    const std::string_view file =
+        links[at].file != nullptr ? std::string_view(links[at].file->path) : "";
+    const int64_t start = to->start().count() / 1000;
+    // The arrow must begin inside its slice, and must not point back in time.
+    const int64_t ready =
+        std::max(from->start().count() / 1000, std::min(links[at].ready.count() / 1000, start) - 1);
+    trace.flow(true, at, tracks.at(from), ready, file);
+    trace.flow(false, at, tracks.at(to), start, file);
+  }
+}
+
 void add_slices(const Selection& selection, Trace& trace) {
   const std::vector<Slice> slices = lay_out_slices(selection);
   std::map<std::pair<int, int>, int> tracks;
@@ -93,6 +123,7 @@ void add_slices(const Selection& selection, Trace& trace) {
         lane < 0 ? kOutside : kSteps, id,
         lane < 0 ? "processes" : fmt::format("slot {}{}", lane + 1, track > 0 ? ", beside" : ""));
   }
+  absl::flat_hash_map<const StepRow*, int> step_tracks;
   for (const Slice& slice : slices) {
     const auto add = [&](std::string_view category, std::string_view name,
                          WriteArguments write_arguments) {
@@ -100,6 +131,7 @@ void add_slices(const Selection& selection, Trace& trace) {
                   slice.start, slice.end, category, name, write_arguments);
     };
     if (slice.step != nullptr) {
+      step_tracks[slice.step] = tracks.at({slice.lane, slice.track});
       add("step", slice.step->name, [&](JsonWriter& json) { write_step(*slice.step, json); });
     } else if (const ExecRow* program = slice.program) {
       add("process", program->tool, [&](JsonWriter& json) {
@@ -113,6 +145,7 @@ void add_slices(const Selection& selection, Trace& trace) {
       });
     }
   }
+  add_chain_flows(selection, step_tracks, trace);
 }
 
 // There may be millions of context switches, so each point is the mean over a stretch of time.

@@ -7,7 +7,8 @@
 namespace phaseprof {
 
 // Writes a track for each job slot, in which steps contain processes and processes contain phases.
-// Counters show memory and busy cores. A call tree is added if the recording has one.
+// Arrows join the steps of the critical path. Counters show memory and busy cores. A call tree is
+// added if the recording has one.
 void write_trace(const Selection& selection, Sink& out);
 
 // Writes only a call tree. It has totals but no timestamps, so each call path becomes one slice as

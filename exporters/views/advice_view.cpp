@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "base/text.h"
 #include "exporters/encoding/json_writer.h"
 
@@ -19,8 +21,8 @@ Fields advice_fields(const Advice& advice) {
           {{"conditional"}, advice.is_conditional},
           {{"why"}, advice.why},
           {{"how"}, advice.how},
-          {{"samples"}, advice.samples},
-          {{"steps"}, advice.steps},
+          {{"samples"}, advice.is_replayed ? Cell() : Cell(advice.samples)},
+          {{"steps"}, advice.is_replayed && advice.steps == 0 ? Cell() : Cell(advice.steps)},
           {{"step_glob"}, text_or_unknown(advice.step_glob)},
           {{"headers"}, headers.empty() ? Cell() : Verbatim{"[" + join(headers, ", ") + "]"}}};
 }
@@ -39,20 +41,26 @@ void write_paragraph(std::string_view heading, std::string_view text, Sink& out)
   out << line << "\n";
 }
 
+std::string savings_sentence(const Advice& advice) {
+  const double wall_seconds = advice.saves_wall_seconds.value_or(0);
+  if (advice.is_replayed) {
+    return fmt::format("{} {:.1f} s of wall time, judging by a replay of the build.",
+                       advice.is_conditional ? "perhaps" : "about", std::abs(wall_seconds));
+  }
+  return fmt::format(
+      "{}{}, judging by {} samples.", saving_text(advice),
+      wall_seconds > 0 ? fmt::format(" and {:.1f} s of wall time", wall_seconds) : "",
+      advice.samples);
+}
+
 void write_advice_text(const std::vector<Advice>& all, Sink& out) {
   int number = 0;
   for (const Advice& advice : all) {
     std::string action = advice.action;
     action.front() = static_cast<char>(std::toupper(action.front()));
     out << fmt::format("{}. {}\n", ++number, action);
-    const double wall_seconds = advice.saves_wall_seconds.value_or(0);
-    write_paragraph(
-        "Saves",
-        fmt::format(
-            "{}{}, judging by {} samples.", saving_text(advice),
-            wall_seconds > 0 ? " and " + fmt::format("{:.1f} s of wall time", wall_seconds) : "",
-            advice.samples),
-        out);
+    write_paragraph(advice.is_replayed && advice.saves_wall_seconds < 0 ? "Costs" : "Saves",
+                    savings_sentence(advice), out);
     write_paragraph("Why", advice.why, out);
     write_paragraph("How", advice.how, out);
     out << "\n";

@@ -13,50 +13,10 @@ namespace {
 
 using Section = SummaryLine::Section;
 
-constexpr size_t kNamedLinks = 4;
-
-std::string headline(const Verdict& verdict) {
-  switch (verdict.bound) {
-    case Bound::kSlots:
-      return "all slots busy";
-    case Bound::kChain:
-      return "a serial chain";
-    case Bound::kCpu:
-      return "waiting for a CPU";
-    default:
-      return "I/O";
-  }
-}
-
-std::string advice(const Verdict& verdict) {
-  const bool has_idle_cores = verdict.mean_busy_cores < 0.8 * static_cast<double>(verdict.cores);
-  if (verdict.bound == Bound::kSlots) {
-    return has_idle_cores ? "a higher -j would help" : "it needs more cores, or less work";
-  }
-  if (verdict.bound == Bound::kCpu) {
-    return has_idle_cores ? "other work, or a quota, took the cores"
-                          : "it needs more cores, not more slots";
-  }
-  return verdict.bound == Bound::kChain ? "shorten or split the steps of the chain"
-                                        : "a faster disk or a warm cache would help";
-}
-
 std::string failure_text(const StepRow& step) {
   return fmt::format(
       "{} ({})", step.name,
       step.oom_killed ? "OOM kill" : fmt::format("status {}", shell_status(*step.wait_status)));
-}
-
-std::string chain_text(const std::vector<const StepRow*>& chain) {
-  std::vector<std::string> names;
-  for (size_t at = 0; at < chain.size(); ++at) {
-    if (chain.size() <= kNamedLinks || at < kNamedLinks - 2 || at + 1 == chain.size()) {
-      names.emplace_back(base_name(chain[at]->name));
-    } else if (at == kNamedLinks - 2) {
-      names.push_back(fmt::format("({} more)", chain.size() - kNamedLinks + 1));
-    }
-  }
-  return join(names, " > ");
 }
 
 std::string safe_jobs_text(const Explanation& build) {
@@ -86,25 +46,6 @@ void add_step_lines(const Explanation& build, SummaryLines& lines) {
                          (count > 1 ? ", " + failure_text(build.first_failed[1]) : "") +
                          (count > 2 ? fmt::format(" and {} more", count - 2) : "")});
   }
-}
-
-void add_verdict_lines(const Verdict& verdict, SummaryLines& lines) {
-  const auto percent = [&verdict](Bound bound) { return 100 * verdict.share(bound); };
-  lines.push_back({Section::kVerdict, "Bound by", headline(verdict) + ": " + advice(verdict)});
-  lines.push_back(
-      {Section::kVerdict, "  wall time",
-       fmt::format(
-           "{:.0f}% with every slot taken, {:.0f}% with one free, {:.0f}% run queue, {:.0f}% I/O",
-           percent(Bound::kSlots), percent(Bound::kChain), percent(Bound::kCpu),
-           percent(Bound::kIo))});
-  lines.push_back(
-      {Section::kVerdict, "  average",
-       fmt::format("{:.1f} steps running{}, {:.1f} of {} cores busy", verdict.mean_running,
-                   verdict.slots ? fmt::format(" at -j{}", *verdict.slots) : "",
-                   verdict.mean_busy_cores, verdict.cores)});
-  lines.push_back({Section::kVerdict, "Chain",
-                   fmt::format("{}, inferred: {}", seconds_text(verdict.chain_seconds),
-                               chain_text(verdict.chain))});
 }
 
 void add_slowest_lines(const Explanation& build, size_t max_lines, SummaryLines& lines) {

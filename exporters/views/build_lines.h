@@ -1,4 +1,4 @@
-// The explanation of a build in words.
+// A build's steps and memory in words.
 #pragma once
 
 #include "exporters/views/summary_lines.h"
@@ -8,7 +8,6 @@ namespace phaseprof {
 using SummaryLines = std::vector<SummaryLine>;
 
 void add_step_lines(const Explanation& build, SummaryLines& lines);
-void add_verdict_lines(const Verdict& verdict, SummaryLines& lines);
 void add_slowest_lines(const Explanation& build, size_t max_lines, SummaryLines& lines);
 void add_memory_lines(const Explanation& build, SummaryLines& lines);
 

@@ -9,6 +9,7 @@
 #include "exporters/encoding/units.h"
 #include "exporters/views/build_lines.h"
 #include "exporters/views/cause_lines.h"
+#include "exporters/views/verdict_lines.h"
 
 namespace phaseprof {
 namespace {
@@ -138,11 +139,16 @@ void add_quality_lines(const Summary& summary, SummaryLines& lines) {
 std::vector<SummaryLine> summary_lines(const Summary& summary, size_t max_lines) {
   SummaryLines lines;
   add_run_lines(summary, lines);
+  const ptrdiff_t after_verdict = std::ssize(lines);
   add_category_lines(summary, lines);
   SummaryLines rest;
   add_peak_lines(summary, rest);
   add_quality_lines(summary, rest);
   const auto room = [&] { return max_lines - std::min(max_lines, lines.size() + rest.size()); };
+  SummaryLines findings = finding_lines(summary.build);
+  const size_t for_findings = room() - std::min<size_t>(room(), summary.warnings.empty() ? 0 : 1);
+  findings.resize(std::min(findings.size(), for_findings));
+  lines.insert(lines.begin() + after_verdict, findings.begin(), findings.end());
   const size_t for_warnings = std::min(
       summary.warnings.size(), std::max(room(), kLeastSlowestLines + 1) - kLeastSlowestLines);
   for (size_t at = 0; at < for_warnings; ++at) {

@@ -25,7 +25,8 @@ struct SummaryLine {
   std::string text;
 };
 
-// To fit in `max_lines`, it drops the slowest steps' lines first, then causes, and then warnings.
+// To fit in `max_lines`, it drops the slowest steps' lines first, then causes, then all
+// warnings but one, and then the lesser findings about the build.
 std::vector<SummaryLine> summary_lines(const Summary& summary, size_t max_lines);
 
 }  // namespace phaseprof

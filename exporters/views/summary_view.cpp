@@ -23,7 +23,7 @@ Fields build_fields(const Explanation& build) {
           {{"slots"}, verdict ? cell_of(verdict->slots) : Cell()},
           {{"usable_cpus"}, verdict ? Cell(verdict->cores) : Cell()},
           {{"chain_seconds"}, verdict ? Cell(verdict->chain_seconds) : Cell()},
-          {{"chain_inferred"}, verdict ? Cell(true) : Cell()},
+          {{"chain_inferred"}, verdict ? Cell(verdict->is_chain_inferred) : Cell()},
           {{"peak_concurrent_rss_bytes"}, cell_of(build.peak_rss_bytes)},
           {{"largest_step"}, largest ? Cell(largest->name) : Cell()},
           {{"largest_step_rss_bytes"}, largest ? Cell(largest->peak_rss_bytes) : Cell()},
@@ -54,6 +54,10 @@ Table scalars_of(const Summary& whole) {
                   {{"samples_out_of_scope"}, cell_of(summary.samples_out_of_scope)}};
     std::ranges::move(build_fields(summary.build), std::back_inserter(fields));
     fields.push_back({{"samples_with_subject"}, cell_of(summary.samples_with_subject)});
+    const std::optional<Verdict>& verdict = summary.build.verdict;
+    fields.push_back({{"ordering_seconds"}, verdict ? cell_of(verdict->ordering_seconds) : Cell()});
+    fields.push_back({{"steps_missing_reads"},
+                      verdict && verdict->has_graph ? Cell(verdict->steps_missing_reads) : Cell()});
     return fields;
   });
 }
@@ -75,6 +79,25 @@ void add_causes_json(const Summary& summary, Json& object) {
   object["samples_without_subject_by_reason"] = summary.samples_without_subject;
 }
 
+void add_findings_json(const Explanation& build, Json& object) {
+  Json& inner = object["inner_limit"];
+  if (build.verdict && build.verdict->inner_limit) {
+    const InnerLimit& limit = *build.verdict->inner_limit;
+    inner = {{"driver", limit.driver->tool},
+             {"directory", limit.driver->directory},
+             {"slots", limit.slots},
+             {"lost_jobserver", limit.driver->jobserver == Jobserver::kLost},
+             {"lost_seconds", limit.lost_seconds}};
+  }
+  Json& daemons = object["daemons"] = Json::array();
+  for (const DaemonRow& daemon : build.daemons) {
+    daemons.push_back(
+        {{"pid", daemon.pid},
+         {"name", daemon.name},
+         {"cpu_seconds", daemon.cpu_ns ? Json(to_seconds(Nanos(*daemon.cpu_ns))) : Json()}});
+  }
+}
+
 void write_json(const Summary& summary, Sink& out) {
   const Table scalars = scalars_of(summary);
   Json object;
@@ -84,15 +107,18 @@ void write_json(const Summary& summary, Sink& out) {
   Json chain;
   Json shares;
   if (const std::optional<Verdict>& verdict = summary.build.verdict) {
+    chain = Json::array();
     for (const StepRow* step : verdict->chain) {
       chain.push_back(step->name);
     }
     for (size_t at = 0; at < kBoundNames.size(); ++at) {
-      shares[std::string(kBoundNames[at])] = verdict->shares[at];
+      const bool is_measured = at <= raw(Bound::kIo) || verdict->tool_work;
+      shares[std::string(kBoundNames[at])] = is_measured ? Json(verdict->shares[at]) : Json();
     }
   }
   object["chain"] = chain;
   object["wall_share_by_bound"] = shares;
+  add_findings_json(summary.build, object);
   Json& categories = object["cpu_seconds_by_category"] = Json::object();
   for (const auto& [category, cpu_ns] : summary.cpu_by_category) {
     categories[category] = to_seconds(Nanos(cpu_ns));

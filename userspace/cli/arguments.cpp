@@ -72,6 +72,8 @@ Invocation parse_arguments(int count, const char* const* words) {
   });
   add_report(top, report);
   add_export(top, exporting);
+  WhatIfArguments whatif;
+  add_whatif(top, whatif);
   AnnotateArguments annotate;
   add_annotate(top, annotate);
   DiffArguments diff;
@@ -104,7 +106,8 @@ Invocation parse_arguments(int count, const char* const* words) {
   const std::initializer_list<std::pair<const char*, Invocation>> choices = {
       {"record", record},     {"report", report}, {"export", exporting},
       {"annotate", annotate}, {"diff", diff},     {"view", view},
-      {"markers", markers},   {"serve", serve},   {"doctor", DoctorArguments()}};
+      {"markers", markers},   {"serve", serve},   {"doctor", DoctorArguments()},
+      {"whatif", whatif}};
   for (const auto& [name, invocation] : choices) {
     if (top.got_subcommand(name)) {
       return invocation;

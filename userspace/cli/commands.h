@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/builds/prediction.h"
 #include "analysis/comparison/comparison.h"
 #include "analysis/recording/input.h"
 #include "base/clock.h"
@@ -79,6 +80,13 @@ struct ExportArguments {
   std::string format;
   std::optional<std::string> output;
   bool causes = false;
+  bool off_cpu = false;
+};
+
+struct WhatIfArguments {
+  std::string file;
+  WhatIf question;
+  std::string format = "table";
 };
 
 struct AnnotateArguments {
@@ -119,6 +127,7 @@ struct DoctorArguments {};
 int run(const RecordArguments& arguments);
 int run(const ReportArguments& arguments);
 int run(const ExportArguments& arguments);
+int run(const WhatIfArguments& arguments);
 int run(const AnnotateArguments& arguments);
 int run(const DiffArguments& arguments);
 int run(const ViewArguments& arguments);

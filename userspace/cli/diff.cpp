@@ -53,7 +53,8 @@ Runs read_side(const DiffArguments& arguments, bool is_base, StackTally& stacks,
   constexpr int64_t kFewProcesses = 50'000;
   const Parts parts{.programs = arguments.flame_graph.has_value(),
                     .subjects = true,
-                    .few_processes = kFewProcesses};
+                    .few_processes = kFewProcesses,
+                    .edges = false};
   Runs runs;
   const std::vector<std::string> paths = recordings_at(is_base ? arguments.base : arguments.now);
   for (const std::string& path : paths) {

@@ -4,6 +4,7 @@
 #include "analysis/causes/cause_stacks.h"
 #include "analysis/recording/window_totals.h"
 #include "analysis/stacks/stack_tally.h"
+#include "analysis/stacks/wait_stacks.h"
 #include "base/error.h"
 #include "base/output_file.h"
 #include "cli/caller.h"
@@ -69,6 +70,23 @@ void export_stacks(const ExportArguments& arguments) {
   });
 }
 
+void export_waits(const ExportArguments& arguments) {
+  const Recording recording = load_input(arguments.input, {.edges = false, .off_cpu = true});
+  if (!recording.counter(counter::kOffCpuLeastNs) && recording.rows().off_cpu.empty()) {
+    throw Error("the stacks of waits were not measured", "record with --off-cpu");
+  }
+  const LabelledStacks waits = label_waits(Selection(recording, arguments.input.filter));
+  write_output(arguments, [&](Sink& out) {
+    if (arguments.format == "folded") {
+      write_folded(waits, out);
+    } else if (arguments.format == "pprof") {
+      write_wait_pprof(waits, recording, out);
+    } else {
+      write_wait_flame_graph(waits, recording.fact(fact::kTarget), out);
+    }
+  });
+}
+
 void export_events(const ExportArguments& arguments) {
   const Parts parts =
       arguments.format == "html" ? kAllParts : Parts{.busy_intervals = arguments.format == "trace"};
@@ -88,7 +106,9 @@ void export_events(const ExportArguments& arguments) {
 }  // namespace
 
 int run(const ExportArguments& arguments) {
-  if (arguments.causes || arguments.format == "folded" || arguments.format == "svg") {
+  if (arguments.off_cpu) {
+    export_waits(arguments);
+  } else if (arguments.causes || arguments.format == "folded" || arguments.format == "svg") {
     export_stacks(arguments);
   } else {
     export_events(arguments);

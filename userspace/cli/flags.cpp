@@ -54,6 +54,8 @@ void add_filter(CLI::App& app, Filter& filter) {
            "Only this phase and those in it; may be repeated");
   add_list(app, "--step", "GLOB", filter.steps,
            "Only the step of this name, source or id; may be repeated");
+  add_list(app, "--stage", "STAGE", filter.stages,
+           "Only the steps of this stage: configure, build or test; may be repeated");
 }
 
 void add_input(CLI::App& app, Input& input) {

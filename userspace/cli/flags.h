@@ -35,6 +35,7 @@ CLI::App& add_record(CLI::App& top, RecordArguments& arguments);
 void check(RecordArguments& arguments, const CLI::App& app);
 void add_report(CLI::App& top, ReportArguments& arguments);
 void add_export(CLI::App& top, ExportArguments& arguments);
+void add_whatif(CLI::App& top, WhatIfArguments& arguments);
 void add_annotate(CLI::App& top, AnnotateArguments& arguments);
 void add_diff(CLI::App& top, DiffArguments& arguments);
 void add_view(CLI::App& top, ViewArguments& arguments);

@@ -56,7 +56,9 @@ void add_view_flags(CLI::App& app, ReportArguments& arguments) {
 // The group of a flag that only one view has is that view's name.
 void check(const ReportArguments& arguments, const CLI::App& app) {
   const auto require_view = [&arguments](const std::string& flag, const std::string& view) {
-    const bool is_implied = arguments.view.empty() && view == "summary";
+    // The summary is the default view, and advice takes the summary's memory budget too.
+    const bool is_implied =
+        view == "summary" && (arguments.view.empty() || arguments.view == "advice");
     if (arguments.view != view && !is_implied) {
       throw Error(fmt::format("{} is for {}", flag, view),
                   fmt::format("run phaseprof report FILE {} {}", view, flag));
@@ -81,6 +83,19 @@ double parse_percent(std::string_view text) {
   return percent;
 }
 
+Speedup parse_speedup(const std::string& text) {
+  constexpr double kMostFactor = 1e6;
+  const size_t equals = text.rfind('=');
+  double factor = 0;
+  if (equals == 0 || equals == std::string::npos ||
+      !CLI::detail::lexical_cast(text.substr(equals + 1), factor) ||
+      !(factor >= 1 / kMostFactor && factor <= kMostFactor)) {
+    throw Error("'" + printable(text) + "' is not a step and a factor",
+                "write it like '*/parser.o=2', with a factor from 0.000001 to 1000000");
+  }
+  return {text.substr(0, equals), factor};
+}
+
 }  // namespace
 
 void add_report(CLI::App& top, ReportArguments& arguments) {
@@ -97,6 +112,7 @@ void add_report(CLI::App& top, ReportArguments& arguments) {
   app.final_callback([&arguments, &app] { check(arguments, app); });
   app.footer(R"(Examples:
   phaseprof report phaseprof.db advice
+  phaseprof report phaseprof.db chain
   phaseprof report phaseprof.db headers --limit 20
   phaseprof report phaseprof.db steps --sort memory --limit 10
   phaseprof report phaseprof.db functions --step '*/parser.o' --phase parse --limit 20
@@ -110,11 +126,17 @@ void add_export(CLI::App& top, ExportArguments& arguments) {
   add_format(app, arguments.format, {"folded", "pprof", "svg", "trace", "html"},
              "svg is a flame graph, trace is for Perfetto, and html is the page of view");
   app.add_option("-o,--output", arguments.output, "Instead of standard output")->type_name("FILE");
-  app.add_flag("--causes", arguments.causes,
-               "Stacks of your headers, templates and functions, in place of the compiler's code");
+  CLI::Option* causes = app.add_flag(
+      "--causes", arguments.causes,
+      "Stacks of your headers, templates and functions, in place of the compiler's code");
+  app.add_flag("--off-cpu", arguments.off_cpu,
+               "Stacks of long waits, in microseconds; they need record --off-cpu")
+      ->excludes(causes);
   app.final_callback([&arguments] {
-    if (arguments.causes && (arguments.format == "trace" || arguments.format == "html")) {
-      throw Error("--causes is not for --format " + arguments.format,
+    if ((arguments.causes || arguments.off_cpu) &&
+        (arguments.format == "trace" || arguments.format == "html")) {
+      throw Error(fmt::format("{} is not for --format {}",
+                              arguments.causes ? "--causes" : "--off-cpu", arguments.format),
                   "choose folded, svg or pprof");
     }
   });
@@ -122,6 +144,31 @@ void add_export(CLI::App& top, ExportArguments& arguments) {
   phaseprof export phaseprof.db --causes --format svg -o causes.svg
   phaseprof export phaseprof.db --format html -o build.html
   phaseprof export phaseprof.db --format pprof --tool clang -o clang.pb.gz)");
+}
+
+void add_whatif(CLI::App& top, WhatIfArguments& arguments) {
+  CLI::App& app = *top.add_subcommand("whatif", "Predict a build's time and memory after a change");
+  WhatIf& question = arguments.question;
+  app.add_option("file", arguments.file, "The recording of one build")->required();
+  app.add_option("-j,--jobs", question.jobs, "With this many job slots")
+      ->type_name("N")
+      ->check(at_least(1));
+  app.add_option("--cores", question.cores, "On this many cores")
+      ->type_name("N")
+      ->check(at_least(1));
+  add_parsed(
+      app, "--faster", "STEP-GLOB=FACTOR",
+      [&question](const std::string& text) { question.speedups.push_back(parse_speedup(text)); },
+      "With these steps this many times as fast; may be repeated");
+  app.add_flag("--no-ordering", question.drops_ordering,
+               "With each step waiting only for the files that it reads, and for a slot");
+  add_list(app, "--touch", "FILE", question.touched,
+           "Only what runs again when this file changes; may be repeated");
+  add_format(app, arguments.format, {"table", "json"});
+  app.footer(R"(Examples:
+  phaseprof whatif phaseprof.db --jobs 16 --cores 16
+  phaseprof whatif phaseprof.db --faster '*/parser.o=2' --no-ordering
+  phaseprof whatif phaseprof.db --touch src/config.h --format json)");
 }
 
 void add_annotate(CLI::App& top, AnnotateArguments& arguments) {

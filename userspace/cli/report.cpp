@@ -1,6 +1,7 @@
 // The views of `report`. To add one, write a function like these, and list it in kViews.
 #include <unistd.h>
 
+#include "analysis/advice/scheduling.h"
 #include "analysis/utilization/utilization.h"
 #include "base/error.h"
 #include "cli/commands.h"
@@ -9,6 +10,7 @@
 #include "exporters/views/benchmark_text.h"
 #include "exporters/views/cause_views.h"
 #include "exporters/views/detail_views.h"
+#include "exporters/views/graph_views.h"
 #include "exporters/views/steps_view.h"
 #include "exporters/views/summary_view.h"
 #include "exporters/views/views.h"
@@ -94,6 +96,19 @@ void report_steps(const ReportArguments& arguments, Sink& out) {
   });
 }
 
+void report_chain(const ReportArguments& arguments, Sink& out) {
+  with_selection(
+      arguments, {.programs = false, .samples = false, .phases = false},
+      [&](const Selection& selection) { print_table(arguments, chain_view(selection), out); });
+}
+
+void report_stages(const ReportArguments& arguments, Sink& out) {
+  StageTotals stages;
+  with_selection(arguments, {.programs = false, .samples = false, .phases = false, .edges = false},
+                 [&stages](const Selection& selection) { add_stages(selection, stages); });
+  print_table(arguments, stages_view(stages), out);
+}
+
 void report_functions(const ReportArguments& arguments, Sink& out) {
   FunctionTally tally;
   sum_input(arguments.input, {.programs = false},
@@ -110,23 +125,42 @@ CauseTotals sum_causes(const Input& input, const std::function<void(const Select
                 also(window);
               }
             }});
-  CauseTotals causes = tally.finish();
+  return tally.finish();
+}
+
+void check_causes(const CauseTotals& causes, const Input& input) {
   require_causes(causes);
   std::ranges::for_each(cause_warnings(causes), input.warn);
-  return causes;
 }
 
 template <Table (*view)(const CauseTotals&, size_t)>
 void report_causes(const ReportArguments& arguments, Sink& out) {
-  print_table(arguments, view(sum_causes(arguments.input), arguments.limit), out);
+  const CauseTotals causes = sum_causes(arguments.input);
+  check_causes(causes, arguments.input);
+  print_table(arguments, view(causes, arguments.limit), out);
 }
 
 void report_advice(const ReportArguments& arguments, Sink& out) {
   std::optional<Verdict> verdict;
-  std::vector<Advice> advice = advise(sum_causes(
-      arguments.input, [&verdict](const Selection& window) { verdict = find_verdict(window); }));
+  std::vector<Advice> on_schedule;
+  const CauseTotals causes = sum_causes(arguments.input, [&](const Selection& window) {
+    if (const std::optional<BuildRows> build = build_rows_of(window)) {
+      StepTally steps;
+      steps.add(window);
+      const Explanation memory = steps.finish(window.recording(), arguments.memory_budget);
+      verdict = judge_build(*build);
+      on_schedule = advise_scheduling(*build, *verdict, memory.budget_bytes, memory.peak_rss_bytes);
+    }
+  });
+  // A build that ran no compiler can still be advised on its schedule.
+  std::vector<Advice> advice;
+  if (causes.samples_with_subject() > 0 || !verdict || !verdict->has_graph) {
+    check_causes(causes, arguments.input);
+    advice = advise(causes);
+  }
   if (verdict) {
     estimate_wall_savings(*verdict, advice);
+    advice = merge_advice(std::move(advice), std::move(on_schedule), verdict->cores);
   }
   write_advice(advice, table_format(arguments.format), arguments.limit, out);
 }
@@ -171,6 +205,8 @@ constexpr auto kViews = std::to_array<View>({
     {"phases", report_phases},
     {"processes", report_processes},
     {"steps", report_steps},
+    {"chain", report_chain},
+    {"stages", report_stages},
     {"functions", report_functions},
     {"headers", report_causes<headers_view>},
     {"templates", report_causes<templates_view>},

@@ -59,4 +59,24 @@ void estimate_wall_savings(const Verdict& verdict, std::vector<Advice>& advice) 
   }
 }
 
+std::vector<Advice> merge_advice(std::vector<Advice> on_causes, std::vector<Advice> on_schedule,
+                                 int64_t cores) {
+  const auto worth = [cores](const Advice& advice) {
+    const double seconds =
+        advice.saves_wall_seconds.value_or(advice.saves_cpu_seconds / static_cast<double>(cores));
+    // A build that does not fit in memory has no more pressing problem.
+    return advice.kind == "lower_jobs" ? HUGE_VAL : seconds * (advice.is_conditional ? 0.5 : 1);
+  };
+  std::vector<Advice> all;
+  auto cause = on_causes.begin();
+  for (Advice& each : on_schedule) {
+    for (; cause != on_causes.end() && worth(*cause) > worth(each); ++cause) {
+      all.push_back(std::move(*cause));
+    }
+    all.push_back(std::move(each));
+  }
+  std::move(cause, on_causes.end(), std::back_inserter(all));
+  return all;
+}
+
 }  // namespace phaseprof

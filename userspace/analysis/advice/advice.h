@@ -28,6 +28,7 @@ struct Advice {
   std::string step_glob;  // If the change is for certain steps: chooses them with --step.
   std::vector<std::string> headers;  // The real paths of those to precompile.
   double serial_seconds = 0;         // New work that those steps must all wait for.
+  bool is_replayed = false;  // It saves wall time, not CPU, and the saving comes from a replay.
 };
 
 // The best first: by the CPU saved, where a conditional saving counts half. The savings overlap, so
@@ -37,5 +38,10 @@ std::vector<Advice> advise(const CauseTotals& causes);
 // Saved CPU shortens a build in proportion only if its job slots or its cores were the limit.
 // Otherwise the saving in wall time stays unknown.
 void estimate_wall_savings(const Verdict& verdict, std::vector<Advice>& advice);
+
+// Merges advice on causes with advice on the schedule, by the wall time saved. Each keeps its
+// order.
+std::vector<Advice> merge_advice(std::vector<Advice> on_causes, std::vector<Advice> on_schedule,
+                                 int64_t cores);
 
 }  // namespace phaseprof

@@ -1,29 +1,14 @@
-// Why a build took as long as it did, and how much memory it needs.
+// What the summary says of a build: its steps, its verdict, and how much memory it needs.
 #pragma once
 
 #include <array>
 #include <optional>
 #include <vector>
 
-#include "analysis/recording/selection.h"
+#include "analysis/builds/stages.h"
+#include "analysis/builds/verdict.h"
 
 namespace phaseprof {
-
-enum class Bound : uint8_t { kSlots, kChain, kCpu, kIo };
-inline constexpr std::array<std::string_view, 4> kBoundNames = {"slots", "chain", "cpu", "io"};
-
-struct Verdict {
-  Bound bound = Bound::kChain;
-  std::array<double, kBoundNames.size()> shares{};  // Of the wall time. They add up to 1.
-  std::optional<int> slots;
-  double mean_running = 0;
-  double mean_busy_cores = 0;
-  int64_t cores = 1;
-  std::vector<const StepRow*> chain;
-  double chain_seconds = 0;
-
-  double share(Bound kind) const { return shares.at(raw(kind)); }
-};
 
 // Only `verdict` holds pointers into the recording.
 struct Explanation {
@@ -34,6 +19,8 @@ struct Explanation {
   std::vector<StepRow> first_failed;  // Those killed for lack of memory come first.
   std::vector<StepRow> slowest;
   std::optional<StepRow> largest;
+  StageTotals stages;
+  std::vector<DaemonRow> daemons;  // Those whose work is not in the recording.
   // Set only if the selection has all the steps of one run of `record`.
   std::optional<Verdict> verdict;
   Measure peak_rss_bytes;  // The peak of all processes together, whatever the filter.
@@ -56,8 +43,5 @@ class StepTally {
   Explanation sums_;
   std::vector<int64_t> peaks_;
 };
-
-// Empty unless the selection has all the steps of one run of `record`.
-std::optional<Verdict> find_verdict(const Selection& selection);
 
 }  // namespace phaseprof

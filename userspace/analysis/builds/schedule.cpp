@@ -2,35 +2,16 @@
 
 #include <algorithm>
 #include <numeric>
-#include <queue>
-
-#include "model/keys.h"
 
 namespace phaseprof {
 namespace {
 
 using namespace std::chrono_literals;
 
-// Consecutive steps may overlap this much. A process ends at its last context switch, which may
-// come after its parent has started the next step.
-constexpr Nanos kOverlap = 2ms;
 // A number of concurrent steps that is reached for less than this share of the time is put down to
 // such overlaps.
 constexpr double kLeastShareOfTime = 0.02;
 constexpr size_t kNone = SIZE_MAX;
-
-template <typename Value>
-using LowestFirst = std::priority_queue<Value, std::vector<Value>, std::greater<>>;
-
-// Returns `part` as a share of the step's time. That is its wall time, unless its threads together
-// ran and waited for longer.
-double share_of(const StepRow& step, Measure part) {
-  const auto number = [](Measure value) { return static_cast<double>(value.value_or(0)); };
-  const double whole =
-      std::max(number(step.wall.count()),
-               number(step.cpu_ns) + number(step.runqueue_ns) + number(step.blocked_ns));
-  return whole > 0 ? std::clamp(number(part) / whole, 0.0, 1.0) : 0;
-}
 
 // For each moment, the time since which a slot has been continuously free.
 std::vector<Nanos> free_since(std::span<const Moment> moments, std::optional<int> slots) {
@@ -46,6 +27,14 @@ std::vector<Nanos> free_since(std::span<const Moment> moments, std::optional<int
 }
 
 }  // namespace
+
+double share_of(const StepRow& step, Measure part) {
+  const auto number = [](Measure value) { return static_cast<double>(value.value_or(0)); };
+  const double whole =
+      std::max(number(step.wall.count()),
+               number(step.cpu_ns) + number(step.runqueue_ns) + number(step.blocked_ns));
+  return whole > 0 ? std::clamp(number(part) / whole, 0.0, 1.0) : 0;
+}
 
 std::vector<Moment> moments_of(StepList steps) {
   std::vector<Moment> changes;
@@ -68,7 +57,7 @@ std::vector<Moment> moments_of(StepList steps) {
   return moments;
 }
 
-std::optional<int> slots_of(const Recording& recording, std::span<const Moment> moments) {
+std::optional<int> slots_of(Measure told, std::span<const Moment> moments) {
   std::vector<Nanos> time_at(1);
   for (size_t at = 0; at + 1 < moments.size(); ++at) {
     time_at.resize(std::max<size_t>(time_at.size(), moments[at].running + 1));
@@ -80,7 +69,6 @@ std::optional<int> slots_of(const Recording& recording, std::span<const Moment> 
   for (Nanos time = time_at[seen]; seen > 0 && to_seconds(time) < least;) {
     time += time_at[--seen];
   }
-  const Measure told = recording.counter(counter::kSlots);
   if (told >= std::numeric_limits<int>::max() || (told < 1 && seen < 2)) {
     return std::nullopt;
   }
@@ -118,7 +106,7 @@ std::vector<const StepRow*> longest_chain(StepList steps, std::span<const Moment
   for (size_t at = 0; at < steps.size(); ++at) {
     const StepRow& step = *steps[at];
     const auto follow = [&](size_t earlier) {
-      if (steps[earlier]->end <= step.start() + kOverlap && lengths[earlier] > lengths[at]) {
+      if (steps[earlier]->end <= step.start() + kStepOverlap && lengths[earlier] > lengths[at]) {
         lengths[at] = lengths[earlier];
         before[at] = earlier;
       }
@@ -128,7 +116,7 @@ std::vector<const StepRow*> longest_chain(StepList steps, std::span<const Moment
         follow(maker->second);
       }
     }
-    const Nanos limit = step.start() + std::min(kOverlap, step.wall / 2);
+    const Nanos limit = step.start() + std::min(kStepOverlap, step.wall / 2);
     const auto later = std::ranges::lower_bound(by_end, limit, {}, end_of);
     if (later != by_end.begin() && *std::prev(later) < at) {
       // The build tool takes a while to fill a slot, so a slot that was free only that briefly
@@ -136,7 +124,7 @@ std::vector<const StepRow*> longest_chain(StepList steps, std::span<const Moment
       const Nanos ended = end_of(*std::prev(later));
       const auto moment = std::ranges::lower_bound(moments, ended, {}, &Moment::time);
       const Nanos since = free_from[std::max<ptrdiff_t>(moment - moments.begin() - 1, 0)];
-      if (ended - since > 2 * std::max(step.start() - ended, kOverlap)) {
+      if (ended - since > 2 * std::max(step.start() - ended, kStepOverlap)) {
         follow(*std::prev(later));
       }
     }

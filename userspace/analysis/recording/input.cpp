@@ -113,7 +113,7 @@ Recording load_input(const Input& input, Parts parts) {
 
 void sum_input(const Input& input, Parts parts, const PieceReaders& readers) {
   // Which step a process belongs to is written only in the window where the step ends.
-  if (is_state_directory(input) && input.filter.steps.empty()) {
+  if (is_state_directory(input) && !input.filter.chooses_steps()) {
     sum_windows(input, parts, readers);
     return;
   }

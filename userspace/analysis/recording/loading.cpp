@@ -74,7 +74,13 @@ Recording load_recording(int descriptor, const std::string& name, Parts parts) {
   }
   SampleGrouper grouper;
   std::vector<TimedSample> times;
-  if (parts.samples && parts.programs) {
+  std::vector<SampleGroup> waits;
+  if (parts.off_cpu) {
+    for (const OffCpuRow& row : rows.off_cpu) {
+      waits.push_back({row.exec_id, row.stack_id, row.span_id.value_or(PhaseId{}),
+                       row.sequence_id.value_or(PhaseId{}), row.length.count() / 1000});
+    }
+  } else if (parts.samples && parts.programs) {
     reader.for_each_sample([&](SampleRow row) {
       row.subject_id = parts.subjects ? row.subject_id : std::nullopt;
       const uint32_t group = grouper.add(row);
@@ -86,7 +92,8 @@ Recording load_recording(int descriptor, const std::string& name, Parts parts) {
     read_outline_samples(reader, rows, grouper);
   }
   try {
-    return {std::move(rows), grouper.take(), std::move(times), !parts.programs};
+    return {std::move(rows), parts.off_cpu ? std::move(waits) : grouper.take(), std::move(times),
+            !parts.programs};
   } catch (const Error& problem) {
     throw reader.damage(problem.what());
   }

@@ -23,7 +23,8 @@ struct Parts {
   bool phases = true;       // They are read only with the programs, and always with their samples.
   bool edges = true;        // With the paths that they name.
   bool step_files = false;  // Every file that each step read and wrote, with their paths.
-  // Reads the stacks of long waits in place of the samples. The period is then one microsecond.
+  // Reads the stacks of long waits in place of the samples. Each row of `off_cpu` is then the
+  // group of samples at the same position, and its count is in microseconds.
   bool off_cpu = false;
 };
 

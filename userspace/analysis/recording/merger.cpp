@@ -71,12 +71,13 @@ void Merger::add_phases(const Recording& window, Nanos offset) {
 
 // A step is stored only once, in the window in which it ended.
 void Merger::add_steps(const Recording& window, Nanos offset) {
-  absl::flat_hash_map<StepId, StepId> steps;
+  absl::flat_hash_map<StepId, StepId>& steps = places_.steps;
   for (const StepRow& row : window.rows().steps) {
     StepRow& merged = rows_.steps.emplace_back(row);
     merged.id = steps[row.id] = static_cast<StepId>(rows_.steps.size());
     merged.end += offset;
     merged.inputs.clear();
+    merged.driver_id = driver(row.driver_id);
     for (const ProcessId process : std::exchange(merged.processes, {})) {
       if (const auto found = find_place(std::optional(process), places_.processes)) {
         merged.processes.push_back(*found);
@@ -89,6 +90,56 @@ void Merger::add_steps(const Recording& window, Nanos offset) {
   Rows series{.memory = window.rows().memory, .busy = window.rows().busy};
   shift_times(series, offset);
   append_rows(rows_, std::move(series));
+}
+
+// Edges and files that refer to a window which was not read are left out.
+void Merger::add_graph(const Recording& window, Nanos offset) {
+  for (const PathRow& row : window.rows().paths) {
+    place(row, places_.paths, rows_.paths);
+  }
+  for (const EdgeRow& row : window.rows().edges) {
+    const auto step = find_place(std::optional(row.step_id), places_.steps);
+    if (const auto needed = find_place(std::optional(row.needs_id), places_.steps);
+        step && needed) {
+      rows_.edges.push_back(
+          {*step, *needed, row.ready + offset, find_place(row.path_id, places_.paths)});
+    }
+  }
+  const auto merged_paths = [this](const std::vector<PathId>& ids) {
+    std::vector<PathId> merged;
+    for (const PathId id : ids) {
+      if (const auto found = find_place(std::optional(id), places_.paths)) {
+        merged.push_back(*found);
+      }
+    }
+    return merged;
+  };
+  for (const StepFilesRow& row : window.rows().step_files) {
+    if (const auto step = find_place(std::optional(row.step_id), places_.steps)) {
+      rows_.step_files.push_back({*step, merged_paths(row.reads), merged_paths(row.writes)});
+    }
+  }
+}
+
+std::optional<DriverId> Merger::driver(std::optional<DriverId> id) {
+  if (!id) {
+    return std::nullopt;
+  }
+  DriverId& merged = places_.drivers[*id];
+  merged = merged == DriverId{} ? next_id(last_driver_) : merged;
+  return merged;
+}
+
+void Merger::add_drivers(const Recording& window, Nanos offset) {
+  for (DriverRow row : window.rows().drivers) {
+    row.parent_id = driver(row.parent_id);
+    row.id = *driver(row.id);
+    row.process_id =
+        find_place(std::optional(row.process_id), places_.processes).value_or(ProcessId{});
+    row.end += offset;
+    rows_.drivers.push_back(std::move(row));
+  }
+  std::ranges::copy(window.rows().daemons, std::back_inserter(rows_.daemons));
 }
 
 NameId Merger::name(const std::string& text) {
@@ -186,6 +237,8 @@ void Merger::add(const Recording& window) {
   add_programs(window, offset);
   add_phases(window, offset);
   add_steps(window, offset);
+  add_graph(window, offset);
+  add_drivers(window, offset);
   add_samples(window, offset);
 }
 

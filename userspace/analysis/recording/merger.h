@@ -24,11 +24,18 @@ class Merger {
     absl::flat_hash_map<ProcessId, ProcessId> processes;
     absl::flat_hash_map<ExecId, ExecId> execs;
     absl::flat_hash_map<PhaseId, PhaseId> phases;
+    absl::flat_hash_map<StepId, StepId> steps;
+    absl::flat_hash_map<DriverId, DriverId> drivers;
+    absl::flat_hash_map<PathId, PathId> paths;
   };
 
   void add_programs(const Recording& window, Nanos offset);
   void add_phases(const Recording& window, Nanos offset);
   void add_steps(const Recording& window, Nanos offset);
+  void add_graph(const Recording& window, Nanos offset);
+  void add_drivers(const Recording& window, Nanos offset);
+  // A build tool's steps may come in earlier windows than its own row.
+  std::optional<DriverId> driver(std::optional<DriverId> id);
   // Gives the merged id of each of the window's subjects.
   IdMap<SubjectId, SubjectId> add_subjects(const Recording& window);
   void add_samples(const Recording& window, Nanos offset);
@@ -41,6 +48,7 @@ class Merger {
   WindowTotals totals_;
   std::string run_;
   Places places_;
+  DriverId last_driver_{};
   absl::flat_hash_map<std::string, NameId> names_;
   absl::flat_hash_map<std::pair<std::string, std::string>, FileId> files_;
   absl::flat_hash_map<std::tuple<FileId, uint64_t, NameId>, FrameId> frames_;

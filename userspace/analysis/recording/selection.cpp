@@ -122,6 +122,11 @@ void note_name(std::string_view name, std::vector<std::string>& unmatched,
 
 }  // namespace
 
+bool Filter::admits(const StepRow& step) const {
+  return is_chosen(steps, step) &&
+         (stages.empty() || (step.stage && passes(stages, kStageNames.at(raw(*step.stage)))));
+}
+
 void FilterCheck::add(const Rows& rows) {
   for (const ExecRow& exec : rows.execs) {
     note_name(exec.tool, unmatched_.tools, tools_);
@@ -135,6 +140,9 @@ void FilterCheck::add(const Rows& rows) {
   for (const StepRow& step : rows.steps) {
     note_name(step.tool, unmatched_.tools, tools_);
     note_name(step.name, unmatched_.steps, steps_);
+    if (step.stage) {
+      note_name(kStageNames.at(raw(*step.stage)), unmatched_.stages, stages_);
+    }
     std::erase_if(unmatched_.steps,
                   [&step](const std::string& glob) { return is_chosen({glob}, step); });
   }
@@ -145,6 +153,7 @@ void FilterCheck::add(const Rows& rows) {
 
 void FilterCheck::require_all_matched() const {
   require_matches("step", unmatched_.steps, {steps_.begin(), steps_.end()});
+  require_matches("stage", unmatched_.stages, {stages_.begin(), stages_.end()});
   require_matches("tool", unmatched_.tools, {tools_.begin(), tools_.end()});
   require_matches("phase", unmatched_.phases, {phases_.begin(), phases_.end()});
 }
@@ -202,15 +211,15 @@ void Selection::select_steps_and_calls(const Filter& filter) {
   }
   for (const StepRow& step : recording_.rows().steps) {
     const auto is_selected = [&processes](ProcessId each) { return processes.contains(each); };
-    if (is_chosen(filter.steps, step) && ((has_whole_execs_ && passes(filter.tools, step.tool)) ||
-                                          std::ranges::any_of(step.processes, is_selected))) {
+    if (filter.admits(step) && ((has_whole_execs_ && passes(filter.tools, step.tool)) ||
+                                std::ranges::any_of(step.processes, is_selected))) {
       steps_.push_back(&step);
     }
   }
   std::ranges::stable_sort(steps_, {}, &StepRow::start);
   for (const CallRow& call : recording_.rows().calls) {
     if (passes(filter.tools, call.tool) &&
-        ((has_whole_execs_ && filter.steps.empty()) || pids.contains(call.pid))) {
+        ((has_whole_execs_ && !filter.chooses_steps()) || pids.contains(call.pid))) {
       calls_.push_back(&call);
     }
   }
@@ -221,14 +230,14 @@ void Selection::select_programs(const Filter& filter) {
   const Rows& rows = recording.rows();
   absl::flat_hash_set<ProcessId> of_steps;
   for (const StepRow& step : rows.steps) {
-    if (!filter.steps.empty() && is_chosen(filter.steps, step)) {
+    if (filter.chooses_steps() && filter.admits(step)) {
       of_steps.insert(step.processes.begin(), step.processes.end());
     }
   }
   const auto is_in = [&](ExecId id) {
     const ExecRow& exec = recording.exec(id);
     return passes(filter.tools, exec.tool) &&
-           (filter.steps.empty() || of_steps.contains(exec.process_id));
+           (!filter.chooses_steps() || of_steps.contains(exec.process_id));
   };
   for (const PhaseRow& phase : rows.phases) {
     if (is_in(phase.exec_id) &&

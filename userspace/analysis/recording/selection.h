@@ -15,8 +15,12 @@ struct Filter {
   std::vector<std::string> tools;
   std::vector<std::string> phases;
   std::vector<std::string> steps;  // For a step's name, source or id.
+  std::vector<std::string> stages;
 
-  bool is_empty() const { return tools.empty() && phases.empty() && steps.empty(); }
+  bool chooses_steps() const { return !steps.empty() || !stages.empty(); }
+  bool is_empty() const { return tools.empty() && phases.empty() && !chooses_steps(); }
+  // Whether the step passes `steps` and `stages`.
+  bool admits(const StepRow& step) const;
 };
 
 // Throws, with the names to choose from, if a glob matches none.
@@ -39,6 +43,7 @@ class FilterCheck {
   Names tools_;
   Names phases_;
   Names steps_;
+  Names stages_;
 };
 
 // Maps each process to the index of its step in `steps`.

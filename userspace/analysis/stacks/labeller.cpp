@@ -57,6 +57,10 @@ void Labeller::add_context(const SelectedSamples& samples, std::vector<uint32_t>
   }
 }
 
+void Labeller::add_wait_reason(WaitReason reason, std::vector<uint32_t>& path) {
+  path.push_back(label(fmt::format("wait:{}", kWaitReasonNames.at(raw(reason))), Kind::kReason));
+}
+
 void Labeller::add_stack(StackId stack, std::vector<uint32_t>& path) {
   const StackRow& row = recording_.stack(stack);
   if (row.outcome != StackOutcome::kWhole) {

@@ -39,6 +39,7 @@ class Labeller {
 
   // The tool and its phases.
   void add_context(const SelectedSamples& samples, std::vector<uint32_t>& path);
+  void add_wait_reason(WaitReason reason, std::vector<uint32_t>& path);
   // Why the stack is not whole, and its functions.
   void add_stack(StackId stack, std::vector<uint32_t>& path);
 
