@@ -5,10 +5,11 @@ import sqlite3
 from pathlib import Path
 
 # The columns that hold an id, by the table that it is of.
-IDS = {"processes": ["process_id"], "execs": ["exec_id"], "steps": ["step_id"],
-       "phases": ["span_id", "sequence_id"]}
-TIMES = ["start_ns", "end_ns", "time_ns", "until_ns"]
-TABLES = ["processes", "execs", "phases", "steps", "commands", "memory", "busy", "samples"]
+IDS = {"processes": ["process_id"], "execs": ["exec_id"], "steps": ["step_id", "needs_id"],
+       "phases": ["span_id", "sequence_id"], "drivers": ["driver_id"]}
+TIMES = ["start_ns", "end_ns", "time_ns", "until_ns", "ready_ns"]
+TABLES = ["processes", "execs", "phases", "steps", "commands", "memory", "busy", "samples",
+          "edges", "step_files", "drivers"]
 
 
 def shift_varints(blob: bytes, by: int) -> bytes:
@@ -49,7 +50,7 @@ def repeat(source: Path, target: Path, steps: int, samples: int) -> str:
     def value(query: str) -> int:
         return int(database.execute(query).fetchone()[0])
 
-    strides = {table: value(f"SELECT max(id) FROM {table}") for table in IDS}
+    strides = {table: value(f"SELECT coalesce(max(id), 0) FROM {table}") for table in IDS}
     wall = value("SELECT value FROM counters WHERE name = 'wall_ns'")
     copies = -(-steps // value("SELECT count(*) FROM steps"))
     for table in TABLES:
@@ -67,6 +68,6 @@ def repeat(source: Path, target: Path, steps: int, samples: int) -> str:
                      " OR name = 'total.processes' OR name LIKE 'total.cpu_ns.%'", [copies])
     database.commit()
     held = ", ".join(f"{value(f'SELECT count(*) FROM {table}'):,} {table}"
-                     for table in ("steps", "processes", "phases", "samples", "stacks"))
+                     for table in ("steps", "processes", "edges", "phases", "samples", "stacks"))
     database.close()
     return held

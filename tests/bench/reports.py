@@ -16,15 +16,17 @@ BROWSE = Path(__file__).parent.parent / "page" / "run"
 
 def measure_steps(phaseprof: str, folder: Path) -> bool:
     (folder / "small.c").write_text("#include <stdio.h>\nint f(void) { return puts(\"\"); }\n")
-    (folder / "Makefile").write_text("%.o: ; gcc -O2 -c small.c -o $@\n")
-    targets = [f"{number}.o" for number in range(500)]
-    run([phaseprof, "record", "-o", "small.db", "--", "make", f"-j{os.cpu_count()}", *targets],
-        folder)
+    (folder / "Makefile").write_text(
+        f"all.a: {' '.join(f'{number}.o' for number in range(498))}; ar rc $@ $^\n"
+        "%.o: made.h; gcc -O2 -include made.h -c small.c -o $@\n"
+        "made.h: ; cp /usr/include/errno.h $@\n")
+    run([phaseprof, "record", "-o", "small.db", "--", "make", f"-j{os.cpu_count()}"], folder)
     held = repeat(folder / "small.db", folder / "many.db", 100_000, 1_000_000)
     peer, _ = timed(["sqlite3", "many.db", "SELECT * FROM steps"], folder)
     print(f"| {held} | sqlite3 prints the steps in {peer:.2f} s | |")
     results = []
-    for words in ("report many.db", "report many.db steps", "diff many.db many.db"):
+    for words in ("report many.db", "report many.db steps", "diff many.db many.db",
+                  "whatif many.db --jobs 64", "whatif many.db --touch made.h"):
         seconds, peak = timed([phaseprof, *words.split()], folder)
         results.append(report(f"`{words.replace(' many.db', '')}`, under 2 s and 500 MB",
                               f"{seconds:.2f} s ({seconds / peer:.1f} times), {peak / 1e6:.0f} MB",

@@ -35,7 +35,7 @@ TEST_F(WaitExports, FlameGraphsAndProfilesGiveTimesInsteadOfSamples) {
               HasSubstr("wait:lock (2.00 s, 88.83%)"));
   EXPECT_THAT(run("$PP export phaseprof.db --off-cpu --format pprof -o waits.gz; "
                   "go tool pprof -top waits.gz 2>&1"),
-              testing::AllOf(HasSubstr("Type: off_cpu"), HasSubstr("2.25s total")));
+              testing::AllOf(HasSubstr("Type: off_cpu"), HasSubstr("2251.50ms total")));
   expect_error("$PP export phaseprof.db --off-cpu --format trace", 2,
                "choose folded, svg or pprof");
 }

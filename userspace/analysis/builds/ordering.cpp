@@ -92,7 +92,7 @@ class OrderingFinder {
       }
     }
     Nanos ready = graph_.ready(task);
-    if (cause && graph_.tasks[cause->task].end > ready) {
+    if (cause && graph_.tasks[cause->task].end > ready + kStepOverlap) {
       const BuildTask& other = graph_.tasks[cause->task];
       add_link(graph_, at, {cause->task, kind_of_wait(task, other, has_graph_)});
       ready = other.end;
