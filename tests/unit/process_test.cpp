@@ -17,6 +17,9 @@ TEST(ToolNames, HaveNoTripletAndKeepTheirVersionApart) {
       {"/usr/lib/llvm-16/bin/clang", "clang", "16"},
       {"/usr/lib/go-1.19/pkg/tool/linux_amd64/link", "go-link", "1.19"},
       {"/home/a/.rustup/toolchains/1.95.0-x86_64-unknown-linux-gnu/bin/rustc", "rustc", "1.95.0"},
+      {"/usr/bin/avr-gcc", "gcc", ""},
+      {"/opt/xtensa-esp32-elf-gcc-13", "gcc", "13"},
+      {"/build/arm-test", "arm-test", ""},
       {"/build/test-1", "test-1", ""},
       {"/build/my-linux-tool", "my-linux-tool", ""}};
   for (const auto& [path, name, version] : cases) {

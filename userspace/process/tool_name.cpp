@@ -10,9 +10,16 @@ namespace {
 
 constexpr std::array<std::string_view, 5> kMultiCall = {"busybox", "toybox", "coreutils", "llvm",
                                                         "rustup"};
-constexpr std::array<std::string_view, 10> kArchitectures = {
-    "x86_64",   "i?86",  "aarch64*", "arm*",       "riscv*",
-    "powerpc*", "mips*", "s390*",    "loongarch*", "sparc*"};
+// clang-format off
+constexpr auto kArchitectures = std::to_array<std::string_view>({
+    "x86_64", "i?86", "aarch64*", "arm*", "riscv*", "powerpc*", "mips*", "s390*", "loongarch*",
+    "sparc*", "alpha", "arc", "avr", "bpf", "h8300", "hppa*", "m68k", "microblaze*", "msp430",
+    "nios2", "or1k", "sh", "sh4", "wasm32", "xtensa"});
+// The programs that a cross toolchain installs with its target as a prefix.
+constexpr auto kCrossTools = std::to_array<std::string_view>({
+    "gcc", "gcc-*", "g++", "g++-*", "cc", "c++", "cpp", "gfortran", "clang", "clang++", "as", "ld",
+    "ld.*", "ar", "ranlib", "nm", "strip", "objcopy", "objdump"});
+// clang-format on
 constexpr std::array<std::string_view, 4> kSystems = {"-linux-", "-none-", "-unknown-elf-",
                                                       "-w64-"};
 constexpr std::array<std::string_view, 7> kEnvironments = {"gnu*",    "musl*", "eabi*",  "android*",
@@ -41,6 +48,14 @@ std::string_view without_triplet(std::string_view name) {
     while (name.find('-') != name.npos &&
            matches_any_glob(kEnvironments, name.substr(0, name.find('-')))) {
       name.remove_prefix(name.find('-') + 1);
+    }
+  }
+  // A bare-metal target may have any number of parts, as in avr-gcc and xtensa-esp32-elf-gcc.
+  if (matches_any_glob(kArchitectures, name.substr(0, name.find('-')))) {
+    for (size_t dash = name.find('-'); dash != name.npos; dash = name.find('-', dash + 1)) {
+      if (matches_any_glob(kCrossTools, name.substr(dash + 1))) {
+        return name.substr(dash + 1);
+      }
     }
   }
   return name;
