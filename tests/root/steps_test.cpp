@@ -140,7 +140,8 @@ TEST_F(PeerSteps, CargosStepsAreThoseThatItPrints) {
       $PP record -q -o ../phaseprof.db -- cargo build -v --offline 2>log
       sed -nE '/Running/ { s/.*--crate-name ([^ ]+).*/\1/; s/.*\/(build-script-build).*/\1/; p }' log | sort)");
   EXPECT_EQ(printed, "app\nbuild-script-build\nbuild_script_build\npart\n");
-  EXPECT_EQ(run("$PP report phaseprof.db steps --format json | jq -r '.[].name' | sort"), printed);
+  EXPECT_THAT(names(),
+              UnorderedElementsAre("app", "app build script (run)", "app build script", "part"));
   EXPECT_EQ(step("app").text("source"), "src/main.rs");
 }
 

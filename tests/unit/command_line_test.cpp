@@ -25,6 +25,11 @@ TEST(CommandLines, CompilersAndLinkersNameTheirOutputAndSource) {
             "src/a.cpp"},
            {"gcc", "cc -c src/a.c", "a.o", "src/a.c"},
            {"gcc", "cc -S -oa.asm a.c", "a.asm", "a.c"},
+           {"g++", "g++ -x c++-header -c inc/all.h", "inc/all.h.gch", "inc/all.h"},
+           {"clang", "clang++ --precompile m.cppm", "m.pcm", "m.cppm"},
+           {"gcc", "gcc -E a.c", "", "a.c"},
+           {"gcc", "gcc a.c b.c -o both", "both", ""},
+           {"bash", "bash ../libtool --tag CC --mode=compile gcc -c a.c", "a.lo", "a.c"},
            {"clang", "clang a.o b.o -l m", "a.out", ""},
            {"ld.bfd", "ld -m elf_x86_64 --output=prog a.o", "prog", ""},
            {"ar", "ar qc lib/liba.a a.o", "lib/liba.a", ""},
@@ -57,9 +62,53 @@ TEST(CommandLines, DriversSayHowManySlotsTheyHave) {
   EXPECT_EQ(use_of("make", "make -j 3 all").slots, 3);
   EXPECT_EQ(use_of("make", "make --jobs=5").slots, 5);
   EXPECT_EQ(use_of("make", "make -j all").slots, ToolUse::kUnlimitedSlots);
+  EXPECT_EQ(use_of("make", "make -skj8").slots, 8);
+  EXPECT_EQ(use_of("make", "make -sj 8").slots, 8);
+  EXPECT_EQ(use_of("make", "make -Cproj4 -f j8 -I -j9").slots, 1);
+  EXPECT_EQ(use_of("make", "make -j2 --jobs 6").slots, 6);
+  EXPECT_EQ(use_of("cargo", "cargo build --jobs=-2").slots, 6);
+  EXPECT_EQ(use_of("ctest", "ctest --parallel 3").slots, 3);
   EXPECT_EQ(use_of("ninja", "ninja").slots, 10);
   EXPECT_EQ(use_of("cargo", "cargo build -j4").slots, 4);
   EXPECT_EQ(use_of("go", "go build -p 2").slots, 2);
+}
+
+TEST(CommandLines, AScriptIsKnownByItsNameButAShellLineThatStartsWithItIsNot) {
+  EXPECT_EQ(use_of("bash", "/bin/bash -e ../configure --prefix=/usr").stage, Stage::kConfigure);
+  EXPECT_EQ(use_of("python3.11", "python3 -m mesonbuild.mesonmain out").stage, Stage::kConfigure);
+  EXPECT_EQ(use_of("dash", "sh -e -c ./configure").role, Role::kWrapper);
+  EXPECT_EQ(
+      read_tool_use("dash", split_words("sh configure && make", true), 1, {.is_shell_line = true})
+          .role,
+      Role::kWrapper);
+}
+
+TEST(CommandLines, ACrateFromARegistryIsNamedWithItsVersion) {
+  const auto name_in = [](const std::string& directory) {
+    return read_tool_use("rustc", split_words("rustc --crate-name proc_macro2 src/lib.rs", false),
+                         1, {.directory = directory})
+        .name;
+  };
+  EXPECT_EQ(name_in("/registry/proc-macro2-1.0.47"), "proc_macro2 v1.0.47");
+  EXPECT_EQ(name_in("/work/proc-macro2"), "proc_macro2");
+}
+
+TEST(CommandLines, ADamagedOrCircularListOfTestsIsReadAsFarAsItGoes) {
+  const std::string list =
+      "add_test([=[a ]] b]=] \"/bin/t\" \"1\") # add_test(no t 1)\nsubdirs(.)\n"
+      "add_test(c t 2)\nadd_test(d t 2)\n";
+  for (size_t size = 0; size <= list.size(); ++size) {
+    const Surroundings surroundings{
+        .directory = "/b", .read_file = [&](const std::string&) { return list.substr(0, size); }};
+    const TestNames names =
+        read_tool_use("ctest", split_words("ctest", false), 1, surroundings).habits.list_tests();
+    if (size >= list.find(')')) {
+      EXPECT_EQ(names.find(std::vector<std::string>{"sh", "/bin/t", "1"}), "a ]] b");
+    }
+    if (size == list.size()) {
+      EXPECT_EQ(names.find(std::vector<std::string>{"t", "2"}), "c or d");
+    }
+  }
 }
 
 TEST(CommandLines, SecretLookingValuesAreMasked) {

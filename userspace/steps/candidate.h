@@ -11,19 +11,11 @@
 #include <vector>
 
 #include "model/build_rows.h"
+#include "steps/driver_run.h"
 #include "steps/tool_use.h"
 #include "steps/written_files.h"
 
 namespace phaseprof {
-
-// What all the steps under one outermost build tool share.
-struct Build {
-  // Step names are relative to this directory, which is where the build's first command ran.
-  std::string directory;
-  bool has_driver = false;
-  int slots = 0;
-  int64_t steps = 0;
-};
 
 // A step that has ended, and has no id yet.
 struct FinishedStep {
@@ -31,8 +23,10 @@ struct FinishedStep {
   std::string command;
   std::string output;  // `output` and `inputs` are absolute paths.
   std::vector<std::string> inputs;
+  std::string qualifier;  // As in ToolUse.
   bool is_toolchain = false;
   std::shared_ptr<Build> build;
+  std::shared_ptr<DriverRun> driver;
 };
 
 struct Candidate {
@@ -48,8 +42,8 @@ struct Candidate {
   ProcessKey root{};
   Nanos start{};
   std::shared_ptr<Build> build;
-  std::string driver_output;    // What `go build -o` names.
-  bool is_always_step = false;  // Its driver runs nothing but steps.
+  std::shared_ptr<DriverRun> driver;  // Set if the origin is kAsked.
+  DriverRun::Errand errand = DriverRun::Errand::kStep;
 
   StepRow row;
   std::string command;
@@ -58,6 +52,7 @@ struct Candidate {
   std::string other_output;    // An output guessed from a redirection or a `touch`.
   WrittenFiles written;
   bool has_chore = false;
+  bool has_driver_inside = false;
   bool uses_cache = false;
   bool has_compiled = false;
 
@@ -70,8 +65,22 @@ struct Candidate {
   // Notes a program that started in this subtree, and names the step after it if its role ranks
   // highest.
   void consider(const ToolUse& program, const std::string& program_directory);
+  Nanos wall() const { return std::max(row.end - start, Nanos()); }
   bool is_step() const;
+  bool is_failed_recipe() const;
   FinishedStep finish(bool keeps_commands);
 };
+
+using CandidatePtr = std::shared_ptr<Candidate>;
+
+// Visits the candidates that may still become steps, from the innermost outwards.
+template <typename Visit>
+void for_each_undecided(const CandidatePtr& innermost, const Visit& visit) {
+  for (const auto* at = &innermost; *at && !(*at)->is_closed; at = &(*at)->parent) {
+    if (!(*at)->is_container) {
+      visit(*at);
+    }
+  }
+}
 
 }  // namespace phaseprof

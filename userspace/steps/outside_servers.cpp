@@ -7,44 +7,14 @@
 
 #include "base/fd.h"
 #include "base/text.h"
-#include "files/contents.h"
 #include "process/tool_name.h"
-#include "steps/secrets.h"
-#include "steps/tool_use.h"
+#include "steps/running_program.h"
 
 namespace phaseprof {
 namespace {
 
 // An unknown server counts once it has used this much CPU time, and a tenth of a core on average.
 constexpr Nanos kLeastServerCpu = std::chrono::milliseconds(250);
-constexpr size_t kMaxServerCommandBytes = size_t{64} << 10;
-
-struct ProcessTimes {
-  std::string comm;
-  uint64_t start_ticks = 0;
-  Nanos cpu{};
-};
-
-std::optional<ProcessTimes> read_process_times(int pid) {
-  // These are positions in /proc/PID/stat, counted from the field after the name.
-  constexpr size_t kUserTime = 11;
-  constexpr size_t kChildrenSystemTime = 14;
-  constexpr size_t kStartTime = 19;
-  const std::string text = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-  const size_t name_start = text.find('(') + 1;
-  const size_t name_end = text.rfind(')');
-  const auto fields = split(std::string_view(text).substr(name_end + 1), ' ');
-  if (name_end == std::string::npos || fields.size() <= kStartTime) {
-    return std::nullopt;
-  }
-  ProcessTimes times{text.substr(name_start, name_end - name_start),
-                     parse_number(fields[kStartTime]).value_or(0)};
-  const Nanos tick = Nanos(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK);
-  for (size_t at = kUserTime; at <= kChildrenSystemTime; ++at) {
-    times.cpu += tick * static_cast<int64_t>(parse_number(fields[at]).value_or(0));
-  }
-  return times;
-}
 
 // Returns the socket that listens on a port, as a link in /proc/PID/fd shows it.
 std::string listening_socket(int client_pid, uint16_t port) {
@@ -98,33 +68,30 @@ int OutsideServers::find_new_peer(int client_pid, LocalPeer peer) {
   return socket.empty() ? 0 : holder_of_socket(socket);
 }
 
-void OutsideServers::watch(StallGuard& guard, int pid, const std::string& client, Nanos time) {
+void OutsideServers::watch(StallGuard& guard, OutsideServer server) {
+  const int pid = server.pid;
   // With socket activation, init seems to be the peer of sockets that other processes serve.
   const std::optional<ProcessTimes> times = read_process_times(pid);
   if (!times || pid == 1 || pid == getpid() || servers_.contains(pid)) {
     return;
   }
-  const std::string line =
-      try_read_proc(guard, pid, "cmdline", kMaxServerCommandBytes).value_or("");
-  const std::vector<std::string_view> parts = split(line, '\0');
-  const std::vector<Word> words =
-      masked_words(std::vector<std::string>(parts.begin(), parts.end()));
-  const std::string tool = tool_name(times->comm).name;
-  const ToolUse use = read_tool_use(tool, words, 1);
-  servers_[pid] = {.pid = pid,
-                   .name = use.server.empty() ? tool : use.server,
-                   .client = client,
-                   .is_known = !use.server.empty(),
-                   .first_used = time,
-                   .start_ticks = times->start_ticks,
-                   .cpu_at_first = times->cpu};
+  // A process may rename itself, so its executable says more than its name does.
+  std::error_code failure;
+  const std::string path = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", pid), failure);
+  const std::string tool = tool_name(path.empty() ? times->comm : path).name;
+  const ToolUse use = read_running_program(guard, pid, tool);
+  server.is_known = !use.server.empty();
+  server.name = server.is_known ? use.server : tool;
+  server.start_ticks = times->start_ticks;
+  server.cpu_at_first = times->cpu + times->children_cpu;
+  servers_[pid] = std::move(server);
 }
 
 void OutsideServers::update() {
   for (auto& [pid, server] : servers_) {
     if (const auto times = read_process_times(pid);
         times && times->start_ticks == server.start_ticks) {
-      server.cpu = times->cpu - server.cpu_at_first;
+      server.cpu = times->cpu + times->children_cpu - server.cpu_at_first;
     }
   }
 }

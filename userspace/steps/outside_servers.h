@@ -25,8 +25,9 @@ struct LocalPeer {
 struct OutsideServer {
   int pid = 0;
   std::string name;
-  std::string client;     // The tool that first connected to it.
-  bool is_known = false;  // It is a build tool's server, so any use of it counts.
+  std::string client;        // The tool that first connected to it.
+  bool is_known = false;     // It is a build tool's server, so any use of it counts.
+  bool is_included = false;  // It was added to the target, as by `record --include`.
   Nanos first_used{};
   uint64_t start_ticks = 0;  // Tells it from a later process with the same pid.
   Nanos cpu_at_first{};
@@ -40,7 +41,8 @@ class OutsideServers {
 
   // Returns the peer's pid the first time that it is asked about that peer, and otherwise 0.
   int find_new_peer(int client_pid, LocalPeer peer);
-  void watch(StallGuard& guard, int pid, const std::string& client, Nanos time);
+  // The caller fills in what it knows: the pid, the client, `is_included` and `first_used`.
+  void watch(StallGuard& guard, OutsideServer server);
   // Reads the servers' CPU time again. A server may exit before the recording ends.
   void update();
   // The servers that have done a part of the work, the busiest first.

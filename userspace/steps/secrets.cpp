@@ -106,10 +106,14 @@ void mask_secrets(std::span<Word> words) {
   }
 }
 
+bool is_shell_line(std::span<const std::string> arguments) {
+  return arguments.size() == 3 && std::ranges::count(kShells, base_name(arguments[0])) != 0 &&
+         matches_glob("-*c", arguments[1]);
+}
+
 std::vector<Word> masked_words(std::span<const std::string> arguments) {
   std::vector<Word> words;
-  if (arguments.size() == 3 && std::ranges::count(kShells, base_name(arguments[0])) != 0 &&
-      matches_glob("-*c", arguments[1])) {
+  if (is_shell_line(arguments)) {
     words = split_words(arguments[2], true);
   } else {
     for (const std::string& argument : arguments) {

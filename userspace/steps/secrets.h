@@ -12,6 +12,9 @@ namespace phaseprof {
 // that starts like a well-known kind of token. It errs towards masking.
 void mask_secrets(std::span<Word> words);
 
+// Whether the command is `sh -c SCRIPT`.
+bool is_shell_line(std::span<const std::string> arguments);
+
 // The words of a command, masked. For `sh -c SCRIPT` they are the script's.
 std::vector<Word> masked_words(std::span<const std::string> arguments);
 

@@ -20,18 +20,23 @@ std::optional<ToolUse> read_caches(const Invocation& call) {
   if (!words.empty() && base_name(words.front().text) == call.tool) {
     words = words.subspan(1);
   }
+  // Its client starts the server by running sccache with no arguments.
+  if (call.tool == "sccache" && words.empty() && !call.words.empty()) {
+    return ToolUse{.role = Role::kChore, .is_known_tool = true, .server = "sccache server"};
+  }
   if (words.empty() || words.front().text.starts_with('-')) {
     return ToolUse{.role = Role::kChore, .is_known_tool = true};
   }
   const std::string compiler = tool_name(words.front().text).name;
-  ToolUse use = is_compiler_launcher(compiler) ? read_tool_use("cc", words.subspan(1), call.cpus)
-                                               : read_tool_use(compiler, words, call.cpus);
+  ToolUse use = is_compiler_launcher(compiler)
+                    ? read_tool_use("cc", words.subspan(1), call.cpus)
+                    : read_tool_use(compiler, words, call.cpus, call.surroundings);
   if (!use.is_known_tool) {
     use = read_tool_use("cc", words, call.cpus);
   }
   use.tool = compiler;
-  use.is_cache = call.tool == "ccache";
-  use.sends_work_away = call.tool != "ccache";
+  use.is_cache = call.is_any({"ccache", "sccache"});
+  use.remote_launcher = call.tool == "ccache" ? "" : call.tool;
   return use;
 }
 

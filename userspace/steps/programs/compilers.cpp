@@ -16,15 +16,34 @@ constexpr auto kFlagsWithValues = std::to_array<std::string_view>({
 // clang-format on
 
 bool is_source(std::string_view path) {
-  return matches_any(path, {"*.c",    "*.cc", "*.cpp", "*.cxx", "*.c++", "*.C",   "*.i",   "*.ii",
-                            "*.s",    "*.S",  "*.m",   "*.mm",  "*.h",   "*.hh",  "*.hpp", "*.hxx",
-                            "*.cppm", "*.cu", "*.f",   "*.F",   "*.f??", "*.F??", "*.ll"});
+  return matches_any(path,
+                     {"*.c",    "*.cc", "*.cpp", "*.cxx", "*.c++", "*.C",   "*.i",   "*.ii",
+                      "*.s",    "*.S",  "*.m",   "*.mm",  "*.h",   "*.hh",  "*.hpp", "*.hxx",
+                      "*.cppm", "*.cu", "*.f",   "*.F",   "*.f??", "*.F??", "*.ll",  "*.ixx"});
+}
+
+// What a compiler writes if it is given no -o.
+void guess_compiler_output(const Operands& operands, bool stops_early, ToolUse& use) {
+  use.is_output_a_guess = true;
+  const std::string_view file = base_name(use.source);
+  const std::string stem(file.substr(0, file.rfind('.')));
+  if (use.only_preprocesses || use.output == "-" || operands.has("-fsyntax-only")) {
+    use.output.clear();
+  } else if (matches_any(file, {"*.h", "*.hh", "*.hpp", "*.hxx"}) ||
+             operands.value_of("-x", true).ends_with("-header")) {
+    use.output = use.source + ".gch";
+  } else if (operands.has("--precompile")) {
+    use.output = stem + ".pcm";
+  } else {
+    use.output = !stops_early ? "a.out" : stem + (operands.has("-S") ? ".s" : ".o");
+  }
 }
 
 void read_compiler(const Operands& operands, bool is_linker, ToolUse& use) {
   use.inputs = operands.plain(kFlagsWithValues);
   const auto source = std::ranges::find_if(use.inputs, is_source);
-  use.only_preprocesses = !is_linker && (operands.has("-E") || use.tool == "cpp");
+  use.only_preprocesses = !is_linker && (operands.has("-E") || operands.has("-M") ||
+                                         operands.has("-MM") || use.tool == "cpp");
   const bool stops_early = !is_linker && (operands.has("-c") || operands.has("-S"));
   if (source != use.inputs.end()) {
     use.source = *source;
@@ -40,11 +59,13 @@ void read_compiler(const Operands& operands, bool is_linker, ToolUse& use) {
   }
   if (use.output == "/dev/null" || (use.inputs.empty() && use.output.empty())) {
     use.role = Role::kChore;
-  } else if (use.output.empty() && stops_early) {
-    const std::string_view file = base_name(use.source);
-    use.output = std::string(file.substr(0, file.rfind('.'))) + (operands.has("-S") ? ".s" : ".o");
   } else if (use.output.empty() || use.output == "-") {
-    use.output = use.kind == StepKind::kLink || !use.only_preprocesses ? "a.out" : use.source;
+    guess_compiler_output(operands, stops_early, use);
+  }
+  // No one of several sources stands for the whole step.
+  if (const auto sources = std::ranges::count_if(use.inputs, is_source); sources > 1) {
+    use.more_outputs = stops_early && use.is_output_a_guess ? static_cast<int>(sources - 1) : 0;
+    use.source.clear();
   }
 }
 
