@@ -88,6 +88,8 @@ static __always_inline struct task_struct* task_of(struct inode* directory) {
 
 struct descriptor_search {
   struct file** table;
+  __u64* bitmap;  // Of the descriptors that are open.
+  __u64 open;     // The word of it that holds the current descriptor.
   __u64 inode;
   __u64 size;
   __u64 is_found;
@@ -96,7 +98,11 @@ struct descriptor_search {
 // A file on overlayfs and the lower file beneath it are different inodes with the same breakpoints.
 // They have the same number and size, so those are compared.
 static long look_at_descriptor(__u32 descriptor, struct descriptor_search* search) {
-  struct file* file = file_at(search->table, descriptor);
+  if (descriptor % 64 == 0) {
+    bpf_probe_read_kernel(&search->open, sizeof(__u64), search->bitmap + descriptor / 64);
+  }
+  struct file* file =
+      (search->open >> descriptor % 64 & 1) != 0 ? file_at(search->table, descriptor) : NULL;
   if (file == NULL || (KERNEL_READ(file, f_mode) & FMODE_PATH) != 0) {
     return 0;
   }
@@ -113,8 +119,10 @@ __noinline int has_file_open(__u64 task_address, __u64 inode_address) {
   struct task_struct* task = (void*)task_address;
   struct inode* inode = (void*)inode_address;
   struct fdtable* table = KERNEL_READ(task, files, fdt);
-  struct descriptor_search search = {KERNEL_READ(table, fd), KERNEL_READ(inode, i_ino),
-                                     KERNEL_READ(inode, i_size), 0};
+  struct descriptor_search search = {.table = KERNEL_READ(table, fd),
+                                     .bitmap = (void*)KERNEL_READ(table, open_fds),
+                                     .inode = KERNEL_READ(inode, i_ino),
+                                     .size = KERNEL_READ(inode, i_size)};
   __u32 count = KERNEL_READ(table, max_fds);
   bpf_loop(count < MAX_DESCRIPTORS ? count : MAX_DESCRIPTORS, look_at_descriptor, &search, 0);
   return search.is_found != 0 || count > MAX_DESCRIPTORS;

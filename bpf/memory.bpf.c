@@ -1,32 +1,12 @@
 // Tracks peaks of resident memory, which may come and go between two samples.
+//
+// A process gains pages at page faults, which are too frequent to watch. But it loses them only by
+// a system call or a fatal signal, so reading its size just before those finds every peak. The
+// exception is a page that the kernel reclaims, and that peak is known to within one sample.
 #include "usage.bpf.h"
+#include "x86_64_memory.bpf.h"
 
 #define LEAST_RESIZE_BYTES (4ULL << 20)
-
-struct {
-  __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-  __uint(max_entries, 1);
-  __type(key, __u32);
-  __type(value, __u64);
-} last_counts SEC(".maps");
-
-// From Linux 6.2 the tracepoint fires at every page fault on the host, while the totals move only
-// once in 32 pages or more. Plain loads keep the other hits cheap.
-static __always_inline bool totals_moved(struct mm_struct* mm) {
-  if (bpf_core_type_exists(struct mm_rss_stat)) {
-    return true;
-  }
-  __u32 zero = 0;
-  __u64* last = bpf_map_lookup_elem(&last_counts, &zero);
-  struct mm_struct___percpu* newer = (void*)mm;
-  __u64 counts = newer->rss_stat[MM_FILEPAGES].count + newer->rss_stat[MM_ANONPAGES].count +
-                 newer->rss_stat[MM_SHMEMPAGES].count;
-  if (last == NULL || *last == counts) {
-    return false;
-  }
-  *last = counts;
-  return true;
-}
 
 // Samples carry the size too, but a process may grow and go to sleep between two of them.
 static __always_inline void announce_resize(struct thread_state* thread,
@@ -44,17 +24,36 @@ static __always_inline void announce_resize(struct thread_state* thread,
   }
 }
 
-SEC("tp_btf/rss_stat")
-int BPF_PROG(on_rss_change, struct mm_struct* mm) {
-  // Teardown counts down to zero, which is not the size that the process ended with.
-  if (!totals_moved(mm) || KERNEL_READ(mm, mm_users.counter) == 0) {
-    return 0;
-  }
-  struct thread_state* thread = find_thread((void*)bpf_get_current_task());
+__weak __noinline int observe_own_memory(void) {
+  struct task_struct* task = (void*)bpf_get_current_task();
+  struct thread_state* thread = find_thread(task);
   struct process_state* process = find_announced(thread);
   if (process != NULL) {
-    observe_memory(process, mm);
+    observe_memory(process, KERNEL_READ(task, mm));
     announce_resize(thread, process);
   }
+  return 0;
+}
+
+// This runs at every system call on the host, so for most it must do next to nothing.
+SEC("tp_btf/sys_enter")
+int BPF_PROG(on_memory_call, struct pt_regs* regs, long number) {
+  if (may_release_memory(number, regs)) {
+    observe_own_memory();
+  }
+  return 0;
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_memory_sleep, bool preempted) {
+  if (!preempted) {
+    observe_own_memory();
+  }
+  return 0;
+}
+
+SEC("tp_btf/signal_deliver")
+int on_memory_signal(void* context) {
+  observe_own_memory();
   return 0;
 }

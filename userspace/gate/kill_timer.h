@@ -25,15 +25,25 @@ class KillTimer {
   KillTimer& operator=(const KillTimer&) = delete;
   ~KillTimer() { timer_delete(timer_); }
 
-  void wind(Nanos time) const {
+  // Setting the timer takes a system call, so one that was set very recently is left as it is.
+  void wind(Nanos time) {
+    const Nanos deadline = now() + time;
+    if (deadline < deadline_ || deadline - deadline_ > time / 16) {
+      deadline_ = deadline;
+      set(time);
+    }
+  }
+  void stop() const { set({}); }
+
+ private:
+  void set(Nanos time) const {
     const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
     const itimerspec setting{{}, {seconds.count(), (time - seconds).count()}};
     timer_settime(timer_, 0, &setting, nullptr);
   }
-  void stop() const { wind({}); }
 
- private:
   timer_t timer_{};
+  Nanos deadline_{};
 };
 
 }  // namespace phaseprof
