@@ -2,8 +2,9 @@
 //
 // While gcc parses, `input_location` says where it is. While it instantiates a template,
 // `current_tinst_level` leads outwards through the templates that need it. `input_location` is then
-// inside the template, so the file is taken from the place where the outermost level began. After
-// the end of the source, `current_function_decl` and `current_pass` say what is being compiled.
+// inside the template, so the file is taken from the place where the outermost level began. That
+// holds too for the instantiations that gcc puts off until the end of the source, since it keeps
+// their levels. After those, `current_function_decl` and `current_pass` say what is being compiled.
 #include "gcc_names.bpf.h"
 
 #define GCC_MAX_LEVELS 2048  // By default, gcc gives up at a depth of 900.
@@ -140,9 +141,10 @@ __weak __noinline int read_gcc_causes(void) {
   gcc->level = read_variable(scratch, layout->current_tinst_level, sizeof(__u64));
   if (gcc->level != 0) {
     add_templates(scratch, gcc);
-    if (is_parsing) {
-      add_include_chain(scratch, gcc, gcc->outermost_location);
+    if (!is_parsing) {
+      add_cause(PP_GCC_DEFERRED, 0, 0, 0, 0);
     }
+    add_include_chain(scratch, gcc, gcc->outermost_location);
   } else if (is_parsing) {
     __u64 location = layout->offsets.location_bytes == sizeof(__u64)
                          ? read_variable(scratch, layout->input_location, sizeof(__u64))

@@ -92,5 +92,9 @@ enum pp_gcc_scope_kind {
   PP_GCC_NAMESPACE,
 };
 
-// A kind of item. It stands for the same namespaces as the latest declaration that had any.
-enum { PP_GCC_SAME_NAMESPACES = PP_CAUSE_OWN };
+enum pp_gcc_cause_kind {
+  // It stands for the same namespaces as the latest declaration that had any.
+  PP_GCC_SAME_NAMESPACES = PP_CAUSE_OWN,
+  // The source has ended. The files that follow asked for the outermost template earlier.
+  PP_GCC_DEFERRED,
+};

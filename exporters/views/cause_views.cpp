@@ -153,8 +153,8 @@ Table headers_view(const CauseTotals& causes, size_t limit) {
   Table table = tabulate_entries(ranked(causes.headers, parsing, limit),
                                  std::bind_front(header_fields, std::cref(causes)));
   table.notes = {
-      "CPU is the parsing of a header and all that it includes; TEMPLATES is instantiation "
-      "meanwhile.",
+      "CPU is the parsing of a header and all that it includes; TEMPLATES is what their code "
+      "instantiates.",
       "STEPS and REBUILD are lower bounds: they count only steps that were sampled in the header."};
   add_coverage_notes(causes, table);
   return table;

@@ -74,7 +74,8 @@ TEST_P(PeerGccVersions, HeadersTemplatesFunctionsAndPassesAreNamedAndTheObjectIs
   expect_seen(all,
               "cc1plus;file:@main.cpp;template:forest::tree(class,@include/"
               "tree.h,3);template:forest::tree(*");
-  expect_seen(all, "cc1plus;template:forest::counter::counter(function,@include/tree.h,9)*");
+  expect_seen(
+      all, "cc1plus;file:@main.cpp;template:forest::counter::counter(function,@include/tree.h,9)*");
   expect_seen(all, "cc1plus;function:work::mixer::mix(,@main.cpp,6);pass:tree-*(optimize,,)");
   expect_seen(all, "cc1plus;function:work::mixer::mix(,@main.cpp,6);pass:rtl-*(codegen,,)");
   expect_unseen(all, "*linked*");
@@ -131,18 +132,22 @@ TEST_F(PeerGccCauses, UnityBuildsForcedIncludesAndCcacheLeadBackToTheMainSource)
   expect_readable(all, "cc1plus");
 }
 
+// Over a third of the time of json.hpp is in templates that gcc instantiates after the source ends.
 TEST_F(PeerGccCauses, AHeaderTakesAsLongAsCompilingItAlone) {
-  run(R"(echo '#include <regex>' >alone.cpp; : >empty.cpp
-      printf '#include <regex>\n#include <future>\nstd::future<int> f() { return std::async([] { return 1; }); }\n' >user.cpp
-      record -F 999 --preset gcc -- sh -ec 'for turn in 1 2 3 4 5; do
-        for name in alone empty user; do g++ -c $name.cpp; done; done')");
-  const auto cpu_of = [this](const std::string& name) {
-    return report("summary --tool cc1plus --step " + name + ".cpp").at(0)["cpu_seconds"];
-  };
-  const auto samples =
-      static_cast<double>(chains().count("cc1plus;file:*/user.cpp;file:*/regex:1*"));
-  if (!is_in_guest()) {
-    EXPECT_NEAR(samples / 999 / (cpu_of("alone") - cpu_of("empty")), 1, 0.25);
+  for (const std::string header : {"regex", "nlohmann/json.hpp"}) {
+    run("header=" + header + R"(; echo "#include <$header>" >alone.cpp; : >empty.cpp
+        { cat alone.cpp; printf '#include <future>\nstd::future<int> f() { return std::async([] { return 1; }); }\n'; } >user.cpp
+        record -F 999 --preset gcc -- sh -ec 'for turn in 1 2 3 4 5; do
+          for name in alone empty user; do g++ -c $name.cpp; done; done')");
+    const auto cpu_of = [this](const std::string& name) {
+      return report("summary --tool cc1plus --step " + name + ".cpp").at(0)["cpu_seconds"];
+    };
+    const std::vector<Row> rows = report("headers --step user.cpp");
+    const auto row = std::ranges::find_if(
+        rows, [&header](const Row& each) { return each.text("header").ends_with("/" + header); });
+    ASSERT_NE(row, rows.end()) << header;
+    const double ours = (*row)["cpu_seconds"] + (*row)["instantiation_cpu_seconds"];
+    EXPECT_NEAR(ours / (cpu_of("alone") - cpu_of("empty")), 1, 0.25) << header;
   }
 }
 

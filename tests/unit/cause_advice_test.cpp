@@ -39,6 +39,18 @@ TEST_F(CauseAdvice, PrecompilesWhatStepsShareByTheNameThatTheProjectIncludes) {
   EXPECT_EQ(report("steps --step '" + best.text("step_glob") + "'").size(), 10);
 }
 
+TEST_F(CauseAdvice, DoesNotExpectAPrecompiledHeaderToSpareDeferredInstantiations) {
+  for (int number = 0; number < 10; ++number) {
+    SubjectRow source = add_app_step(number);
+    add_samples(100, {source, file(kJson, 1)});
+    source.category = kDeferredFiles;
+    add_samples(40, {source, file(kJson, 1), {.kind = SubjectKind::kTemplate, .name = "parse"}});
+  }
+  save();
+  EXPECT_NEAR(advice("precompile_header").at(0)["saves_cpu_seconds"], 6, 1e-6);
+  EXPECT_NEAR(report("headers").at(0)["instantiation_cpu_seconds"], 4, 1e-6);
+}
+
 TEST_F(CauseAdvice, IsSilentWhereStepsShareNoFlagsOrTheSavingIsWithinTheNoise) {
   for (int number = 0; number < 10; ++number) {
     add_step(fmt::format("CMakeFiles/t{}.dir/a.o", number), "/src/a.cpp");

@@ -55,16 +55,21 @@ class StepCount {
 // A file and a line in it. The line is 0 if it is not known.
 using FileLine = std::pair<Name, int>;
 
-// The time that a header took. A template that is instantiated while the header is being parsed is
-// charged to the template, and is counted apart here.
+// The time that a header took. A template that the header's code asks for is charged to the
+// template, and is counted apart here.
 struct HeaderTime {
   int64_t parsing = 0;
   int64_t instantiating = 0;
+  // The part of `instantiating` that the compiler put off until the end of the source.
+  int64_t deferred = 0;
 
   int64_t both() const { return parsing + instantiating; }
+  // A precompiled header is saved before the deferred instantiations, so every step repeats them.
+  int64_t precompilable() const { return both() - deferred; }
   void add(const HeaderTime& more) {
     parsing += more.parsing;
     instantiating += more.instantiating;
+    deferred += more.deferred;
   }
 };
 
@@ -93,8 +98,8 @@ struct TemplateTotal {
   FileLine declared;
 };
 
-// A function template that was instantiated neither for another template nor for a library's
-// header.
+// A function template that was instantiated neither for another template nor while a library's
+// header was being parsed.
 struct RequestTotal {
   int64_t samples = 0;
   int64_t largest_step_samples = 0;
@@ -140,7 +145,7 @@ struct StepFamily {
 
 struct FamilyTotal {
   struct Header {
-    int64_t samples = 0;  // Both counts are with instantiation.
+    int64_t samples = 0;  // Both counts are of what a precompiled header would spare.
     int64_t self_samples = 0;
     int64_t steps = 0;
   };

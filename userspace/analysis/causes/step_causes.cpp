@@ -12,6 +12,10 @@ struct SortedChain {
   const HeldSubject* function = nullptr;
   const HeldSubject* pass = nullptr;
 
+  bool is_deferred() const {
+    return !files.empty() && text_of(files.back()->category) == kDeferredFiles;
+  }
+
   void read(const HeldSubject* leaf) {
     files.clear();
     templates.clear();
@@ -87,9 +91,11 @@ class StepSums {
       family.steps.add(identity);
       family.uses_cache = family.uses_cache || step->cache.has_value();
       for (const auto& [name, header] : headers_) {
-        FamilyTotal::Header& total = family.headers[name];
-        total = {total.samples + header.total.both(), total.self_samples + header.self.both(),
-                 total.steps + 1};
+        if (header.total.precompilable() > 0) {
+          FamilyTotal::Header& total = family.headers[name];
+          total = {total.samples + header.total.precompilable(),
+                   total.self_samples + header.self.precompilable(), total.steps + 1};
+        }
       }
     }
   }
@@ -112,8 +118,11 @@ class StepSums {
     if (files.empty()) {
       return;
     }
-    source_ = files.back()->name;
-    const HeaderTime time = chain_.templates.empty() ? HeaderTime{count, 0} : HeaderTime{0, count};
+    // A deferred chain may start in a precompiled header, which is not this step's source.
+    source_ = chain_.is_deferred() ? source_ : files.back()->name;
+    const HeaderTime time = chain_.templates.empty()
+                                ? HeaderTime{count}
+                                : HeaderTime{0, count, chain_.is_deferred() ? count : 0};
     // From the outside in, so that a header that includes itself arrives by its first #include.
     for (size_t at = files.size() - 1; at-- > 0;) {
       const HeldSubject& file = *files[at];
@@ -143,11 +152,13 @@ class StepSums {
       }
     }
     const HeldSubject& outermost = *chain_.templates.back();
-    if (chain_.files.empty() || chain_.files.front()->name->role != FileRole::kLibraryHeader) {
+    const bool is_for_project =
+        chain_.files.empty() || chain_.files.front()->name->role != FileRole::kLibraryHeader;
+    if (is_for_project) {
       used_files_.insert(outermost.file);
-      if (text_of(outermost.category) != kClassTemplate) {
-        requests_[{outermost.name, outermost.arguments}] += count;
-      }
+    }
+    if ((is_for_project || chain_.is_deferred()) && text_of(outermost.category) != kClassTemplate) {
+      requests_[{outermost.name, outermost.arguments}] += count;
     }
   }
 

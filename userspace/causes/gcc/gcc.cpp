@@ -100,6 +100,10 @@ SubjectChain interpret_gcc(std::span<const CauseItem> sent, const CompilerStack&
   if (!pass_category.empty()) {
     chain.back().category = pass_category;
   }
+  if (std::ranges::count(sent, PP_GCC_DEFERRED, &CauseItem::kind) != 0 && !chain.empty() &&
+      chain.front().kind == SubjectKind::kFile) {
+    chain.front().category = kDeferredFiles;
+  }
   return chain;
 }
 
