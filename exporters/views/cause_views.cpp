@@ -93,6 +93,8 @@ Fields header_fields(const CauseTotals& causes, const Name& name, const HeaderTo
   for (const auto& [file, line] : route) {
     chain.push_back(json_string(file->text));
   }
+  const HeaderReaders readers = header.readers.value_or(
+      HeaderReaders{header.steps.runs(), to_seconds(Nanos(header.rebuild_cpu_ns))});
   const auto array = [](const auto& items) { return Verbatim{"[" + join(items, ", ") + "]"}; };
   return {{{"header"}, std::string(text_of(name))},
           {{"cpu_seconds", "CPU"}, causes.seconds(header.total.parsing)},
@@ -100,8 +102,9 @@ Fields header_fields(const CauseTotals& causes, const Name& name, const HeaderTo
           {{"self_cpu_seconds", "SELF"}, causes.seconds(header.self.parsing)},
           {{"instantiation_cpu_seconds", "TEMPLATES"}, causes.seconds(header.total.instantiating)},
           {{"samples", "SAMPLES"}, header.total.parsing},
-          {{"steps", "STEPS"}, header.steps.runs()},
-          {{"rebuild_cpu_seconds", "REBUILD"}, to_seconds(Nanos(header.rebuild_cpu_ns))},
+          {{"steps", "STEPS"}, readers.steps},
+          {{"rebuild_cpu_seconds", "REBUILD"}, readers.rebuild_cpu_seconds},
+          {{"readers_exact"}, header.readers.has_value()},
           {{"included_by"}, array(includers)},
           {{"includes"}, array(includes)},
           {{"include_chain"}, array(chain)},
@@ -149,13 +152,19 @@ std::vector<std::string> cause_warnings(const CauseTotals& causes) {
 }
 
 Table headers_view(const CauseTotals& causes, size_t limit) {
-  const auto parsing = [](const HeaderTotal& header) { return header.total.parsing; };
-  Table table = tabulate_entries(ranked(causes.headers, parsing, limit),
-                                 std::bind_front(header_fields, std::cref(causes)));
+  const auto entries = ranked(causes.headers, &HeaderTotal::parsing, limit);
+  Table table = tabulate_entries(entries, std::bind_front(header_fields, std::cref(causes)));
+  const auto inexact =
+      std::ranges::count_if(entries, [](const auto* entry) { return !entry->second.readers; });
   table.notes = {
       "CPU is the parsing of a header and all that it includes; TEMPLATES is what their code "
       "instantiates.",
-      "STEPS and REBUILD are lower bounds: they count only steps that were sampled in the header."};
+      "STEPS read the header. REBUILD is the CPU of all that would run again if it changed."};
+  if (inexact > 0) {
+    table.notes.push_back(fmt::format(
+        "In {} rows those two are lower bounds, from the steps that were sampled in the header.",
+        inexact == std::ssize(entries) ? "all" : std::to_string(inexact)));
+  }
   add_coverage_notes(causes, table);
   return table;
 }

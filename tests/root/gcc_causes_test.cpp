@@ -175,6 +175,43 @@ TEST_F(PeerGccCauses, TheLargePassesAgreeWithItsTimeReportAndCorrectTheCategorie
             0.6 * phase("generate function")["cpu_seconds"]);
 }
 
+TEST_F(PeerGccCauses, AHeadersReadersIncludeStepsThatSkippedItAndTheLinkIsRebuiltToo) {
+  run(R"({ echo '#ifdef LONG'; seq 30000 | sed 's/.*/struct s& { int a, b; };/'; echo '#endif'; } >shared.h
+      printf '#define LONG\n#include "shared.h"\nint main() {}\n' >a.c; echo '#include "shared.h"' >b.c; : >c.c
+      printf 'app: a.o b.o c.o\n\tgcc -o $@ $^\n' >Makefile; record -F 999 --preset gcc -- make -s)");
+  const Row header = report("headers").at(0);
+  ASSERT_EQ(header.text("header"), path("shared.h"));
+  EXPECT_EQ(header["steps"], 2);
+  double cpu_seconds = 0;
+  for (const Row& step : report("steps")) {
+    cpu_seconds += step.text("name") != "c.o" ? step["cpu_seconds"] : 0;
+  }
+  EXPECT_NEAR(header["rebuild_cpu_seconds"], cpu_seconds, 1e-6);
+  EXPECT_EQ(report("headers --step a.o").at(0)["steps"], 1);
+}
+
+TEST_F(PeerGccCauses, ADeepChainKeepsItsOutermostTemplatesAndALongNameIsUnreadable) {
+  run(R"(cat >deep.cpp <<'END'
+template <int N, int M> struct wide { char size[sizeof(wide<N - 1, 2 * M>) + sizeof(wide<N - 1, 2 * M + 1>)]; };
+template <int M> struct wide<0, M> { char size; };
+template <int N, class T> struct middle : middle<N - 1, T> {};
+template <class T> struct middle<0, T> : wide<12, sizeof(T)> {};
+template <class T> struct outermost : middle<60, T> {};
+outermost<char> value;
+END
+      sed "s/outermost/$(printf 'n%.0s' $(seq 1100))/" deep.cpp >long.cpp
+      record -F 999 --preset gcc -- g++ -fsyntax-only deep.cpp)");
+  std::string kept = "cc1plus;file:@deep.cpp;template:outermost";
+  for (int level = 1; level < 32; ++level) {
+    kept += ";template:middle";
+  }
+  expect_seen(chains(), kept);
+  expect_unseen(chains(), kept + ";*");
+  run("record -F 999 --preset gcc -- g++ -fsyntax-only long.cpp");
+  expect_seen(chains(), "cc1plus;none:unreadable");
+  expect_unseen(chains(), "*template:*");
+}
+
 TEST_F(PeerGccCauses, APatchedCompilerGivesUnknownAndOneWarning) {
   const Outcome outcome = attempt(R"($SRC/causes/make_project; mkdir -p patched/{bin,lib/gcc/any/12}
       perl -pe 's/\00012\.2\.0\000/\00099.2.0\000/' $(g++ -print-prog-name=cc1plus) >patched/lib/gcc/any/12/cc1plus

@@ -129,6 +129,19 @@ INSTANTIATE_TEST_SUITE_P(, PeerClangCauses, testing::Values("14", "newest"),
 
 using PeerLlvmCauses = LlvmCauses;
 
+TEST_F(PeerLlvmCauses, ADeepChainKeepsTwentyTemplatesAtEachEnd) {
+  run_with(
+      "14",
+      R"({ echo 'template <int N, int M> struct wide { char a[sizeof(wide<N - 1, 2 * M>) + sizeof(wide<N - 1, 2 * M + 1>)]; };'
+      echo 'template <int M> struct wide<0, M> { char a; }; template <int M> struct t60 : wide<13, M> {};'
+      for n in $(seq 59 -1 1); do echo "template <int M> struct t$n : t$((n + 1))<M> {};"; done
+      echo 't1<1> value;'; } >deep.cpp; record -F 999 --preset clang -- clang++ -fsyntax-only deep.cpp)");
+  const Folded all = chains();
+  EXPECT_GT(all.count("*;template:t1;*;template:t20;template:t5?;*template:wide"), 0)
+      << all.excerpt();
+  EXPECT_EQ(all.count("*;template:t30;*template:wide"), 0);
+}
+
 TEST_F(PeerLlvmCauses, TheGoldPluginNamesFunctionsAndPasses) {
   write("long.cpp", kLongFunction);
   run_with("14", R"(clang++ -O2 -flto -Xclang -disable-llvm-passes -c long.cpp

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "analysis/advice/scheduling.h"
+#include "analysis/causes/header_readers.h"
 #include "analysis/utilization/utilization.h"
 #include "base/error.h"
 #include "cli/commands.h"
@@ -140,6 +141,20 @@ void report_causes(const ReportArguments& arguments, Sink& out) {
   print_table(arguments, view(causes, arguments.limit), out);
 }
 
+void report_headers(const ReportArguments& arguments, Sink& out) {
+  if (is_state_directory(arguments.input)) {
+    report_causes<headers_view>(arguments, out);
+    return;
+  }
+  with_selection(arguments, {.programs = false, .subjects = true, .step_files = true},
+                 [&](const Selection& selection) {
+                   CauseTotals causes = total_causes(selection);
+                   check_causes(causes, arguments.input);
+                   count_header_readers(selection, arguments.limit, causes);
+                   print_table(arguments, headers_view(causes, arguments.limit), out);
+                 });
+}
+
 void report_advice(const ReportArguments& arguments, Sink& out) {
   std::optional<Verdict> verdict;
   std::vector<Advice> on_schedule;
@@ -208,7 +223,7 @@ constexpr auto kViews = std::to_array<View>({
     {"chain", report_chain},
     {"stages", report_stages},
     {"functions", report_functions},
-    {"headers", report_causes<headers_view>},
+    {"headers", report_headers},
     {"templates", report_causes<templates_view>},
     {"compiled", report_causes<compiled_view>},
     {"passes", report_causes<passes_view>},

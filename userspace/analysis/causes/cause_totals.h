@@ -9,6 +9,7 @@
 #include <array>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -78,6 +79,11 @@ struct IncludeTotal {
   int64_t steps = 0;
 };
 
+struct HeaderReaders {
+  int64_t steps = 0;
+  double rebuild_cpu_seconds = 0;  // Of all the build's readers, and the steps that need theirs.
+};
+
 struct HeaderTotal {
   HeaderTime total;  // With all that it includes.
   HeaderTime self;
@@ -87,6 +93,9 @@ struct HeaderTotal {
   int64_t using_steps = 0;
   // Only the first #include of a header in a step costs time, so only that one is ever seen.
   absl::flat_hash_map<FileLine, IncludeTotal> includes;
+  std::optional<HeaderReaders> readers;  // From the files that were opened, and not from samples.
+
+  int64_t parsing() const { return total.parsing; }
 };
 
 struct TemplateTotal {

@@ -1,6 +1,7 @@
 #include "analysis/causes/step_causes.h"
 
 #include "base/text.h"
+#include "model/deferred_files.h"
 
 namespace phaseprof {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bpf/causes/gcc_layout.h"
+#include "model/deferred_files.h"
 
 namespace phaseprof {
 namespace {
