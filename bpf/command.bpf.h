@@ -131,12 +131,10 @@ static long add_build_variable(void) {
 static __always_inline void read_build_variables(struct command_scratch* scratch,
                                                  struct task_struct* task) {
   scratch->command.variable_bytes = 0;
-  if (settings.reads_build_variables) {
-    scratch->variable = KERNEL_READ(task, mm, env_start);
-    scratch->environment_end = KERNEL_READ(task, mm, env_end);
-    scratch->is_within_variable = 0;
-    bpf_loop(MAX_VARIABLE_READS, add_build_variable, NULL, 0);
-  }
+  scratch->variable = KERNEL_READ(task, mm, env_start);
+  scratch->environment_end = KERNEL_READ(task, mm, env_end);
+  scratch->is_within_variable = 0;
+  bpf_loop(MAX_VARIABLE_READS, add_build_variable, NULL, 0);
 }
 
 static __always_inline void read_directory(struct command_scratch* scratch,

@@ -167,6 +167,16 @@ __noinline int add_argument_path(int directory, __u64 text_address) {
   return add_path(SPACE_OF_CALLS, base);
 }
 
+// A wake-up costs the caller an interrupt, which is far more than the rest of an open. So userspace
+// is woken only by the record that crosses each sixteenth of the ring, and not by all that follow
+// it.
+static __always_inline __u64 use_wakeup_flag(__u64 record_bytes) {
+  const __u64 header_and_padding = 16;
+  __u64 part = settings.file_ring_bytes / 16;
+  __u64 offset = bpf_ringbuf_query(&file_uses, BPF_RB_PROD_POS) & (part - 1);
+  return offset + record_bytes + header_and_padding > part ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
 // Returns whether the ring had room. Userspace relies on the clock being read before the record
 // takes its place in the ring.
 __noinline int submit_use(__u32 space) {
@@ -179,7 +189,7 @@ __noinline int submit_use(__u32 space) {
   scratch->use.time = bpf_ktime_get_ns();
   if (bytes <= MAX_TEXT_BYTES &&
       bpf_ringbuf_output(&file_uses, scratch, sizeof(scratch->use) + bytes,
-                         wakeup_flag(&file_uses, settings.file_ring_bytes / 8)) == 0) {
+                         use_wakeup_flag(sizeof(scratch->use) + bytes)) == 0) {
     return 1;
   }
   __sync_fetch_and_add(&counters.file_uses_lost, 1);

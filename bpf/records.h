@@ -26,7 +26,7 @@ enum pp_limits {
   PP_ARGUMENT_BYTES = 24576,
   PP_ARGUMENT_TAIL_BYTES = 8192,
   PP_CPU_WORDS = 8,
-  PP_NAME_SLOTS = 65536,
+  PP_NAME_SLOTS = 262144,
   PP_MAX_INCLUDED = 8,
   PP_BRIEF_WAIT_NS = 1000000,  // Shorter waits are only summed.
   PP_LONG_WAIT_NS = 10000000,  // Shorter waits have no stack.
@@ -55,7 +55,7 @@ struct pp_settings {
   __u32 target;
   __u32 root_pid;
   __u32 pid_namespace;
-  __u32 reads_build_variables;
+  __u32 unused;
   __u32 file_ring_bytes;
   __u32 wait_ring_bytes;                 // 0 if waits are not watched.
   __u32 included_pids[PP_MAX_INCLUDED];  // The roots of further trees, or 0.

@@ -50,7 +50,6 @@ pp_settings settings_for(const ProgramOptions& options) {
                        .target = static_cast<__u32>(options.target.kind),
                        .root_pid = static_cast<__u32>(options.target.pid),
                        .pid_namespace = static_cast<__u32>(pid_namespace.st_ino),
-                       .reads_build_variables = options.build_variables ? 1U : 0U,
                        .file_ring_bytes = options.file_ring_bytes,
                        .wait_ring_bytes = options.wait_ring_bytes};
   static_assert(Target::kMaxIncluded == PP_MAX_INCLUDED);

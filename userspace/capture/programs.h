@@ -27,7 +27,6 @@ struct ProgramOptions {
   uint32_t file_ring_bytes = 0;  // 0 if files are not watched.
   uint32_t wait_ring_bytes = 0;  // 0 if waits are not watched.
   bool wait_stacks = false;
-  bool build_variables = false;  // See CommandEvent::environment.
   bool has_focus = false;
   bool markers = false;
   bool allocations = false;

@@ -154,7 +154,7 @@ struct FileAccess {
     kRun32Bit,
     kLose,  // Some of its uses were dropped, as the queue of events was full.
   };
-  static constexpr uint64_t kNameSlots = 65536;
+  static constexpr uint64_t kNameSlots = 262'144;
 
   Nanos time{};
   ProcessKey process{};

@@ -45,7 +45,6 @@ ProgramOptions program_options(const PipelineOptions& options) {
           .file_ring_bytes = options.watch.files ? sizes.file_ring_bytes : 0,
           .wait_ring_bytes = options.watch.waits ? sizes.wait_ring_bytes : 0,
           .wait_stacks = options.watch.wait_stacks,
-          .build_variables = options.steps.is_one_build,
           .has_focus = has_focus(options),
           .markers = probes.header_markers || probes.allocations || !probes.markers.markers.empty(),
           .allocations = probes.allocations,
