@@ -23,8 +23,8 @@ target_link_libraries(unit_tests PRIVATE phaseprof_fuzz ${RAPIDCHECK_LIBRARY})
 
 # This fails to link if code that runs as root calls a parser that belongs in the sandbox.
 add_executable(sandbox_boundary boundary/main.cpp)
-foreach(library analysis base calls capture causes exporters files gate ipc naming phases pipeline probes
-                process sandbox service steps store unwind unwind_tables)
+foreach(library analysis base calls capture causes exporters files gate graph ipc naming phases pipeline
+                probes process sandbox service steps store unwind unwind_tables waits)
   target_link_libraries(sandbox_boundary PRIVATE phaseprof_${library})
   target_link_options(sandbox_boundary PRIVATE
     LINKER:--whole-archive,$<TARGET_FILE:phaseprof_${library}>,--no-whole-archive)
@@ -72,7 +72,7 @@ set_tests_properties(package PROPERTIES LABELS guest FIXTURES_SETUP package)
 set(guest ${CMAKE_CURRENT_SOURCE_DIR}/guest/run)
 foreach(kernel 6.1 6.12)
   add_test(NAME guest.${kernel} COMMAND ${guest} ${kernel} $<TARGET_FILE:root_tests>
-    --gtest_filter=Guest*:*Markers.*:Harmless.*:*HarmlessMishaps.*:Targets.*:Steps.*:Places.*:Containers.*)
+    --gtest_filter=Guest*:*Markers.*:Harmless.*:*HarmlessMishaps.*:Targets.*:Steps.*:Graph.*:*Waiting*:Places.*:Containers.*)
   add_test(NAME guest.${kernel}.systemd COMMAND ${guest} ${kernel} $<TARGET_FILE:root_tests>
     --gtest_filter=Installed.*)
   set_tests_properties(guest.${kernel}.systemd PROPERTIES LABELS guest TIMEOUT 2400

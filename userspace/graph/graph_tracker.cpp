@@ -17,6 +17,7 @@ constexpr Nanos kLongestTick = std::chrono::milliseconds(20);
 constexpr const char* kWasRunning = "it was already running when the recording began";
 constexpr const char* kLostEvents = "some file events were dropped";
 constexpr const char* kOverLimit = "there were too many files to keep track of";
+constexpr const char* kForgotten = "the files of some of its processes were no longer known";
 constexpr const char* kUsesIoUring = "it used io_uring, which can open files unseen";
 constexpr const char* kIs32Bit = "it ran a 32-bit program, whose files are not watched";
 constexpr const char* kUsesServer = "it connected to a local server, which may have read files";
@@ -244,7 +245,7 @@ void GraphTracker::end_process(const Process& process, Nanos time, bool has_lost
 
 std::vector<PathId> GraphTracker::sorted_ids(const absl::flat_hash_set<PathKey>& paths) {
   // Ids are given in the order in which the paths were first seen. The files that many steps share
-  // then have neighbouring ids, which the store packs well.
+  // then have small ids, which take one or two bytes in the recording.
   std::vector<PathKey> keys(paths.begin(), paths.end());
   std::ranges::sort(keys);
   std::vector<PathId> ids(keys.size());
@@ -259,7 +260,7 @@ void GraphTracker::end_step(StepRow& step) {
   Uses all;
   for (const ProcessId process : step.processes) {
     std::optional<Uses> uses = ended_.take(process);
-    note_missed(all.missed, uses ? uses->missed : kOverLimit);
+    note_missed(all.missed, uses ? uses->missed : kForgotten);
     if (uses) {
       noted_files_ -= uses->size();
       all.reads.merge(uses->reads);
