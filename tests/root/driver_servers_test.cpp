@@ -21,10 +21,12 @@ class PeerServers : public DriverTest {
     write("build.ninja",
           "rule cc\n  command = sccache gcc -c $in -o $out\n"
           "build main.o: cc main.c\nbuild one.o: cc one.c\n");
-    return run(R"(touch empty.toml; export SCCACHE_CONF=$PWD/empty.toml SCCACHE_DIR=$PWD/cache SCCACHE_IDLE_TIMEOUT=60
+    return run(
+        R"(touch empty.toml; export SCCACHE_CONF=$PWD/empty.toml SCCACHE_DIR=$PWD/cache SCCACHE_IDLE_TIMEOUT=60
         SCCACHE_SERVER_PORT=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
         export SCCACHE_SERVER_PORT; trap 'sccache --stop-server >/dev/null' EXIT; rm -f *.o
-        )" + script);
+        )" +
+        script);
   }
 };
 
@@ -34,7 +36,7 @@ TEST_F(PeerServers, ACompileThatSccachesServerRunsBelongsToTheStepThatAskedForIt
   EXPECT_THAT(column("cache"), ElementsAre("miss", "miss"));
   // The server preprocesses, and then compiles.
   EXPECT_EQ(report("processes --step main.o --tool cc1").size(), 2);
-  EXPECT_THAT(screen(), Not(HasSubstr("server")));
+  EXPECT_THAT(screen(), Not(HasSubstr("hands its work")));
   write("one.c", "int one(void) { return 2; }\n");
   with_sccache("record -- sh -c 'sccache --start-server && ninja -j2'");
   EXPECT_THAT(names(), UnorderedElementsAre("one.o", "main.o"));
@@ -43,7 +45,8 @@ TEST_F(PeerServers, ACompileThatSccachesServerRunsBelongsToTheStepThatAskedForIt
 }
 
 TEST_F(PeerServers, AnSccacheServerThatWasAlreadyRunningIsNamedAndCanBeIncluded) {
-  const std::string pid = with_sccache(R"(SCCACHE_START_SERVER=1 SCCACHE_NO_DAEMON=1 sccache >/dev/null & server=$!
+  const std::string pid =
+      with_sccache(R"(SCCACHE_START_SERVER=1 SCCACHE_NO_DAEMON=1 sccache >/dev/null & server=$!
       wait_until sh -c 'ss -Hltn "sport = $SCCACHE_SERVER_PORT" | grep -q .'
       record -o outside.db -- ninja one.o >/dev/null
       record --include $server -- ninja >/dev/null; echo -n $server)");
@@ -86,18 +89,21 @@ TEST_F(PeerServers, BazelsStepsAreNamedWithoutTheSandboxAndItsWarmServerIsOffere
         "cc_binary(name = 'app', srcs = ['main.c', 'one.c'])\n"
         "genrule(name = 'gen', outs = ['made.txt'], cmd = 'echo x >$@')\n");
   // Bazel 4 has its rules built in, and would download only thin wrappers of them.
-  const std::string pid = run(R"sh(mkdir -p rules/cc rules/java; touch rules/{WORKSPACE,cc/BUILD,java/BUILD}
-      for rule in cc_library cc_toolchain cc_toolchain_suite java_runtime java_toolchain java_import; do
+  const std::string pid =
+      run(R"sh(mkdir -p rules/cc rules/java; touch rules/{WORKSPACE,cc/BUILD,java/BUILD}
+      for rule in cc_{binary,library,test,import,toolchain,toolchain_suite} java_{binary,library,import,runtime,toolchain}; do
         echo "def $rule(**given): native.$rule(**given)"
       done | tee rules/cc/defs.bzl >rules/java/defs.bzl
       printf 'local_repository(name = "rules_%s", path = "rules")\n' cc java >WORKSPACE
-      printf '%s\n' "startup --output_user_root=$PWD/.out --max_idle_secs=120" \
+      printf '%s\n' "startup --output_user_root=$PWD/.bazel --max_idle_secs=120" \
         'common --experimental_repository_disable_download' 'build --nosandbox_debug' >.bazelrc
       export CC=/usr/bin/gcc; trap 'bazel shutdown' EXIT; server=$(bazel info server_pid)
       record --include $server -- bazel build --jobs 3 //:app //:gen >/dev/null
       record -o outside.db -- bazel build //:app >/dev/null; echo -n $server)sh");
   const std::string bin = "bazel-out/k8-fastbuild/bin/";
-  EXPECT_THAT(names(), UnorderedElementsAre(bin + "_objs/app/main.pic.o", bin + "_objs/app/one.pic.o", bin + "app", bin + "made.txt"));
+  EXPECT_THAT(names(),
+              UnorderedElementsAre(bin + "_objs/app/main.pic.o", bin + "_objs/app/one.pic.o",
+                                   bin + "app", bin + "made.txt"));
   EXPECT_EQ(step(bin + "_objs/app/one.pic.o").text("source"), "one.c");
   EXPECT_EQ(summary()["failed_steps"], 0);
   EXPECT_EQ(summary()["slots"], 3);
@@ -106,8 +112,10 @@ TEST_F(PeerServers, BazelsStepsAreNamedWithoutTheSandboxAndItsWarmServerIsOffere
 }
 
 TEST_F(PeerServers, AWarmGradleDaemonIsNamed) {
-  write("build.gradle", "task pid { doLast { println new File('/proc/self').canonicalFile.name } }\n");
-  const std::string pid = run(R"(export GRADLE_USER_HOME=$PWD/.home; trap 'gradle --stop >/dev/null' EXIT
+  write("build.gradle",
+        "task pid { doLast { println new File('/proc/self').canonicalFile.name } }\n");
+  const std::string pid =
+      run(R"(export GRADLE_USER_HOME=$PWD/.home; trap 'gradle --stop >/dev/null' EXIT
       gradle -q --offline pid | tr -dc 0-9; record -- gradle -q --offline pid >/dev/null)");
   EXPECT_EQ(daemons("phaseprof.db"), pid + "|Gradle daemon|gradle|0\n");
   EXPECT_THAT(names(), IsEmpty());

@@ -31,7 +31,7 @@ TEST_F(PeerStages, AutotoolsHaveOneConfigureStepAndAStepForEachRule) {
 }
 
 TEST_F(PeerStages, CmakesConfigureIsOneStepAndCtestsStepsHaveTheTestsNames) {
-  write("CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.16)
+  write("CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.19)
       project(app C)
       include(CheckIncludeFile)
       check_include_file(no_such_header.h HAS_IT)

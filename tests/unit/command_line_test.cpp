@@ -35,6 +35,7 @@ TEST(CommandLines, CompilersAndLinkersNameTheirOutputAndSource) {
            {"ar", "ar qc lib/liba.a a.o", "lib/liba.a", ""},
            {"ccache", "/usr/bin/ccache /usr/bin/g++-12 -c a.cc -o a.o", "a.o", "a.cc"},
            {"ccache", "/usr/lib/ccache/gcc -c a.c", "a.o", "a.c"},
+           {"cmake", "cmake -E cmake_symlink_library a.so.1.2 a.so.1 a.so", "a.so", ""},
            {"python3", "python3 gen.py -o made.h", "made.h", ""},
            {"dash", "gen 2> errors > made.h && true", "made.h", ""}}) {
     const ToolUse use = use_of(tool, line);

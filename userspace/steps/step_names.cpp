@@ -122,7 +122,8 @@ std::string name_of(const Candidate& candidate, const ToolUse& use, const std::s
   if (is_shell_call) {
     name = fmt::format("$(shell {})", name);
   }
-  const std::string place = is_local ? shown_path(build, candidate.directory) : "";
+  const std::string place =
+      is_local ? shown_path(build, use.place.empty() ? candidate.directory : use.place) : "";
   return place.empty() ? name : fmt::format("{} (in {})", name, place);
 }
 

@@ -179,6 +179,10 @@ void StepTracker::begin_exec(const Process& process, Nanos time, const CommandEv
   member.borrowed_bytes = member.peak_bytes = 0;
   member.cpus = command.cpus;
   member.was_running = false;
+  // A JVM starts every command through this helper, which then changes to the command's directory.
+  if (process.exec.tool == "jspawnhelper") {
+    return;
+  }
   const bool is_inner = is_within_toolchain(member);
   const bool is_about_cache =
       member.is_cache || member.is_under_cache || process.exec.tool.ends_with("ccache");

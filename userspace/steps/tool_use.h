@@ -73,6 +73,7 @@ struct ToolUse {
   int more_outputs = 0;                  // As in `gcc -c a.c b.c`, which has one more.
   bool is_output_a_guess = false;        // No argument states it.
   bool is_name_local = false;            // `name` is unique only within the step's directory.
+  std::string place;  // The directory for a local name, if it is not the working directory.
   // It is a compiler, a linker or the like, or a cache in front of one, whatever it is asked to do.
   bool is_known_tool = false;
   bool only_preprocesses = false;

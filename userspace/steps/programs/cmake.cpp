@@ -13,11 +13,14 @@ std::optional<ToolUse> read_cmake(const Invocation& call) {
     return ToolUse{.role = Role::kWrapper};
   }
   if (matches_any(command, {"cmake_echo_color", "cmake_progress_*", "cmake_depends",
-                            "cmake_symlink_*", "cmake_transform_depfile", "echo*", "make_directory",
-                            "rm", "remove*", "capabilities"}) ||
+                            "cmake_transform_depfile", "echo*", "make_directory", "rm", "remove*",
+                            "capabilities"}) ||
       operands.has("--check-build-system") || operands.has("*cmake_clean*.cmake") ||
       operands.has("--version") || operands.has("--help*") || call.words.size() <= 1) {
     return ToolUse{.role = Role::kChore};
+  }
+  if (command.starts_with("cmake_symlink_")) {
+    return ToolUse{.output = std::string(operands.at(operands.all().size() - 1))};
   }
   if (operands.has("--install") || operands.has("*cmake_install.cmake")) {
     return ToolUse{.name = "install", .is_name_local = true};

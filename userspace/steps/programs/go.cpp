@@ -23,6 +23,7 @@ ToolUse read_go_tool(const Invocation& call) {
   } else if (call.tool == "go-cgo" && !use.name.empty()) {
     use.name += " cgo";
   } else if (use.name == "main") {
+    use.place = directory_name(absolute_path(call.surroundings.directory, use.source));
     use.is_name_local = true;
   } else if (use.name.empty()) {
     // Such as go-vet, whose arguments are all temporary files.

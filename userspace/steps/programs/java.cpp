@@ -70,8 +70,7 @@ std::optional<ToolUse> read_java(const Invocation& call) {
                              .output = call.operands.first_plain("*.jar")}
                    : read_other_program(call, call.tool);
   }
-  if (call.is_any(
-          {"jspawnhelper", "script:mvn", "script:mvnw", "script:gradle", "script:gradlew"})) {
+  if (call.is_any({"script:mvn", "script:mvnw", "script:gradle", "script:gradlew"})) {
     return ToolUse{.role = Role::kWrapper};
   }
   return call.is_any({"java"}) ? read_jvm(call) : std::nullopt;

@@ -38,11 +38,38 @@ std::optional<ToolUse> read_shells(const Invocation& call) {
                    "nohup", "stdbuf", "flock", "chrt", "setpriv"})) {
     return ToolUse{.role = Role::kWrapper};
   }
-  if (call.is_any({"echo",          "printf",   "mkdir",    "rm",    "rmdir",  "true",
-                   "test",          "[",        "pwd",      "uname", "date",   "basename",
-                   "dirname",       "expr",     "nproc",    "seq",   "false",  "which",
-                   "script:which*", "readlink", "realpath", "id",    "whoami", "hostname",
-                   "getconf",       "locale",   "tty",      "stty",  "mktemp", "chmod"})) {
+  if (call.is_any({"echo",
+                   "printf",
+                   "mkdir",
+                   "rm",
+                   "rmdir",
+                   "true",
+                   "test",
+                   "[",
+                   "pwd",
+                   "uname",
+                   "date",
+                   "basename",
+                   "dirname",
+                   "expr",
+                   "nproc",
+                   "seq",
+                   "false",
+                   "which",
+                   "script:which*",
+                   "readlink",
+                   "realpath",
+                   "id",
+                   "whoami",
+                   "hostname",
+                   "getconf",
+                   "locale",
+                   "tty",
+                   "stty",
+                   "mktemp",
+                   "chmod",
+                   "script:dpkg-architecture",
+                   "script:lsb_release"})) {
     return ToolUse{.role = Role::kChore};
   }
   // After each compile, automake moves the list of headers into place in a command of its own.
