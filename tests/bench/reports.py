@@ -20,7 +20,7 @@ def measure_steps(phaseprof: str, folder: Path) -> bool:
         f"all.a: {' '.join(f'{number}.o' for number in range(498))}; ar rc $@ $^\n"
         "%.o: made.h; gcc -O2 -include made.h -c small.c -o $@\n"
         "made.h: ; cp /usr/include/errno.h $@\n")
-    run([phaseprof, "record", "-o", "small.db", "--", "make", f"-j{os.cpu_count()}"], folder)
+    run([phaseprof, "record", "-o", "small.db", "--", "make", f"-rj{os.cpu_count()}"], folder)
     held = repeat(folder / "small.db", folder / "many.db", 100_000, 1_000_000)
     peer, _ = timed(["sqlite3", "many.db", "SELECT * FROM steps"], folder)
     print(f"| {held} | sqlite3 prints the steps in {peer:.2f} s | |")

@@ -63,8 +63,9 @@ pub fn f{number}(count: u64) -> usize {{
 
 
 def make_workspace(folder: Path) -> Project:
-    crates = {"base": ([], 10), "text": ([], 5), "net": (["base"], 12), "store": (["base"], 8),
-              "query": (["store", "text"], 10), "app": (["net", "query"], 3)}
+    crates: dict[str, tuple[list[str], int]] = {
+        "base": ([], 3), "text": ([], 1), "net": (["base"], 4), "store": (["base"], 2),
+        "query": (["store", "text"], 3), "app": (["net", "query"], 1)}
     (folder / "Cargo.toml").write_text(f"[workspace]\nmembers = {json.dumps(list(crates))}\n")
     for name, (needs, types) in crates.items():
         (folder / name / "src").mkdir(parents=True)
@@ -86,33 +87,41 @@ PROJECTS: dict[str, Callable[[Path], Project]] = {
 }
 
 
-def real_seconds(project: Project, jobs: int, folder: Path) -> list[float]:
-    walls = []
-    for _ in range(RUNS):
-        subprocess.run(project.clean, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-        start = time.monotonic()
-        run([*project.build, f"-j{jobs}"], folder)
-        walls.append(time.monotonic() - start)
-    return walls
+def clean(project: Project, folder: Path) -> None:
+    subprocess.run(project.clean, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+
+def spread(seconds: list[float]) -> str:
+    return f"{statistics.median(seconds):.2f} s ({min(seconds):.2f} to {max(seconds):.2f})"
 
 
 def measure(phaseprof: str, project: Project, folder: Path) -> bool:
-    run([phaseprof, "record", "-q", "--", *project.build, "-j1"], folder)
+    """Recordings and real builds take turns, so that a machine whose speed drifts affects both."""
+    predicted: dict[int, list[float]] = {jobs: [] for jobs in project.jobs}
+    real: dict[int, list[float]] = {jobs: [] for jobs in project.jobs}
+    for _ in range(RUNS):
+        clean(project, folder)
+        run([phaseprof, "record", "-q", "--", *project.build, "-j1"], folder)
+        for jobs in project.jobs:
+            answer = output_of(
+                [phaseprof, "whatif", "phaseprof.db", f"--jobs={jobs}", "--format=json"], folder)
+            predicted[jobs].append(json.loads(answer)["wall_seconds"])
+            clean(project, folder)
+            start = time.monotonic()
+            run([*project.build, f"-j{jobs}"], folder)
+            real[jobs].append(time.monotonic() - start)
     results = []
     for jobs in project.jobs:
-        answer = json.loads(output_of(
-            [phaseprof, "whatif", "phaseprof.db", f"--jobs={jobs}", "--format=json"], folder))
-        walls = real_seconds(project, jobs, folder)
-        error = answer["wall_seconds"] / statistics.median(walls) - 1
-        results.append(report(
-            f"{project.title}, -j{jobs} from {answer['recorded_wall_seconds']:.2f} s at -j1",
-            f"{answer['wall_seconds']:.2f} s for {statistics.median(walls):.2f} s "
-            f"({min(walls):.2f} to {max(walls):.2f}): {error:+.1%}", abs(error) <= MAX_ERROR))
+        error = statistics.median(predicted[jobs]) / statistics.median(real[jobs]) - 1
+        results.append(report(f"{project.title}, -j{jobs}",
+                              f"{spread(predicted[jobs])} for {spread(real[jobs])}: {error:+.1%}",
+                              abs(error) <= MAX_ERROR))
     return all(results)
 
 
 def main() -> int:
-    print(f"| `whatif` | Predicted for real (median of {RUNS}) | Within 10% |\n|---|---|---|")
+    print(f"| `whatif` from -j1 | Predicted for real, medians of {RUNS} | Within 10% |")
+    print("|---|---|---|")
     results = []
     for name in sys.argv[2:] or PROJECTS:
         with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 
+#include "analysis/advice/scheduling.h"
 #include "analysis/causes/cause_stacks.h"
 #include "analysis/recording/loading.h"
 #include "analysis/recording/merger.h"
@@ -18,6 +19,7 @@
 #include "exporters/views/cause_views.h"
 #include "exporters/views/detail_views.h"
 #include "exporters/views/diff_view.h"
+#include "exporters/views/graph_views.h"
 #include "exporters/views/steps_view.h"
 #include "exporters/views/summary_view.h"
 #include "exporters/views/views.h"
@@ -54,6 +56,23 @@ void write_causes(const Selection& selection, TableFormat format, Sink& out) {
   write_advice(advise(totals), format, SIZE_MAX, out);
 }
 
+void write_schedule(const Selection& selection, TableFormat format, Sink& out) {
+  StageTotals stages;
+  add_stages(selection, stages);
+  write_table(stages_view(stages), format, out);
+  if (const std::optional<BuildRows> build = build_rows_of(selection)) {
+    write_table(chain_view(selection), format, out);
+    write_advice(advise_scheduling(*build, judge_build(*build), 1 << 25, 1 << 26), format, SIZE_MAX,
+                 out);
+  }
+  attempt([&] { write_prediction(predict(selection.recording(), {.jobs = 1}), format, out); });
+  attempt([&] {
+    write_prediction(
+        predict(selection.recording(), {.cores = 1, .drops_ordering = true, .touched = {"a.h"}}),
+        format, out);
+  });
+}
+
 void write_reports(const Selection& selection, TableFormat format, Sink& out) {
   const auto write = [&](const Table& table) { write_table(table, format, out); };
   const auto write_curve = [&](const std::vector<UtilizationSeries>& series) {
@@ -71,6 +90,7 @@ void write_reports(const Selection& selection, TableFormat format, Sink& out) {
   functions.add(selection);
   write(functions_view(functions));
   write_causes(selection, format, out);
+  write_schedule(selection, format, out);
   attempt([&] { write(steps_view(selection, "wait", SIZE_MAX)); });
   attempt([&] { write(scopes_view(selection)); });
   attempt([&] { write_calls(selection, {}, format, out); });
@@ -198,6 +218,32 @@ void add_subjects(Rows& rows) {
   }
 }
 
+// Likewise for the graph: each step needs the one before, and the last runs under a sub-make.
+void add_graph(Rows& rows) {
+  const StepRow& last = rows.steps.back();
+  rows.paths = {{PathId{1}, "/src/a.h"}};
+  rows.drivers = {
+      {.id = DriverId{1}, .tool = "make", .end = last.end, .wall = last.end, .slots = 2},
+      {.id = DriverId{2},
+       .parent_id = DriverId{1},
+       .tool = "make",
+       .end = last.end,
+       .wall = last.wall,
+       .slots = 1,
+       .jobserver = Jobserver::kLost}};
+  const StepRow* before = nullptr;
+  for (StepRow& step : rows.steps) {
+    step.stage = Stage::kBuild;
+    step.driver_id = DriverId{&step == &last ? 2U : 1U};
+    step.files_read = 1;
+    rows.step_files.push_back({step.id, {PathId{1}}});
+    if (before != nullptr) {
+      rows.edges.push_back({step.id, before->id, before->end, PathId{1}});
+    }
+    before = &step;
+  }
+}
+
 Rows sound_rows() {
   const Fd file = open_file(kSoundRecording, O_RDONLY);
   RecordingReader reader(file.get(), kSoundRecording);
@@ -207,6 +253,7 @@ Rows sound_rows() {
     code.bytes.resize(std::min<size_t>(code.bytes.size(), 32));
   }
   add_subjects(rows);
+  add_graph(rows);
   return rows;
 }
 

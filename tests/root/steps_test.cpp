@@ -167,23 +167,28 @@ TEST_F(PeerSteps, WorkThatLeavesTheTargetIsWarnedOf) {
 
 class LoadVerdicts : public Steps {
  protected:
-  // Eight recipes, each of which needs the one before if `is_chain`.
+  // Eight recipes, each of which waits for the one before if `is_chain`. A recipe finds the file of
+  // that one in `$<.out`.
   void build(const std::string& recipe, bool is_chain, const std::string& make) const {
     std::string rules = "all: 1 2 3 4 5 6 7 8\n0:\n";
     for (int target = 1; target <= 8; ++target) {
       rules += fmt::format("{}: {}\n\t{} >$@.out\n", target, is_chain ? target - 1 : 0, recipe);
     }
     write("Makefile", rules);
-    run("$PP record -q --no-presets -- " + make + " -s");
+    run("rm -f *.out; touch 0.out; $PP record -q --no-presets -- " + make + " -s");
   }
 };
 
-TEST_F(LoadVerdicts, SlotsAChainAndStarvationAreToldApart) {
+TEST_F(LoadVerdicts, WaitingSlotsAChainOrderingAndStarvationAreToldApart) {
   build("sleep 0.2", false, "make -j2");
-  EXPECT_EQ(summary().text("bound"), "slots");
+  EXPECT_EQ(summary().text("bound"), "waiting");
   EXPECT_EQ(summary()["slots"], 2);
+  build("$(FIX)/chain 100", false, "make -j1");
+  EXPECT_EQ(summary().text("bound"), "slots");
   EXPECT_LT(summary()["chain_seconds"], summary()["wall_seconds"] / 2);
   build("$(FIX)/chain 100", true, "make -j4");
+  EXPECT_EQ(summary().text("bound"), "ordering");
+  build("$(FIX)/chain 100 <$<.out", true, "make -j4");
   EXPECT_EQ(summary().text("bound"), "chain");
   EXPECT_EQ(summary().text("chain.7"), "8.out");
   build("$(FIX)/chain 100", false, "taskset -c 0 make -j4");

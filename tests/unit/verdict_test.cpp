@@ -1,6 +1,7 @@
 // The verdict, the critical path and the stages of constructed builds whose files were watched.
 #include <fmt/format.h>
 
+#include "exporters/views/summary_lines.h"
 #include "model/keys.h"
 #include "tests/support/build_example.h"
 
@@ -198,6 +199,28 @@ TEST_F(Verdicts, StagesFollowEachOtherAndAProbeThatFailsIsNoFailure) {
   build_.rows.counters[0].value = 1;
   save();
   EXPECT_EQ(summary()["failed_steps"], 1);
+}
+
+TEST_F(Verdicts, LesserFindingsGiveWayOnAFullScreenButThePageHasThemAll) {
+  add_cmake_layers();
+  build_.rows.steps.back().missed_reads = "events were lost";
+  build_.rows.steps.back().stage = Stage::kTest;
+  build_.rows.daemons.push_back({1234, "sccache server"});
+  build_.rows.warnings = {{"one"}, {"two"}};
+  const Recording recording(build_.finish(), {});
+  const Summary whole = summarize(Selection(recording));
+  const auto headings = [&whole](size_t max_lines) {
+    std::vector<std::string> found;
+    for (const SummaryLine& line : summary_lines(whole, max_lines)) {
+      found.push_back(line.heading);
+    }
+    return found;
+  };
+  EXPECT_THAT(headings(SIZE_MAX),
+              testing::IsSupersetOf({"Outside", "  unsure", "Ordering", "Stages"}));
+  EXPECT_EQ(headings(13).size(), 13);
+  EXPECT_THAT(headings(13), testing::IsSupersetOf({"Outside", "Ordering", "Warning"}));
+  EXPECT_THAT(headings(13), Not(testing::Contains("Stages")));
 }
 
 TEST_F(Verdicts, ATraceHasAnArrowForEachEdgeOfTheChain) {

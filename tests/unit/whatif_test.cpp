@@ -120,6 +120,20 @@ TEST_F(WhatIfs, CargoStartsACrateOnMetadataButOnlyAfterItsBuildScript) {
   EXPECT_EQ(wall("--jobs 2"), 6);
 }
 
+TEST_F(WhatIfs, RustcGeneratesCodeInFreeSlotsUnlessItWasSeenNotTo) {
+  build_.add_driver("cargo", 0s, 9s, 1);
+  StepRow& crate = build_.add_step("app", 0s, 9s);
+  crate.tool = "rustc";
+  crate.cpu_by_category[category_index("codegen")] = Nanos(6s).count();
+  save();
+  EXPECT_NEAR(wall(""), 9, 1e-9);
+  EXPECT_NEAR(wall("--jobs 8"), 5, 1e-9);
+  EXPECT_NEAR(wall("--jobs 8 --cores 1"), 9, 1e-9);
+  build_.rows.drivers[0].slots = 4;
+  save();
+  EXPECT_NEAR(wall("--jobs 8"), 9, 1e-9);
+}
+
 TEST_F(WhatIfs, AdviceRaisesJobsOnlyAsFarAsMemoryAllows) {
   add_serial_build();
   save();

@@ -15,6 +15,19 @@ namespace {
 constexpr size_t kTriedSteps = 3;
 constexpr double kMebibyte = 1 << 20;
 
+std::string how_to_split(const StepRow& step) {
+  if (step.kind != StepKind::kCompile) {
+    return "Divide its work between two rules that can run side by side, or give it more threads.";
+  }
+  const bool is_rust = step.tool == "rustc";
+  return fmt::format(
+      "Move about half of the code of {} to a {} of its own, so that the two compile side by side.",
+      is_rust || step.source.empty() ? step.name : step.source,
+      is_rust               ? "crate"
+      : step.driver == "go" ? "package"
+                            : "source file");
+}
+
 class ScheduleAdviser {
  public:
   ScheduleAdviser(const BuildRows& build, const Verdict& verdict)
@@ -40,12 +53,7 @@ class ScheduleAdviser {
            .why = fmt::format("It takes {:.1f} s, and slots stand free while the build waits for "
                               "it. The saving is for two equal halves that repeat no work.",
                               length(at)),
-           .how = step.kind == StepKind::kCompile
-                      ? fmt::format("Move about half of the code of {} to a file or a crate of its "
-                                    "own, so that the two compile side by side.",
-                                    step.source.empty() ? step.name : step.source)
-                      : "Divide its work between two rules that can run side by side, or make it "
-                        "use more threads.",
+           .how = how_to_split(step),
            .steps = 1,
            .step_glob = step.name});
     }

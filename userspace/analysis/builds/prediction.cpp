@@ -146,9 +146,10 @@ Prediction predict(const Recording& recording, const WhatIf& question) {
                         .jobs = question.jobs ? question.jobs : graph.pools[graph.main_pool].slots,
                         .cores = scenario.cores.value_or(build->cores),
                         .recorded_wall_seconds = to_seconds(build->wall()),
-                        .chain_seconds = path.seconds,
                         .is_chain_inferred = path.is_inferred() || !build->has_graph(),
                         .caveats = caveats_of(*build, graph, question)};
+  // The path's steps may gain threads in the replay.
+  prediction.chain_seconds = std::min(path.seconds, prediction.result.wall_seconds);
   for (const PathStep& each : path.steps) {
     prediction.chain.push_back(each.step);
   }

@@ -9,6 +9,11 @@ namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
+// A thread that rustc starts in a free slot adds less than a whole thread's speed, since one thread
+// prepares the work for all of them, and its pieces differ in size.
+constexpr double kSpeedOfExtraThread = 0.6;
+constexpr double kMostThreadedSpeed = 3;
+
 // The pools of a graph, as a scenario changes them.
 struct PoolPlan {
   std::vector<int> limits;
@@ -34,12 +39,57 @@ PoolPlan plan_pools(const TaskGraph& graph, const Scenario& scenario) {
   return plan;
 }
 
+// cargo's jobserver limits rustc's threads too, so the build cannot use more cores than jobs.
+double usable_cores(const BuildRows& build, const TaskGraph& graph, const Scenario& scenario) {
+  const int64_t cores = scenario.cores.value_or(build.cores);
+  return static_cast<double>(
+      graph.is_run_by_cargo() && scenario.jobs ? std::min<int64_t>(cores, *scenario.jobs) : cores);
+}
+
+// A task goes through these in turn. Its early output is complete before kLateIdle.
+enum class TaskPart : uint8_t { kSetup, kIdle, kBusy, kLateIdle, kLateBusy, kThreaded, kDone };
+
+double seconds_of_part(const BuildTask& task, TaskPart part) {
+  const TaskCost& cost = task.cost;
+  const double early = task.early_share();
+  const double threaded =
+      task.early ? std::min(cost.threaded_share, 1 - early) : cost.threaded_share;
+  switch (part) {
+    case TaskPart::kIdle:
+      return cost.idle_seconds * early;
+    case TaskPart::kBusy:
+      return cost.busy_seconds * std::min(early, 1 - threaded);
+    case TaskPart::kLateIdle:
+      return cost.idle_seconds * (1 - early);
+    case TaskPart::kLateBusy:
+      return cost.busy_seconds * std::max(1 - early - threaded, 0.0);
+    default:
+      return cost.busy_seconds * threaded;
+  }
+}
+
+// When a part of a task ends.
+using PartEnd = std::tuple<double, TaskIndex, TaskPart>;
+
+// Tasks that all advance at one speed, which may change. `progress` adds that speed up over time,
+// so a part ends when `progress` has grown by the part's length.
+struct TaskGroup {
+  LowestFirst<PartEnd> ends;
+  double progress = 0;
+  double speed = 1;
+  double wanted_cores = 0;  // At the speed 1.
+
+  double seconds_to_next_end() const {
+    return ends.empty() ? kNever : std::max((std::get<0>(ends.top()) - progress) / speed, 0.0);
+  }
+};
+
 class Replayer {
  public:
   Replayer(const BuildRows& build, const TaskGraph& graph, const Scenario& scenario)
       : graph_(graph),
         scenario_(scenario),
-        cores_(static_cast<double>(scenario.cores.value_or(build.cores))),
+        cores_(usable_cores(build, graph, scenario)),
         plan_(plan_pools(graph, scenario)),
         queues_(graph.pools.size()),
         used_(graph.pools.size()),
@@ -61,19 +111,16 @@ class Replayer {
           start_next(pool);
         }
       }
-      if (!timers_.empty() || !computing_.empty()) {
+      if (!idle_.ends.empty() || !busy_.ends.empty() || !threaded_.ends.empty()) {
         pass_time();
       } else if (!break_deadlock()) {
-        result_.wall_seconds = now_;
+        result_.wall_seconds = now();
         return result_;
       }
     }
   }
 
  private:
-  // A task goes through these in turn. Its early output is complete before kLateIdle.
-  enum class Part : uint8_t { kSetup, kIdle, kBusy, kLateIdle, kLateBusy, kDone };
-  using Event = std::tuple<double, TaskIndex, Part>;  // When that part of the task ends.
   struct Follower {
     TaskIndex task = 0;
     bool is_early = false;
@@ -140,12 +187,12 @@ class Replayer {
     const BuildTask& task = graph_.tasks[at];
     queues_[pool].pop();
     ++used_[pool];
-    double start = now_;
+    double start = now();
     if (scenario_.scale_of(at) > 0 && task.role != BuildTask::Role::kWindDown) {
       double& free_at = tool_free_at_[graph_.starter_of(task)];
-      start = free_at = std::max(free_at, now_) + to_seconds(task.setup);
+      start = free_at = std::max(free_at, now()) + to_seconds(task.setup);
     }
-    timers_.emplace(start, at, Part::kSetup);
+    idle_.ends.emplace(start, at, TaskPart::kSetup);
   }
 
   // With fewer slots than in the recording, inner build tools may hold them all, and wait for a
@@ -159,41 +206,54 @@ class Replayer {
     return waiting != queues_.end();
   }
 
-  // Goes on to the next event. All busy tasks advance at one speed, which `progress_` adds up.
+  double now() const { return idle_.progress; }
+
+  void set_speeds() {
+    const double free_slots =
+        std::min<double>(plan_.limits[graph_.main_pool], cores_) - used_[graph_.main_pool];
+    const auto count = static_cast<double>(std::max<size_t>(threaded_.ends.size(), 1));
+    const double gain =
+        std::clamp(1 + kSpeedOfExtraThread * free_slots / count, 1.0, kMostThreadedSpeed);
+    busy_.speed = cores_ / std::max(busy_.wanted_cores + gain * threaded_.wanted_cores, cores_);
+    threaded_.speed = gain * busy_.speed;
+  }
+
+  // Goes on to the next end of a part.
   void pass_time() {
-    const double speed = cores_ / std::max(wanted_cores_, cores_);
-    const double timer = timers_.empty() ? kNever : std::get<0>(timers_.top());
-    const double computed =
-        computing_.empty() ? kNever : now_ + (std::get<0>(computing_.top()) - progress_) / speed;
-    const bool is_timer = computing_.empty() || (!timers_.empty() && timer <= computed);
-    const double next = std::max(now_, is_timer ? timer : computed);
-    progress_ += (next - std::exchange(now_, next)) * speed;
-    LowestFirst<Event>& events = is_timer ? timers_ : computing_;
-    const auto [time, at, part] = events.top();
-    events.pop();
-    if (!is_timer) {
-      wanted_cores_ = computing_.empty() ? 0 : wanted_cores_ - graph_.tasks[at].cost.cores;
+    set_speeds();
+    const std::array groups = {&idle_, &busy_, &threaded_};
+    TaskGroup& first = **std::ranges::min_element(groups, {}, [](const TaskGroup* group) {
+      return std::pair(group->ends.empty(), group->seconds_to_next_end());
+    });
+    const double seconds = first.seconds_to_next_end();
+    for (TaskGroup* group : groups) {
+      group->progress += seconds * group->speed;
     }
-    if (part == Part::kSetup) {
+    const auto [progress, at, part] = first.ends.top();
+    first.ends.pop();
+    first.wanted_cores = first.ends.empty() ? 0 : first.wanted_cores - graph_.tasks[at].cost.cores;
+    if (part == TaskPart::kSetup) {
       count_memory(at, 1);
     }
     continue_task(at, part);
   }
 
-  void continue_task(TaskIndex at, Part ended) {
+  void continue_task(TaskIndex at, TaskPart ended) {
+    using enum TaskPart;
     const BuildTask& task = graph_.tasks[at];
     const bool is_split = at == scenario_.split;
-    for (auto part = Part(raw(ended) + 1); part != Part::kDone; part = Part(raw(part) + 1)) {
-      if (part == Part::kLateIdle && task.early && !is_split) {
+    for (auto part = TaskPart(raw(ended) + 1); part != kDone; part = TaskPart(raw(part) + 1)) {
+      if (part == kLateIdle && task.early && !is_split) {
         release(at, true);
       }
-      const bool is_busy = part == Part::kBusy || part == Part::kLateBusy;
-      const double share = part < Part::kLateIdle ? task.early_share() : 1 - task.early_share();
-      const double seconds = (is_busy ? task.cost.busy_seconds : task.cost.idle_seconds) * share *
-                             scenario_.scale_of(at) * (is_split ? 0.5 : 1);
+      const double seconds =
+          seconds_of_part(task, part) * scenario_.scale_of(at) * (is_split ? 0.5 : 1);
       if (seconds > 0) {
-        (is_busy ? computing_ : timers_).emplace((is_busy ? progress_ : now_) + seconds, at, part);
-        wanted_cores_ += is_busy ? task.cost.cores : 0;
+        TaskGroup& group = part == kThreaded                    ? threaded_
+                           : part == kBusy || part == kLateBusy ? busy_
+                                                                : idle_;
+        group.ends.emplace(group.progress + seconds, at, part);
+        group.wanted_cores += task.cost.cores;
         return;
       }
     }
@@ -237,11 +297,9 @@ class Replayer {
   std::vector<int> used_;
   std::vector<uint32_t> changed_pools_;
   std::vector<double> tool_free_at_;
-  LowestFirst<Event> timers_;     // By `now_`.
-  LowestFirst<Event> computing_;  // By `progress_`.
-  double now_ = 0;
-  double progress_ = 0;
-  double wanted_cores_ = 0;
+  TaskGroup idle_;  // These need no core, so their speed is always 1.
+  TaskGroup busy_;
+  TaskGroup threaded_;
   int64_t rss_bytes_ = 0;
   bool has_half_ended_ = false;
   ReplayResult result_;

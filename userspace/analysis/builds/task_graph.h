@@ -38,6 +38,8 @@ struct TaskCost {
   double idle_seconds = 0;  // Neither running nor ready to run.
   double busy_seconds = 0;
   double cores = 0;  // That it uses on average while it is busy.
+  // The share of its busy time, at its end, that more threads would shorten if slots were free.
+  double threaded_share = 0;
 };
 
 struct BuildTask {
@@ -87,6 +89,10 @@ struct TaskGraph {
   std::vector<SlotPool> pools;
   uint32_t main_pool = 0;  // The one whose steps took the most time.
 
+  bool is_run_by_cargo() const {
+    const DriverRow* driver = pools[main_pool].driver;
+    return driver != nullptr && driver->tool == "cargo";
+  }
   // When the link allowed its task to start, in the recording.
   Nanos ready(const TaskLink& link) const {
     const BuildTask& from = tasks[link.from];

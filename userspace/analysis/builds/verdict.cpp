@@ -72,24 +72,32 @@ void trace_chain(const BuildRows& build, const TaskGraph& graph, Verdict& verdic
 
 // Replays the build with each limit lifted in turn. Returns the time that ordering would cost if
 // there were always enough cores, which is the part of the wall time to put down to it.
-double weigh_limits(const BuildRows& build, const TaskGraph& graph, Verdict& verdict) {
+double weigh_limits(const BuildRows& build, const TaskGraph& graph, const WallSeconds& wall,
+                    Verdict& verdict) {
+  // A large build takes a while to replay, so what cannot matter is not tried.
+  constexpr double kLeastShare = 0.01;
   const auto wall_of = [&](const Scenario& scenario) {
     return replay_build(build, graph, scenario).wall_seconds;
   };
   const double baseline = wall_of({});
   verdict.inner_limit = find_inner_limit(build, graph, baseline);
-  if (verdict.slots) {
+  if (verdict.slots && wall.full.sum() > kLeastShare * verdict.wall_seconds) {
     const int64_t jobs = std::max<int64_t>(int64_t{2} * *verdict.slots, build.cores);
     verdict.more_jobs_seconds =
         std::max(baseline - wall_of({.jobs = std::min<int64_t>(jobs, INT32_MAX)}), 0.0);
   }
   verdict.ordering_seconds = 0;
-  verdict.held_step = find_held_step(graph);
+  if (wall.free.sum() >= kLeastShare * verdict.wall_seconds) {
+    verdict.held_step = find_held_step(graph);
+  }
   if (verdict.held_step == nullptr) {
     return 0;
   }
   verdict.is_cmake_makefiles = is_built_by_cmake_makefiles(build);
   verdict.ordering_seconds = std::max(baseline - wall_of({.drops_ordering = true}), 0.0);
+  if (*verdict.ordering_seconds >= wall.free.sum()) {
+    return *verdict.ordering_seconds;
+  }
   return std::max(
       *verdict.ordering_seconds,
       wall_of({.cores = INT32_MAX}) - wall_of({.cores = INT32_MAX, .drops_ordering = true}));
@@ -179,14 +187,14 @@ Verdict judge_build(const BuildRows& build) {
   const SlotPool& pool = graph.pools[graph.main_pool];
   verdict.slots = pool.slots;
   verdict.driver = pool.driver != nullptr ? pool.driver->tool : "";
-  double ordering = 0;
   if (verdict.has_graph) {
     trace_chain(build, graph, verdict);
-    ordering = weigh_limits(build, graph, verdict);
   } else {
     infer_chain(build, moments_of(build.steps), verdict);
   }
-  share_out(build, divide_wall_time(graph, verdict.chain), ordering, verdict);
+  const WallSeconds wall = divide_wall_time(graph, verdict.chain);
+  share_out(build, wall, verdict.has_graph ? weigh_limits(build, graph, wall, verdict) : 0,
+            verdict);
   choose_bound(verdict);
   return verdict;
 }
