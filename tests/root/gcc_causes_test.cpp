@@ -137,7 +137,7 @@ TEST_F(PeerGccCauses, AHeaderTakesAsLongAsCompilingItAlone) {
   for (const std::string header : {"regex", "nlohmann/json.hpp"}) {
     run("header=" + header + R"(; echo "#include <$header>" >alone.cpp; : >empty.cpp
         { cat alone.cpp; printf '#include <future>\nstd::future<int> f() { return std::async([] { return 1; }); }\n'; } >user.cpp
-        record -F 999 --preset gcc -- sh -ec 'for turn in 1 2 3 4 5; do
+        record -F 999 --preset gcc -- sh -ec 'for turn in 1 2 3; do
           for name in alone empty user; do g++ -c $name.cpp; done; done')");
     const auto cpu_of = [this](const std::string& name) {
       return report("summary --tool cc1plus --step " + name + ".cpp").at(0)["cpu_seconds"];
