@@ -84,9 +84,12 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct tas
     switch_out(previous, leaving, preempted, now);
     if (!preempted && (previous->__state & TASK_DEAD) != 0) {
       untrack_thread(address_of(previous), PP_EXIT);
-    } else if (!preempted && previous->__state != 0 && watches_waits(previous)) {
-      leaving->is_blocked_in_call = is_in_call(previous);
-      begin_wait(leaving, find_blocker(), now);
+    } else if (!preempted && previous->__state != 0) {
+      observe_own_memory();
+      if (watches_waits(previous)) {
+        leaving->is_blocked_in_call = is_in_call(previous);
+        begin_wait(leaving, find_blocker(), now);
+      }
     }
   }
   struct thread_state* coming = find_thread(next);

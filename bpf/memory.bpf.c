@@ -44,14 +44,6 @@ int BPF_PROG(on_memory_call, struct pt_regs* regs, long number) {
   return 0;
 }
 
-SEC("tp_btf/sched_switch")
-int BPF_PROG(on_memory_sleep, bool preempted) {
-  if (!preempted) {
-    observe_own_memory();
-  }
-  return 0;
-}
-
 SEC("tp_btf/signal_deliver")
 int on_memory_signal(void* context) {
   observe_own_memory();

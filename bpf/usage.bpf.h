@@ -34,6 +34,9 @@ static __always_inline void observe_memory(struct process_state* process, struct
   }
 }
 
+// Observes the current process's memory, and announces a large change. It is in memory.bpf.c.
+int observe_own_memory(void);
+
 // Reports the peak since the last report, and starts the next interval.
 static __always_inline void report_memory(struct pp_memory* out, struct process_state* process) {
   out->rss_bytes = process->last_rss;
