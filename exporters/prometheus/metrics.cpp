@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/totals/phase_totals.h"
+#include "model/category_cpu.h"
 #include "model/keys.h"
 #include "model/markers.h"
 
@@ -165,9 +166,19 @@ void Metrics::charge(const ExecRow& exec, const PhaseRow* phase,
   }
   labels["phase"] = phase != nullptr ? phase->name : kNoPhase;
   labels["category"] = phase != nullptr ? phase->category : exec.category;
-  series_.counter(phase_cpu_, labels).Increment(to_seconds(Nanos(cpu_ns)));
+  int64_t optimizing_ns = 0;
+  if (phase != nullptr && phase->category == "codegen") {
+    CategoryCpu cpu{};
+    cpu[category_index("codegen")] = cpu_ns;
+    optimizing_ns = correct_by_passes(exec, cpu)[category_index("optimize")];
+  }
+  series_.counter(phase_cpu_, labels).Increment(to_seconds(Nanos(cpu_ns - optimizing_ns)));
   series_.counter(phase_runqueue_, labels).Increment(to_seconds(Nanos(runqueue_ns)));
   series_.counter(phase_faults_, labels).Increment(static_cast<double>(page_faults));
+  if (optimizing_ns > 0) {
+    labels["category"] = "optimize";
+    series_.counter(phase_cpu_, labels).Increment(to_seconds(Nanos(optimizing_ns)));
+  }
 }
 
 void Metrics::observe_phases(const Batch& batch) {

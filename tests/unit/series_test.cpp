@@ -102,6 +102,16 @@ TEST_F(Series, BuildToolsGetTheirOwnWhetherTheyComeBeforeOrAfterManyTestPrograms
   expect_right_totals();
 }
 
+TEST_F(Series, CodeGenerationThatWasSampledInOptimizationPassesCountsAsOptimizing) {
+  Batch batch = batch_of({.tool = "cc1", .phase = "generate", .category = "codegen", .cpu = 2s});
+  batch.rows.phases[0].self_cpu_ns = Nanos(2s).count();
+  batch.rows.execs[0].optimizing_ppm = 600'000;
+  metrics_.observe(batch);
+  EXPECT_NEAR(sum(R"(phase_cpu_seconds_total{category="optimize",phase="generate"*)"), 1.2, 1e-6);
+  EXPECT_NEAR(sum(R"(phase_cpu_seconds_total{category="codegen",phase="generate"*)"), 0.8, 1e-6);
+  expect_right_totals();
+}
+
 TEST_F(Series, AnUnknownToolEarnsItsOwnByRunningOftenOrLong) {
   run_test_programs("once", 1);
   observe({"rare"}, 2);
