@@ -1,5 +1,4 @@
 // Advice, and the causes that `diff` names, on constructed recordings.
-#include "model/deferred_files.h"
 #include "model/keys.h"
 #include "tests/unit/cause_report_test.h"
 

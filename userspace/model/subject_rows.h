@@ -21,10 +21,12 @@ namespace phaseprof {
 enum class SubjectKind : uint8_t {
   // A file being parsed. `name` is its real, absolute path. The root is the main source, and each
   // child is a header that its parent includes. `line` is that of the #include, in the parent.
+  // If the root's `category` is "deferred", parsing has ended, and the files only say which code
+  // asked for the templates below them.
   kFile,
   // A template being instantiated, below the one that needs it. `name` is its qualified name
-  // without
-  // arguments, `file` and `line` say where it is declared, and `category` is "class" or "function".
+  // without arguments, `file` and `line` say where it is declared, and `category` is "class" or
+  // "function".
   kTemplate,
   // The function being optimized or generated. `file` and `line` say where it is defined.
   kFunction,
@@ -37,6 +39,7 @@ enum class SubjectKind : uint8_t {
 inline constexpr std::array<std::string_view, 5> kSubjectKindNames = {"file", "template",
                                                                       "function", "pass", "none"};
 
+inline constexpr std::string_view kDeferredFiles = "deferred";
 inline constexpr std::string_view kClassTemplate = "class";
 inline constexpr std::string_view kFunctionTemplate = "function";
 

@@ -1,7 +1,6 @@
 #include "analysis/causes/step_causes.h"
 
 #include "base/text.h"
-#include "model/deferred_files.h"
 
 namespace phaseprof {
 namespace {

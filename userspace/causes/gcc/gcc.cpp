@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "bpf/causes/gcc_layout.h"
-#include "model/deferred_files.h"
 
 namespace phaseprof {
 namespace {
