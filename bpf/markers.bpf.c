@@ -46,6 +46,15 @@ __noinline int watch_frame(__u64 task, __u64 sp, __u64 return_address) {
   return 0;
 }
 
+// Whether the thread is on a coroutine's stack, or a signal's, and not on the one that it started
+// with. Positions on different stacks say nothing about which call is the caller.
+static __always_inline bool is_on_other_stack(const struct thread_state* thread, __u64 sp) {
+  // The kernel keeps other mappings at least 128 MiB away from the main thread's stack. Any other
+  // thread is taken to have the usual 8 MiB.
+  __u64 own_bytes = thread->tid == thread->pid ? 128 << 20 : 8 << 20;
+  return thread->stack_top != 0 && thread->stack_top + RED_ZONE_BYTES - sp > own_bytes;
+}
+
 // The program is sleepable so that it can fault in a name whose page was never touched.
 static __always_inline void read_name(char* name, const struct pp_site* site,
                                       const __u64* registers) {
@@ -121,6 +130,9 @@ int on_marker(struct pt_regs* regs) {
     record->goroutine = GOROUTINE(regs);
     bpf_probe_read_user(&top, sizeof(top), (void*)record->goroutine + sizeof(__u64));
     record->frame = sp - top;
+  } else if (is_on_other_stack(thread, sp)) {
+    record->is_on_other_stack = 1;
+    bpf_probe_read_user(&record->return_address, sizeof(__u64), (void*)sp);
   } else {
     record->gone_frame = forget_gone_frames((__u64)task, sp);
     if ((flags & PP_SITE_ENTRY) != 0) {

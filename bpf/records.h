@@ -15,6 +15,7 @@ enum pp_limits {
   PP_MAX_STACK_BYTES = 1 << 20,
   PP_MAX_KERNEL_FRAMES = 127,
   PP_MAX_FRAME_LINKS = 1024,
+  PP_SEGMENTS = 3,
   PP_NAME_BYTES = 96,
   PP_KERNEL_SYMBOL_BYTES = 320,
   PP_MAX_THREADS = 65536,
@@ -303,8 +304,13 @@ struct pp_frame_link {
 };
 PP_ASSERT_SIZE(pp_frame_link, 24);
 
-// Followed by the kernel frames, the cause items, the frame links, the stack bytes and the home
-// bytes.
+struct pp_window {
+  __u64 address;
+  __u64 bytes;
+};
+
+// Followed by the kernel frames, the cause items, the frame links, the stack bytes, the home bytes
+// and the bytes of each segment.
 struct pp_sample {
   struct pp_header header;
   struct pp_usage usage;
@@ -325,8 +331,9 @@ struct pp_sample {
   __u64 wait_ns;  // If not 0, no timer took this sample. It shows where the thread waited so long.
   __u32 blocker;
   __u32 unused;
+  struct pp_window segments[PP_SEGMENTS];  // Further stacks that the callers may be on.
 };
-PP_ASSERT_SIZE(pp_sample, 304);
+PP_ASSERT_SIZE(pp_sample, 352);
 
 // Asks userspace to open a file now, while the process that runs it is still there. The same ring
 // carries a copy of each pp_command that may name a response file.
@@ -402,7 +409,8 @@ struct pp_marker {
   __u64 gone_frame;  // Frames at or below this one have been left; 0 if none.
   __u64 goroutine;
   __u32 site;
-  __u32 cpu_flags;
+  __u16 cpu_flags;          // The low half, which has all that a conditional jump tests.
+  __u16 is_on_other_stack;  // The thread is on a fiber's or a signal's stack.
   char name[PP_NAME_BYTES];
 };
 PP_ASSERT_SIZE(pp_marker, 304);

@@ -5,17 +5,14 @@
 //   on the thread's own stack   everything up to the pointer that the thread started with;
 //   on a goroutine's stack      a little, since the frame pointer chain has the rest;
 //   elsewhere                   a window there (a signal or coroutine stack) and another at home.
+// stack_windows.bpf.h then adds windows for a thread whose callers are on further stacks.
 #include "causes/causes.bpf.h"
 #include "focus.bpf.h"
+#include "stack_windows.bpf.h"
 #include "tracking.bpf.h"
 #include "x86_64.bpf.h"
 
 #define PF_IO_WORKER 0x10
-#define GOROUTINE_WINDOW_BYTES 1024ULL
-#define MAX_GOROUTINE_STACK_BYTES (1ULL << 30)
-#define FOREIGN_WINDOW_BYTES (128ULL << 10)
-#define HOME_WINDOW_BYTES (64ULL << 10)
-#define STACK_TOP_SLACK 64
 #define MAX_STACK_SWITCHES 4
 // Looking a mapping up costs an interrupt, so a thread does it no more often than this.
 #define ANY_MAPPING_NS 8000000
@@ -41,28 +38,6 @@ struct {
 
 static __always_inline struct scratch* find_scratch(__u32 space) {
   return bpf_map_lookup_elem(&scratch_space, &space);
-}
-
-static __always_inline bool is_user_address(__u64 address) {
-  return address >= PAGE_BYTES && address < USER_ADDRESS_LIMIT;
-}
-
-// Go keeps the running goroutine in a register. It starts with its stack's bounds and a guard,
-// which lies just above the lower bound or holds a huge value that asks for preemption.
-static __always_inline __u64 goroutine_stack_top(const struct pp_sample* sample) {
-  __u64 goroutine = sample->registers[REGISTER_GOROUTINE];
-  __u64 sp = sample->registers[REGISTER_STACK_POINTER];
-  struct {
-    __u64 low, high, guard;
-  } stack;
-  if (!is_user_address(goroutine) || (goroutine & 7) != 0 ||
-      bpf_probe_read_user(&stack, sizeof(stack), (void*)goroutine) != 0) {
-    return 0;
-  }
-  bool has_guard = stack.guard - stack.low - 1 < 4 * PAGE_BYTES || stack.guard > -PAGE_BYTES;
-  bool holds_sp = stack.low <= sp && sp < stack.high;
-  return has_guard && holds_sp && stack.high - stack.low <= MAX_GOROUTINE_STACK_BYTES ? stack.high
-                                                                                      : 0;
 }
 
 static long note_mapping_end(struct task_struct* task, struct vm_area_struct* mapping, __u64* end) {
@@ -113,7 +88,7 @@ static __always_inline void choose_windows(struct pp_sample* sample, struct task
   __u64 start = sp - RED_ZONE_BYTES;
   __u64 end = sample->stack_top + STACK_TOP_SLACK;
   sample->stack_address = start;
-  sample->goroutine_stack_top = goroutine_stack_top(sample);
+  sample->goroutine_stack_top = goroutine_stack_top(sample->registers[REGISTER_GOROUTINE], sp);
   if (sample->goroutine_stack_top != 0) {
     sample->stack_bytes = GOROUTINE_WINDOW_BYTES;
     return;
@@ -210,6 +185,9 @@ __noinline int submit_sample(__u32 space) {
   }
   // The verifier wants every slice a whole page long, so a record with a stack has a spare page.
   __u32 stack_bytes = sample->stack_bytes + sample->home_bytes;
+  for (int at = 0; at < PP_SEGMENTS; at++) {
+    stack_bytes += sample->segments[at].bytes;
+  }
   __u32 bytes =
       head_bytes + link_bytes + cause_bytes + (stack_bytes != 0 ? stack_bytes + PAGE_BYTES : 0);
   struct stack_copy copy;
@@ -226,7 +204,15 @@ __noinline int submit_sample(__u32 space) {
   bpf_loop(PP_MAX_STACK_BYTES / PAGE_BYTES + 1, copy_page, &copy, 0);
   copy.from = sample->home_address;
   copy.end = copy.from + sample->home_bytes;
-  bpf_loop(HOME_WINDOW_BYTES / PAGE_BYTES + 1, copy_page, &copy, 0);
+  bpf_loop(PP_MAX_STACK_BYTES / PAGE_BYTES + 1, copy_page, &copy, 0);
+  if ((sample->segments[0].bytes | sample->segments[1].bytes) != 0) {
+#pragma unroll
+    for (int at = 0; at < PP_SEGMENTS; at++) {
+      copy.from = sample->segments[at].address;
+      copy.end = copy.from + sample->segments[at].bytes;
+      bpf_loop(PP_MAX_STACK_BYTES / PAGE_BYTES + 1, copy_page, &copy, 0);
+    }
+  }
   bpf_ringbuf_submit_dynptr(&copy.record, wakeup_flag(&samples, settings.sample_wakeup_bytes));
   return 1;
 }
@@ -328,6 +314,7 @@ int on_timer(struct bpf_perf_event_data* context) {
   }
   if (sample->context == PP_IN_PROGRAM) {
     look_at_program(SPACE_OF_TIMER);
+    add_other_stacks(sample);
     add_causes(sample);
   }
   if (submit_sample(SPACE_OF_TIMER)) {
@@ -335,6 +322,7 @@ int on_timer(struct bpf_perf_event_data* context) {
   }
   sample->stack_bytes = 0;
   sample->home_bytes = 0;
+  __builtin_memset(sample->segments, 0, sizeof(sample->segments));
   sample->frame_links = 0;
   sample->flags |= PP_STACK_DROPPED;
   if (!submit_sample(SPACE_OF_TIMER)) {
@@ -369,6 +357,7 @@ int BPF_PROG(on_wait_end) {
   sample->wait_ns = wait_ns;
   sample->blocker = thread->unsampled_blocker;
   look_at_program(SPACE_OF_WAITS);
+  add_other_stacks(sample);
   if (!submit_sample(SPACE_OF_WAITS)) {
     __sync_fetch_and_add(&counters.waits_lost, 1);
   }

@@ -72,7 +72,7 @@ set_tests_properties(package PROPERTIES LABELS guest FIXTURES_SETUP package)
 set(guest ${CMAKE_CURRENT_SOURCE_DIR}/guest/run)
 foreach(kernel 6.1 6.12)
   add_test(NAME guest.${kernel} COMMAND ${guest} ${kernel} $<TARGET_FILE:root_tests>
-    --gtest_filter=Guest*:*Markers.*:Harmless.*:*HarmlessMishaps.*:Targets.*:Steps.*:Graph.AFileIs*:Graph.Redirections*:Graph.AnInput*:Waiting.TheReason*:Waiting.OffCpu*:Places.*:Containers.*)
+    --gtest_filter=Guest*:*Markers.*:Harmless.*:*HarmlessMishaps.*:Targets.*:Steps.*:Graph.AFileIs*:Graph.Redirections*:Graph.AnInput*:Waiting.TheReason*:Waiting.OffCpu*:Places.*:SwitchWindows.*:Containers.*)
   add_test(NAME guest.${kernel}.systemd COMMAND ${guest} ${kernel} $<TARGET_FILE:root_tests>
     --gtest_filter=Installed.*)
   set_tests_properties(guest.${kernel}.systemd PROPERTIES LABELS guest TIMEOUT 2400

@@ -47,6 +47,7 @@ void unwind_from(const std::vector<uint64_t>& offsets, std::string_view input) {
 void elf(std::string_view input) {
   const Fd file = file_with(input);
   describe(file.get());
+  read_debug_frame(file.get());
   nearest_functions(file.get(), "main");
   std::vector<FunctionSymbol> functions =
       find_functions(file.get(), {{"*", true}, {"main"}, {"a::b(int)"}}).front();

@@ -141,6 +141,7 @@ MarkerEvent decode(const pp_marker& record) {
           .gone_frame = record.gone_frame,
           .goroutine = record.goroutine,
           .cpu_flags = record.cpu_flags,
+          .is_on_other_stack = record.is_on_other_stack != 0,
           .name = text_in(record.name)};
 }
 
@@ -188,6 +189,11 @@ SampleEvent decode_sample(ByteReader& reader, bool keep_stack, CauseTexts* texts
     event.links = read_array<FrameLink>(reader, record.frame_links);
     event.stack = read_window(reader, record.stack_address, record.stack_bytes);
     event.home = read_window(reader, record.home_address, record.home_bytes);
+    for (const pp_window& segment : record.segments) {
+      if (segment.bytes != 0) {
+        event.segments.push_back(read_window(reader, segment.address, segment.bytes));
+      }
+    }
   }
   return event;
 }
@@ -275,6 +281,9 @@ size_t bytes_of(const Event& event) {
   if (const auto* sample = std::get_if<SampleEvent>(&event.what)) {
     bytes += sample->stack.bytes.size() + sample->home.bytes.size() +
              sample->links.size() * sizeof(FrameLink);
+    for (const StackWindow& segment : sample->segments) {
+      bytes += segment.bytes.size();
+    }
     for (const CauseItem& item : sample->causes.items) {
       bytes += sizeof(item) + item.text.size();
     }

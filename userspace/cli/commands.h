@@ -26,6 +26,7 @@ struct MarkerArguments {
   std::vector<std::string> calls;
   std::vector<std::string> files;
   std::vector<std::string> presets;
+  std::vector<std::string> toolchains;
   bool no_presets = false;
   bool allocations = false;
   uint64_t budget = HitBudget::kDefaultRate;

@@ -21,6 +21,8 @@ void add_markers(CLI::App& app, MarkerArguments& markers) {
   add_list(app, "--markers", "FILE.toml", markers.files, "Read markers from a file");
   app.add_flag("--no-presets", markers.no_presets, "Leave out the default presets");
   add_list(app, "--preset", "NAME", markers.presets, "Add one preset");
+  add_list(app, "--toolchain", "DIR", markers.toolchains,
+           "Find compilers here too, so that their first runs have exact phases");
   app.add_flag("--allocs", markers.allocations,
                "Count allocations too; each costs the target several microseconds");
   app.add_option("--marker-budget", markers.budget, "Detach a marker that fires more often")

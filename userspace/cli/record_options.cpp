@@ -44,6 +44,15 @@ void check_scope(const std::string& scope, const MarkerSet& set) {
   }
 }
 
+void check_toolchains(const std::vector<std::string>& toolchains) {
+  for (const std::string& toolchain : toolchains) {
+    if (!has_preset_tools(toolchain, select_presets(true, {}).presets)) {
+      throw Error("--toolchain: there is no compiler or linker in '" + printable(toolchain) + "'",
+                  "give the folder that holds the toolchain's bin/, or the path of its compiler");
+    }
+  }
+}
+
 MarkerSet gather_markers(const RecordArguments& record, const Caller& caller) {
   const MarkerArguments& arguments = record.markers;
   MarkerSet set;
@@ -101,6 +110,8 @@ PipelineOptions pipeline_options(const RecordArguments& arguments, const Caller&
                                     .wait_stacks = arguments.off_cpu},
                           .scope = arguments.scope,
                           .calls = arguments.calls};
+  options.probes.places.toolchains = markers.toolchains;
+  check_toolchains(markers.toolchains);
   if (command != nullptr) {
     options.target = tree_target(command->pid());
     options.target_is_launcher = true;

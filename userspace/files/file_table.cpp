@@ -14,6 +14,10 @@ constexpr size_t kMaxFilesPerUser = 4096;
 // A copy of a small program survives being overwritten, and keeps no file system busy.
 constexpr uint64_t kMaxCopyBytes = uint64_t{1} << 20;
 constexpr uint64_t kMaxCopiedBytes = uint64_t{32} << 20;
+// A library that was written lately is probably the build's own, and may be overwritten again.
+constexpr Nanos kNewLibraryAge = 1h;
+constexpr uint64_t kMaxSnapshotBytes = uint64_t{4} << 20;
+constexpr uint64_t kMaxBytesOfSnapshots = uint64_t{16} << 20;
 // Longer than the interval at which the BPF programs announce a file that stays in use.
 constexpr Nanos kShortIdleTime = 1500ms;
 constexpr Nanos kLongIdleTime = 60s;
@@ -78,6 +82,9 @@ FileTable::Found FileTable::find_mapped(const MappedFile& mapped) {
         !was_written_before(held->status, mapped.mapped_at)) {
       continue;
     }
+    if (held->snapshot && mapped.mapped_at <= held->unchanged_until) {
+      return held;
+    }
     const std::optional<ContentStamp> stamp = try_stamp_of(*held->contents);
     if (!stamp) {
       return std::nullopt;
@@ -113,6 +120,24 @@ bool FileTable::is_on_root_mount(const Fd& file, RootKey root) const {
          (mount == mount_of(root) && inode_of(root) == inode_of(roots_.own_key()));
 }
 
+// Called before any other thread can see `held`. A file on another file system than our root's is
+// read with a deadline.
+void FileTable::take_snapshot(Held& held) {
+  const Nanos start = now();
+  Lock lock(mutex_);
+  const bool has_room = snapshot_bytes_ + held.stamp.size <= kMaxBytesOfSnapshots;
+  lock.unlock();
+  if (!has_room || held.stamp.size > kMaxSnapshotBytes ||
+      now(CLOCK_REALTIME) - to_nanos(held.status.st_ctim) > kNewLibraryAge) {
+    return;
+  }
+  Fd copy = with_deadline(*held.contents, copy_to_memory).value_or(Fd());
+  if (copy && try_stamp_of(*held.contents) == held.stamp) {
+    held.snapshot = std::make_shared<Fd>(std::move(copy));
+    held.unchanged_until = start;
+  }
+}
+
 FileTable::Found FileTable::hold(Fd file, const struct stat& status, const Origin& origin,
                                  bool may_copy) {
   const std::optional<ContentStamp> stamp = try_stamp_of(file);
@@ -142,6 +167,9 @@ FileTable::Found FileTable::hold(Fd file, const struct stat& status, const Origi
     held->is_copy = true;
   }
   held->contents = std::make_shared<Fd>(std::move(file));
+  if (origin.is_sighted_library) {
+    take_snapshot(*held);
+  }
   held->last_used = now();
   lock.lock();
   if (!make_room_for(origin.uid)) {
@@ -149,6 +177,7 @@ FileTable::Found FileTable::hold(Fd file, const struct stat& status, const Origi
   }
   held->uid = origin.uid;
   copied_bytes_ += held->is_copy ? held->stamp.size : 0;
+  snapshot_bytes_ += held->snapshot ? held->stamp.size : 0;
   held_.push_back(held);
   return held;
 }
@@ -164,7 +193,8 @@ Fd FileTable::sight(const Sighting& sighting) {
   }
   if (Fd own = is_known ? Fd() : duplicate(file)) {
     hold(std::move(own), identity->status,
-         {sighting.version.inode, sighting.version, sighting.root, sighting.uid},
+         {sighting.version.inode, sighting.version, sighting.root, sighting.uid,
+          sighting.map_start != 0},
          sighting.map_start == 0);
   }
   return file;
@@ -180,7 +210,8 @@ Fd FileTable::open_by_path(const FileVersion& version, const std::shared_ptr<con
 // Called with the lock held. Keeping a file on the root mount open does no harm, because that is
 // never unmounted, unless the file was deleted and still takes up space.
 bool FileTable::is_harmless(const Held& held) const {
-  if (held.status.st_dev != root_device_) {
+  if (held.status.st_dev != root_device_ ||
+      (held.snapshot && snapshot_bytes_ >= kMaxBytesOfSnapshots / 2)) {
     return false;
   }
   return held.is_copy ? copied_bytes_ < kMaxCopiedBytes / 2
@@ -234,8 +265,9 @@ std::optional<CodeFilePtr> FileTable::code_file_of(Held& held, const std::string
   if (is_stale && now() - held.file_made_at < kRetryInterval) {
     return std::nullopt;
   }
+  const std::shared_ptr<const Fd>& contents = held.snapshot ? held.snapshot : held.contents;
   if (!held.file || is_stale) {
-    const std::optional<std::vector<uint8_t>> magic = try_read(*held.contents, 0, 4);
+    const std::optional<std::vector<uint8_t>> magic = try_read(*contents, 0, 4);
     if (!magic || *magic != std::vector<uint8_t>{0x7f, 'E', 'L', 'F'}) {
       return magic ? std::optional<CodeFilePtr>(nullptr) : std::nullopt;
     }
@@ -246,7 +278,8 @@ std::optional<CodeFilePtr> FileTable::code_file_of(Held& held, const std::string
   }
   if (!held.file) {
     held.file = std::make_shared<CodeFile>(
-        CodeFile{next_id(last_id_), CodeFile::Kind::kElf, path, held.contents, held.stamp});
+        CodeFile{next_id(last_id_), CodeFile::Kind::kElf, path, contents,
+                 held.snapshot ? stamp_of(held.snapshot->get()) : held.stamp});
     held.file_made_at = now();
   }
   held.last_used = now();
@@ -302,6 +335,7 @@ void FileTable::release_if(const std::function<bool(const Held&)>& is_idle) {
       released_.push_back(held->file->id);
     }
     copied_bytes_ -= held->is_copy ? held->stamp.size : 0;
+    snapshot_bytes_ -= held->snapshot ? held->stamp.size : 0;
     return true;
   });
 }

@@ -60,6 +60,10 @@ class FileTable {
     std::shared_ptr<const Fd> contents;
     ContentStamp stamp;
     bool is_copy = false;
+    // A copy of a new library, which is read in place of `contents`, since the build may overwrite
+    // those. They stay open, to prove that a later mapping is of the same version.
+    std::shared_ptr<const Fd> snapshot;
+    Nanos unchanged_until{};  // The file is known to have had this version up to that time.
     bool is_on_root_mount = false;
     CodeFilePtr file;  // Made when a sample first needs it.
     Nanos file_made_at{};
@@ -78,12 +82,14 @@ class FileTable {
     std::optional<FileVersion> version;
     RootKey root{};
     uint32_t uid = 0;
+    bool is_sighted_library = false;
   };
 
   HeldPtr find_version(const FileVersion& version);
   Found find_mapped(const MappedFile& mapped);
   Found open_mapped(const Process& process, const Mapping& mapping);
   Found hold(Fd file, const struct stat& status, const Origin& origin, bool may_copy);
+  void take_snapshot(Held& held);
   std::optional<CodeFilePtr> code_file_of(Held& held, const std::string& path);
   bool is_on_root_mount(const Fd& file, RootKey root) const;
   bool make_room_for(uint32_t uid) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -107,6 +113,7 @@ class FileTable {
 
   Mutex mutex_;
   std::list<HeldPtr> held_ ABSL_GUARDED_BY(mutex_);
+  uint64_t snapshot_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   uint64_t copied_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   std::vector<FileId> released_ ABSL_GUARDED_BY(mutex_);
 };

@@ -1,5 +1,6 @@
 #include "gate/process_view.h"
 
+#include <absl/strings/str_split.h>
 #include <elf.h>
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -11,6 +12,7 @@
 
 #include "base/text.h"
 #include "process/address_space.h"
+#include "process/loader.h"
 #include "process/tool_name.h"
 
 namespace phaseprof {
@@ -106,6 +108,13 @@ std::string ProcessView::tool() const {
   constexpr std::string_view kDeleted = " (deleted)";
   std::string program = executable();
   program.resize(program.size() - (program.ends_with(kDeleted) ? kDeleted.size() : 0));
+  if (is_dynamic_loader(program)) {
+    const std::string line = read_file(path("cmdline")).value_or("");
+    const std::vector<std::string> arguments = absl::StrSplit(line, '\0');
+    if (const auto command = command_run_by_loader(arguments); !command.empty()) {
+      return tool_name(command.front()).name;
+    }
+  }
   const std::string name = read_file(path("comm")).value_or("");
   return tool_name(program, name.substr(0, name.find('\n'))).name;
 }

@@ -27,6 +27,7 @@ enum class Question : uint32_t {
   kDisassemble,
   kDemangle,
   kRecognizeCompiler,
+  kReadDebugFrame,
   kFetchDebugFile,  // Used by the debuginfod helper.
   kGate,            // Used by the gate, whose message bodies carry their own type.
 };

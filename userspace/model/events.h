@@ -87,6 +87,7 @@ struct SampleEvent {
   StackWindow stack;
   // The top of the thread's own stack, if it is running on another, such as a signal stack.
   StackWindow home;
+  std::vector<StackWindow> segments;  // Further stacks that its callers may be on, as with cgo.
   Causes causes;
   // If this is not 0, no timer took the sample. The thread has just waited so long with this stack.
   Nanos wait{};
@@ -244,6 +245,7 @@ struct MarkerEvent {
   uint64_t gone_frame = 0;  // Frames at or below this one have been left.
   uint64_t goroutine = 0;
   uint32_t cpu_flags = 0;
+  bool is_on_other_stack = false;  // The thread is on a fiber's or a signal's stack.
   std::string name;
 };
 

@@ -149,8 +149,10 @@ struct SymbolRow {
   NameId function{};
   std::optional<NameId> source;
   std::optional<int> line;
+  // What follows the name to tell overloads apart, as in "(Call*) const" or " (parser.c:12)".
+  std::optional<NameId> variant;
 
-  auto fields() { return std::tie(frame_id, depth, function, source, line); }
+  auto fields() { return std::tie(frame_id, depth, function, source, line, variant); }
 };
 
 struct StackRow {

@@ -100,6 +100,15 @@ Wanted shared_dwarf_of(const std::string& path, const Description& description) 
 
 }  // namespace
 
+std::vector<LookupContext> with_own_root(const LookupContext& lookup_context,
+                                         const std::shared_ptr<const Root>& own_root) {
+  std::vector<LookupContext> lookup_contexts = {lookup_context};
+  if (lookup_context.root != own_root) {
+    lookup_contexts.push_back({own_root, lookup_context.uid, lookup_context.gid});
+  }
+  return lookup_contexts;
+}
+
 DebugFiles find_debug_files(SandboxClient& sandbox, const CodeFile& file,
                             const Description& description,
                             const std::vector<LookupContext>& lookup_contexts,

@@ -18,6 +18,10 @@ struct DebugFiles {
   bool has_stalled = false;  // A file system timed out, so a later search may find more.
 };
 
+// The places to search for a process's debug files: its own root, and then the profiler's.
+std::vector<LookupContext> with_own_root(const LookupContext& lookup_context,
+                                         const std::shared_ptr<const Root>& own_root);
+
 // Finds a binary's separate debug file and its shared DWARF (dwz) file, if they exist. Each is
 // verified by its build id or checksum. The profiled process's root is searched before the
 // profiler's own, and only for files that the process's user may read. `fetch` may be empty.

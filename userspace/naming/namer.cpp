@@ -50,6 +50,9 @@ void Namer::add_symbol(FrameId frame, int depth, const SourceFunction& function)
   if (function.line != 0) {
     row.line = static_cast<int>(function.line);
   }
+  if (!function.variant.empty()) {
+    row.variant = intern(function.variant);
+  }
   rows_.symbols.push_back(row);
 }
 
@@ -66,8 +69,8 @@ void Namer::give_up_for_now(const CodeFile& file, FileState& state) {
   file.mark_stale();
 }
 
-// Called when only a debug file or a perf map is on a stalled file system. The binary stays in use
-// until the retry.
+// Called when only a debug file or a perf map is on a stalled file system, or when a perf map has
+// changed. The file stays in use until the retry.
 void Namer::retry_later(const CodeFilePtr& file) {
   retries_.try_emplace(file->id, Retry{now() + kRetryInterval, file});
 }
@@ -92,14 +95,10 @@ Namer::FileState& Namer::load_file(const NameRequests::Request& request) {
   } else if (!description) {
     mark_unusable(file, state, "could not be read");
   } else {
-    std::vector<LookupContext> lookup_contexts = {request.lookup_context};
-    if (request.lookup_context.root != sources_.own_root) {
-      lookup_contexts.push_back(
-          {sources_.own_root, request.lookup_context.uid, request.lookup_context.gid});
-    }
     state.row.build_id = printable(description->build_id);
-    DebugFiles found =
-        find_debug_files(sandbox_, file, *description, lookup_contexts, sources_.fetch_debug_file);
+    DebugFiles found = find_debug_files(sandbox_, file, *description,
+                                        with_own_root(request.lookup_context, sources_.own_root),
+                                        sources_.fetch_debug_file);
     if (found.has_stalled) {
       retry_later(request.file);
     }
@@ -194,9 +193,10 @@ void Namer::name_frames(NameRequests::Request& request) {
   std::vector<AddressName> names;
   if (file.kind == CodeFile::Kind::kElf && !state.is_unusable) {
     names = name_in_elf(request, state);
-  } else if (file.kind == CodeFile::Kind::kGenerated &&
-             !state.perf_map.refresh(request.lookup_context)) {
-    retry_later(request.file);
+  } else if (file.kind == CodeFile::Kind::kGenerated) {
+    generated_.try_emplace(file.id, Generated{{}, request.file, bracketed_name(file)})
+        .first->second.code.add(request.frames, request.lookup_context);
+    return;
   }
   for (size_t at = 0; at < request.frames.size(); ++at) {
     FrameRow& frame = request.frames[at];
@@ -212,8 +212,6 @@ void Namer::name_frames(NameRequests::Request& request) {
       }
     } else if (file.kind == CodeFile::Kind::kKernel) {
       functions.front().name = sources_.name_kernel_address(frame.address).value_or(file.path);
-    } else if (const std::string* name = state.perf_map.find(frame.address)) {
-      functions.front().name = *name;
     }
     int depth = 0;
     for (const SourceFunction& function : functions) {
@@ -222,6 +220,22 @@ void Namer::name_frames(NameRequests::Request& request) {
       }
     }
     rows_.frames.push_back(frame);
+  }
+}
+
+void Namer::name_generated_code(const NameRequests& requests) {
+  for (auto& [id, generated] : generated_) {
+    const auto add = [&, &unnamed = generated.unnamed](const FrameRow& frame,
+                                                       const std::string* name) {
+      add_symbol(frame.id, 0, {name != nullptr ? *name : unnamed});
+      rows_.frames.push_back(frame);
+    };
+    const bool may_wait = requests.may_wait && std::ranges::count(requests.released, id) == 0;
+    if (!generated.code.update(may_wait, add)) {
+      if (const CodeFilePtr file = generated.file.lock()) {
+        retry_later(file);
+      }
+    }
   }
 }
 
@@ -266,7 +280,9 @@ Rows Namer::name(NameRequests requests) {
       keep_code(request);
     }
   }
+  name_generated_code(requests);
   for (const FileId id : requests.released) {
+    generated_.erase(id);
     if (files_.erase(id) != 0) {
       sandbox_.forget(id);
     }

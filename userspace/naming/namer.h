@@ -11,8 +11,8 @@
 #include "model/code_file.h"
 #include "model/rows.h"
 #include "naming/debug_files.h"
+#include "naming/generated_code.h"
 #include "naming/hot_functions.h"
-#include "naming/perf_map.h"
 #include "sandbox/sandbox_client.h"
 
 namespace phaseprof {
@@ -30,6 +30,9 @@ struct NameRequests {
   std::map<FileId, Request> by_file;
   int64_t samples = 0;
   std::vector<FileId> released;  // Files for which no more frames will come.
+  // More requests will follow before anything reads the rows. So the rows of generated code that
+  // has no name yet may be left for later.
+  bool may_wait = false;
 };
 
 // Symbolizes frames. A frame with no symbol is named after its file. A Namer is not thread-safe.
@@ -67,8 +70,13 @@ class Namer {
     FileRow row;
     bool is_listed = false;
     std::vector<Fd> debug_files;
-    PerfMap perf_map;
     bool is_unusable = false;
+  };
+
+  struct Generated {
+    GeneratedCode code;
+    std::weak_ptr<const CodeFile> file;
+    std::string unnamed;
   };
 
   struct Retry {
@@ -80,6 +88,7 @@ class Namer {
   void mark_unusable(const CodeFile& file, FileState& state, std::string_view reason);
   std::vector<AddressName> name_in_elf(const NameRequests::Request& request, FileState& state);
   void name_frames(NameRequests::Request& request);
+  void name_generated_code(const NameRequests& requests);
   static std::vector<const Fd*> files_of(const CodeFile& file, const FileState& state);
   static void give_up_for_now(const CodeFile& file, FileState& state);
   void retry_later(const CodeFilePtr& file);
@@ -90,6 +99,7 @@ class Namer {
   Sources sources_;
   SandboxClient sandbox_;
   std::map<FileId, FileState> files_;
+  std::map<FileId, Generated> generated_;
   std::map<FileId, Retry> retries_;
   absl::flat_hash_map<std::string, NameId> names_;
   NameId last_name_{};

@@ -2,12 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/deadline.h"
 #include "base/text.h"
 #include "files/contents.h"
 
 namespace phaseprof {
 namespace {
+
+constexpr size_t kComparedBytes = 256;
 
 std::optional<uint64_t> take_hexadecimal(std::string_view& line) {
   const size_t space = line.find(' ');
@@ -34,13 +38,25 @@ bool PerfMap::refresh(const LookupContext& lookup_context) {
   if (!*file || (owner != lookup_context.uid && owner != 0)) {
     return true;
   }
-  const auto bytes = try_read(*file, bytes_read_, kMaxBytes - bytes_read_);
+  const auto last = try_read(*file, bytes_read_ - last_bytes_.size(), last_bytes_.size());
+  if (!last) {
+    return false;
+  }
+  if (std::string(last->begin(), last->end()) != last_bytes_) {
+    bytes_read_ = 0;
+    last_bytes_.clear();
+  }
+  const uint64_t size = std::clamp<uint64_t>(identity->status.st_size, bytes_read_, kMaxBytes);
+  const auto bytes = try_read(*file, bytes_read_, size - bytes_read_);
   if (!bytes) {
     return false;
   }
   std::string text(bytes->begin(), bytes->end());
   text.resize(text.rfind('\n') + 1);
   bytes_read_ += text.size();
+  if (!text.empty()) {
+    last_bytes_ = text.substr(text.size() - std::min(text.size(), kComparedBytes));
+  }
   for (const std::string_view line : split(text, '\n')) {
     add_line(line);
   }
@@ -54,6 +70,7 @@ void PerfMap::add_line(std::string_view line) {
   if (!start || !size || *start + *size <= *start || line.empty()) {
     return;
   }
+  ++lines_added_;
   auto first = entries_.lower_bound(*start);
   if (first != entries_.begin() && std::prev(first)->second.end > *start) {
     --first;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "phases/fibers.h"
 #include "unwind/stack_memory.h"
 
 namespace phaseprof {
@@ -25,6 +26,26 @@ template <typename Test>
 void close_first(ProcessPhases& phases, Lane& lane, Nanos time, PhaseEnding ending, Test test) {
   const auto found = std::ranges::find_if(lane.spans, test);
   phases.close_spans(lane, found - lane.spans.begin(), time, ending);
+}
+
+// Closes the spans whose frames a sample shows to be gone.
+void close_unwound(ProcessPhases& phases, Lane& lane, const Event& event, uint64_t fiber) {
+  const auto& sample = std::get<SampleEvent>(event.what);
+  StackMemory stack(sample);
+  const uint64_t frame = sample.registers[kStackPointer] - sample.goroutine_stack_top;
+  close_first(phases, lane, event.time, PhaseEnding::kUnwound, [&](const OpenPhase& span) {
+    const auto slot = lane.is_goroutine ? std::nullopt : stack.read(span.frame);
+    return !span.is_scope && span.fiber == fiber &&
+           (span.frame < frame || (slot && *slot != span.return_address));
+  });
+}
+
+// Whether a sample is surely on its thread's or its goroutine's own stack.
+bool is_at_home(const SampleEvent& sample) {
+  constexpr uint64_t kAbove = 128;
+  constexpr uint64_t kBelow = uint64_t{1} << 20;
+  return sample.goroutine_stack_top != 0 || sample.stack_top == 0 ||
+         sample.stack_top + kAbove - sample.registers[kStackPointer] <= kBelow;
 }
 
 void end_scope(ProcessPhases& phases, Lane& lane, Nanos time, uint64_t frame) {
@@ -182,9 +203,10 @@ OpenPhase PhaseTracker::new_phase(const Process& process, const Event& event,
 }
 
 void PhaseTracker::enter(const Process& process, const Event& event, const Coverage::Hit& hit,
-                         Lane& lane) {
+                         Lane& lane, uint64_t fiber) {
   ProcessPhases& phases = program_of(process).phases;
   OpenPhase span = new_phase(process, event, hit);
+  span.fiber = fiber;
   // The function was entered again in the same frame. Unless it loops back to its own entry, its
   // previous call ended without a return.
   if (!hit.site->is_loop_head) {
@@ -233,7 +255,8 @@ void PhaseTracker::mark(const Process& process, const Event& event, const Covera
 
 void PhaseTracker::on_marker(const Process& process, const Event& event,
                              const MarkerEvent& marker) {
-  ProcessPhases& phases = program_of(process).phases;
+  Program& program = program_of(process);
+  ProcessPhases& phases = program.phases;
   phases.observe(marker.memory);
   const uint64_t key = marker.goroutine != 0 ? marker.goroutine : event.tid;
   Lane& lane = phases.lane(key);
@@ -241,8 +264,18 @@ void PhaseTracker::on_marker(const Process& process, const Event& event,
   if (!lane.is_goroutine) {
     phases.advance(lane, marker.thread);
   }
-  close_first(phases, lane, event.time, PhaseEnding::kUnwound, [&marker](const OpenPhase& span) {
-    return !span.is_scope && (span.frame < marker.frame || span.frame <= marker.gone_frame);
+  uint64_t fiber = 0;
+  if (marker.is_on_other_stack) {
+    program.has_fibers = true;
+    fiber = fiber_near(phases, lane, marker.frame);
+    fiber = fiber != 0 ? fiber : marker.frame;
+  }
+  if (program.has_fibers && !lane.is_goroutine) {
+    switch_to_fiber(phases, lane, fiber, event.time);
+  }
+  close_first(phases, lane, event.time, PhaseEnding::kUnwound, [&](const OpenPhase& span) {
+    return !span.is_scope && span.fiber == fiber &&
+           (span.frame < marker.frame || span.frame <= marker.gone_frame);
   });
 
   const Coverage::Hit hit = coverage_.find(marker.site);
@@ -251,7 +284,7 @@ void PhaseTracker::on_marker(const Process& process, const Event& event,
       hit.group->probes->marker.applies_to(process.exec.tool)) {
     const Site& site = *hit.site;
     if (site.role == Site::Role::kEnter || site.role == Site::Role::kScope) {
-      enter(process, event, hit, lane);
+      enter(process, event, hit, lane, fiber);
     } else if (site.role == Site::Role::kEndScope) {
       end_scope(phases, lane, event.time, marker.frame);
     } else if (site.role != Site::Role::kNone) {
@@ -336,7 +369,8 @@ bool PhaseTracker::estimate(const Process& process, const Event& event,
                             std::span<const Frame> frames, bool is_whole, SampleRow& row) {
   const std::vector<MarkedCall> calls = find_unprobed_calls(coverage_, process, frames);
   const auto found = programs_.find(process.key);
-  if (calls.empty() &&
+  const bool has_fibers = found != programs_.end() && found->second.has_fibers;
+  if (calls.empty() && !has_fibers &&
       (found == programs_.end() || found->second.phases.find_lane(event.tid) == nullptr)) {
     return false;
   }
@@ -348,6 +382,9 @@ bool PhaseTracker::estimate(const Process& process, const Event& event,
                                 phases.find_lane(sample.registers[kGoroutineRegister]) != nullptr;
   Lane& lane = phases.lane(event.tid);
   phases.advance(lane, sample.thread);
+  if (has_fibers && is_whole) {
+    switch_to_frames(phases, lane, frames, event.time);
+  }
   close_first(phases, lane, event.time, PhaseEnding::kReturned, [&](const OpenPhase& span) {
     if (!span.row.has_estimated_bounds || !is_whole) {
       return false;
@@ -386,19 +423,19 @@ const PhaseRow* PhaseTracker::on_sample(const Process& process, const Event& eve
   ProcessPhases& phases = found->second.phases;
   const uint64_t key =
       sample.goroutine_stack_top != 0 ? sample.registers[kGoroutineRegister] : event.tid;
-  if (Lane* lane = phases.find_lane(key)) {
+  const bool has_fibers = found->second.has_fibers && sample.goroutine_stack_top == 0;
+  if (Lane* lane = has_fibers ? &phases.lane(key) : phases.find_lane(key)) {
     if (!lane->is_goroutine) {
       phases.advance(*lane, sample.thread);
     }
-    // Skip this on a signal or coroutine stack, whose addresses cannot be compared with the spans'
-    // frames.
-    if (sample.context == SampleContext::kProgram && sample.home.bytes.empty()) {
-      StackMemory stack(sample);
-      const uint64_t frame = sample.registers[kStackPointer] - sample.goroutine_stack_top;
-      close_first(phases, *lane, event.time, PhaseEnding::kUnwound, [&](const OpenPhase& span) {
-        const auto slot = lane->is_goroutine ? std::nullopt : stack.read(span.frame);
-        return !span.is_scope && (span.frame < frame || (slot && *slot != span.return_address));
-      });
+    // Nothing is known of a stack that is neither the thread's own nor that of a fiber with spans.
+    const uint64_t fiber =
+        has_fibers ? fiber_near(phases, *lane, sample.registers[kStackPointer]) : 0;
+    if (sample.context == SampleContext::kProgram && (fiber != 0 || is_at_home(sample))) {
+      if (has_fibers) {
+        switch_to_fiber(phases, *lane, fiber, event.time);
+      }
+      close_unwound(phases, *lane, event, fiber);
     }
     if (lane->is_goroutine) {
       phases.advance(*lane, {.cpu_ns = lane->usage.cpu_ns + period_.count()});

@@ -83,6 +83,7 @@ class PhaseTracker {
   struct Program {
     ProcessPhases phases;
     SiteId last_mark{};
+    bool has_fibers = false;  // A marker has been hit on a stack that is not a thread's own.
   };
 
   const PhaseRow* scope_around(const ProcessPhases& phases, const Lane* lane) const;
@@ -93,7 +94,8 @@ class PhaseTracker {
   OpenPhase new_phase(const Process& process, const Event& event, const Coverage::Hit& hit);
   void open_estimated(const Process& process, const Event& event, const MarkedCall& call,
                       Lane& lane);
-  void enter(const Process& process, const Event& event, const Coverage::Hit& hit, Lane& lane);
+  void enter(const Process& process, const Event& event, const Coverage::Hit& hit, Lane& lane,
+             uint64_t fiber);
   void mark(const Process& process, const Event& event, const Coverage::Hit& hit, const Lane& lane);
 
   std::vector<ToolRule> rules_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 
 #include <functional>
 #include <optional>
@@ -20,6 +20,7 @@ struct OpenPhase {
   bool is_scope = false;
   uint64_t frame = 0;
   uint64_t return_address = 0;
+  uint64_t fiber = 0;  // Identifies its stack. It is 0 for the thread's own. See fibers.h.
 };
 
 // The nested spans of one thread or goroutine.
@@ -82,7 +83,7 @@ class ProcessPhases {
                       const std::function<bool(const Lane&, const OpenPhase&)>& is_chosen);
 
   Finish finish_;
-  absl::flat_hash_map<uint64_t, Lane> lanes_;
+  absl::node_hash_map<uint64_t, Lane> lanes_;
   std::optional<OpenPhase> sequence_;
   int64_t span_cpu_in_sequence_ = 0;
   int64_t samples_in_sequence_ = 0;

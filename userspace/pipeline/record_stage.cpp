@@ -79,7 +79,9 @@ void RecordStage::send_batch(Nanos time, bool is_last) {
   }
   shared_.plugins.observe(batch);
   shared_.status.unstored_bytes += bytes_of(batch.rows);
-  shared_.queues.unnamed.push({std::move(batch), recorder_.take_name_requests()});
+  NameRequests requests = recorder_.take_name_requests();
+  requests.may_wait = !is_last && shared_.options.steps.is_one_build;
+  shared_.queues.unnamed.push({std::move(batch), std::move(requests)});
 }
 
 void RecordStage::tend_if_due() {

@@ -36,6 +36,7 @@ Recorder::Recorder(RecorderOptions options, FileTable& files, ProcessTable::Maps
                 }
               }),
       calls_(std::move(options.calls), rows_),
+      debug_frames_(files.roots().own()),
       stacks_(rows_, options.keeps_code),
       subjects_(files.roots(), options.compiler_code, rows_) {
   calls_.set_cost(options.call_cost);
@@ -263,7 +264,10 @@ StackOutcome Recorder::unwind_user_stack(Process& process, const Event& event) {
     const auto open = [&](const Mapping& mapping) -> const CodeFilePtr& {
       return files_.open(process, mapping);
     };
-    outcome = unwinder_.unwind(sample, process.memory, open, frames_);
+    const auto find_debug_frame = [&](const CodeFile& file) {
+      return debug_frames_.find(file, files_.lookup_context(process));
+    };
+    outcome = unwinder_.unwind(sample, process.memory, open, frames_, find_debug_frame);
   }
   for (Frame& frame : frames_) {
     frame.file = frame.file != nullptr ? frame.file : &files_.unknown();

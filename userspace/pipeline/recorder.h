@@ -9,6 +9,7 @@
 #include "files/file_table.h"
 #include "model/batch.h"
 #include "model/events.h"
+#include "naming/debug_frames.h"
 #include "phases/phase_tracker.h"
 #include "phases/scope_filter.h"
 #include "pipeline/owners.h"
@@ -133,6 +134,7 @@ class Recorder {
   PhaseTracker phases_;
   CallTracker calls_;
   Unwinder unwinder_;
+  DebugFrames debug_frames_;
   StackTable stacks_;
   SubjectTable subjects_;
   std::vector<Frame> frames_;

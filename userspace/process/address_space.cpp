@@ -5,6 +5,35 @@
 #include "base/text.h"
 
 namespace phaseprof {
+namespace {
+
+constexpr uint64_t kHugePageBytes = uint64_t{2} << 20;
+
+bool is_anonymous(const MapEvent& event) {
+  return event.inode.number == 0 ? !event.path.starts_with('[') || event.path.starts_with("[anon")
+                                 : event.path.starts_with("/anon_hugepage") ||
+                                       event.path.find("/libhugetlbfs.tmp.") != std::string::npos;
+}
+
+// To get huge pages, some programs replace their code with a copy in anonymous memory, which the
+// file still describes. An executable is never unloaded, so anonymous code in its place is such a
+// copy. A library may have been unloaded and its place reused by a JIT, so there only whole huge
+// pages count.
+bool is_copy_of_code(const MapEvent& event, const Mapping& old) {
+  const bool is_huge = (event.start | event.end) % kHugePageBytes == 0;
+  const bool is_within = old.start <= event.start && event.end <= old.end;
+  return is_anonymous(event) && old.file->inode.number != 0 &&
+         (old.file->version ? is_within || is_huge : is_within && is_huge);
+}
+
+// In /proc/PID/maps, such a copy shows as anonymous code that exactly fills a hole in a file.
+bool fills_hole(const MapEvent& before, const MapEvent& code, const MapEvent& after) {
+  return is_anonymous(code) && before.inode.number != 0 && before.inode == after.inode &&
+         before.end == code.start && code.end == after.start &&
+         raw(after.offset) - raw(before.offset) == after.start - before.start;
+}
+
+}  // namespace
 
 void AddressSpace::map(MapEvent event, Nanos time) {
   constexpr std::string_view kDeleted = " (deleted)";
@@ -16,6 +45,9 @@ void AddressSpace::map(MapEvent event, Nanos time) {
   }
   const auto first = std::ranges::upper_bound(mappings_, event.start, {}, &Mapping::end);
   const auto last = std::ranges::lower_bound(mappings_, event.end, {}, &Mapping::start);
+  if (last - first == 1 && is_copy_of_code(event, *first)) {
+    return;
+  }
   std::vector<Mapping> replacement;
   if (first != last && first->start < event.start) {
     replacement.push_back({first->start, event.start, first->offset, first->file});
@@ -55,11 +87,15 @@ MappedFile* AddressSpace::find_file(uint64_t inode) const {
 
 std::vector<MapEvent> parse_maps(std::string_view text) {
   std::vector<MapEvent> events;
+  std::vector<size_t> executable;
   for (const std::string_view line : split(text, '\n')) {
     // start-end permissions offset major:minor inode path
     const std::vector<std::string_view> fields = split(line, ' ');
-    if (fields.size() < 5 || fields[1].find('x') == std::string_view::npos) {
+    if (fields.size() < 5) {
       continue;
+    }
+    if (fields[1].find('x') != std::string_view::npos) {
+      executable.push_back(events.size());
     }
     const auto halves = [](std::string_view field, char separator) {
       const size_t middle = field.find(separator);
@@ -73,7 +109,16 @@ std::vector<MapEvent> parse_maps(std::string_view text) {
          Inode{kernel_device(major, minor), parse_number(fields[4]).value_or(0)},
          std::string(fields.size() > 5 ? line.substr(fields[5].data() - line.data()) : "")});
   }
-  return events;
+  std::vector<MapEvent> code;
+  for (const size_t at : executable) {
+    MapEvent& event = code.emplace_back(events[at]);
+    if (at > 0 && at + 1 < events.size() && fills_hole(events[at - 1], event, events[at + 1])) {
+      const MapEvent& before = events[at - 1];
+      event = {event.start, event.end, FileOffset{raw(before.offset) + event.start - before.start},
+               before.inode, before.path};
+    }
+  }
+  return code;
 }
 
 }  // namespace phaseprof

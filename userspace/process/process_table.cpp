@@ -1,6 +1,7 @@
 #include "process/process_table.h"
 
 #include "base/text.h"
+#include "process/loader.h"
 #include "process/tool_name.h"
 
 namespace phaseprof {
@@ -78,6 +79,13 @@ void ProcessTable::name_exec(Process& process, const StartEvent& start) {
   // path.
   ToolName tool = executable != nullptr ? tool_name(executable->path, start.argv0)
                                         : tool_name(start.comm.substr(0, start.comm.find('/')));
+  if (executable != nullptr && is_dynamic_loader(executable->path)) {
+    std::vector<std::string>& arguments = process.command.arguments;
+    if (const auto command = command_run_by_loader(arguments); !command.empty()) {
+      arguments = std::vector(command.begin(), command.end());
+      tool = tool_name(arguments.front());
+    }
+  }
   process.exec.tool = std::move(tool.name);
   process.exec.version = std::move(tool.version);
   process.exec.path = executable != nullptr ? printable(executable->path) : "";

@@ -48,8 +48,11 @@ struct SourceFunction {
   std::string name;
   std::string source;
   uint32_t line = 0;
+  // What follows the name to tell this function from others of that name: its parameters, as in
+  // "(Call*) const", or else where it is defined, as in " (parser.c:12)". It may be empty.
+  std::string variant;
 
-  auto fields() { return std::tie(name, source, line); }
+  auto fields() { return std::tie(name, source, line, variant); }
 };
 
 struct AddressName {

@@ -102,6 +102,10 @@ std::optional<uint32_t> SandboxClient::checksum(int file) {
   return ask<uint32_t>(Question::kChecksum, {}, {&file, 1});
 }
 
+std::optional<std::vector<uint8_t>> SandboxClient::read_debug_frame(int file) {
+  return ask<std::vector<uint8_t>>(Question::kReadDebugFrame, {}, {&file, 1});
+}
+
 std::optional<std::vector<AddressName>> SandboxClient::name(FileId id, std::span<const int> files,
                                                             std::vector<ElfAddress> addresses) {
   const size_t count = addresses.size();

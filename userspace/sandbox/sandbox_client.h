@@ -31,6 +31,7 @@ class SandboxClient {
 
   std::optional<Description> describe(int file);
   std::optional<uint32_t> checksum(int file);
+  std::optional<std::vector<uint8_t>> read_debug_frame(int file);
 
   // `files` are as for Symbolizer's constructor. They stay open in the child until forget().
   std::optional<std::vector<AddressName>> name(FileId id, std::span<const int> files,

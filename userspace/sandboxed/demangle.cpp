@@ -44,4 +44,9 @@ std::string demangle_signature(std::string_view symbol) {
   return demangle(symbol, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP);
 }
 
+std::string parameters_of(std::string_view symbol, std::string_view name) {
+  const std::string signature = symbol.starts_with("_Z") ? demangle_signature(symbol) : "";
+  return signature.starts_with(name) ? signature.substr(name.size()) : "";
+}
+
 }  // namespace phaseprof

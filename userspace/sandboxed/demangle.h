@@ -14,4 +14,8 @@ std::string demangle_name(std::string_view symbol);
 
 std::string demangle_signature(std::string_view symbol);
 
+// The part of a C++ symbol's signature that follows `name`, which is its demangled name. It is
+// empty for any other symbol.
+std::string parameters_of(std::string_view symbol, std::string_view name);
+
 }  // namespace phaseprof

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/byte_reader.h"
+#include "sandboxed/compressed_sections.h"
 #include "sandboxed/elf_file.h"
 #include "unwind_tables/elf_layout.h"
 #include "unwind_tables/go_table.h"
@@ -94,6 +95,13 @@ Description describe(int descriptor) {
   read_dependencies(elf, description);
   read_header_sites(descriptor, elf, *layout, description);
   return description;
+}
+
+std::vector<uint8_t> read_debug_frame(int descriptor) {
+  constexpr size_t kMaxBytes = size_t{16} << 20;
+  const ElfFile elf(descriptor);
+  const ElfFile::Section* section = elf.find(".debug_frame");
+  return section != nullptr ? plain_contents(elf, *section, kMaxBytes) : std::vector<uint8_t>();
 }
 
 uint32_t debug_link_checksum(int descriptor) {

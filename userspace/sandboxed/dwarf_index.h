@@ -1,8 +1,10 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 #include <elfutils/libdw.h>
 
+#include <deque>
 #include <memory>
 #include <vector>
 
@@ -30,17 +32,29 @@ class DwarfIndex {
     uint64_t end = 0;
     Dwarf_Die entry{};
   };
+  // A namespace, class or function that has other functions declared in it.
+  struct Scope {
+    Dwarf_Die entry{};
+    const Scope* parent = nullptr;
+  };
   using Ranges = std::vector<Range>;
   using Handle = std::unique_ptr<Dwarf, decltype(&dwarf_end)>;
 
   static void add_ranges(Dwarf_Die& entry, Ranges& ranges);
-  static void add_functions(Dwarf_Die& parent, int depth, Ranges& ranges);
+  void add_functions(Dwarf_Die& parent, const Scope* scope, int depth, Ranges& ranges);
+  Ranges& functions_in(Dwarf_Die& unit);
+  std::string qualifiers_of(Dwarf_Die entry, int depth);
+  SourceFunction identify(Dwarf_Die& entry, int depth = 0);
   static Range* find(Ranges& ranges, uint64_t address);
 
   Handle shared_{nullptr, dwarf_end};
   Handle dwarf_{nullptr, dwarf_end};
   Ranges units_;
-  absl::flat_hash_map<Dwarf_Off, Ranges> functions_;  // Keyed by the unit's offset.
+  // These maps are keyed by the address of an entry, as offsets repeat in the shared file.
+  absl::node_hash_map<const void*, Ranges> functions_;  // For each unit.
+  // For each function that has no mangled name. Its plain name lacks its namespace and class.
+  absl::flat_hash_map<const void*, const Scope*> scope_of_;
+  std::deque<Scope> scopes_;
 };
 
 }  // namespace phaseprof

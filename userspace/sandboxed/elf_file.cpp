@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <climits>
 
+#include "sandboxed/dynamic_segment.h"
+
 namespace phaseprof {
 
 std::span<const uint8_t> ElfFile::Section::bytes() const {
@@ -22,13 +24,26 @@ ElfFile::ElfFile(int descriptor) {
   elf_version(EV_CURRENT);
   // mmap is safe here: if the file is truncated meanwhile, only the sandbox process dies.
   handle_.reset(elf_begin(descriptor, ELF_C_READ_MMAP, nullptr));
+  list_sections();
+  if (sections_.empty() && elf_kind(handle()) == ELF_K_ELF) {
+    sections_ = sections_from_dynamic_segment(handle());
+  }
+}
+
+ElfFile::ElfFile(std::vector<uint8_t> image) : image_(std::move(image)) {
+  elf_version(EV_CURRENT);
+  handle_.reset(elf_memory(reinterpret_cast<char*>(image_.data()), image_.size()));
+  list_sections();
+}
+
+void ElfFile::list_sections() {
   size_t names = 0;
   if (elf_kind(handle()) != ELF_K_ELF || elf_getshdrstrndx(handle(), &names) != 0) {
     return;
   }
   for (Elf_Scn* at = elf_nextscn(handle(), nullptr); at != nullptr;
        at = elf_nextscn(handle(), at)) {
-    Section section{at};
+    Section section{.handle = at, .index = elf_ndxscn(at)};
     if (gelf_getshdr(at, &section.header) != nullptr && section.header.sh_type != SHT_NOBITS) {
       section.name = string_at(names, section.header.sh_name);
       sections_.push_back(section);
@@ -41,9 +56,19 @@ const ElfFile::Section* ElfFile::find(std::string_view name) const {
   return found == sections_.end() ? nullptr : &*found;
 }
 
+const ElfFile::Section* ElfFile::at_index(size_t index) const {
+  const auto found = std::ranges::lower_bound(sections_, index, {}, &Section::index);
+  return found == sections_.end() || found->index != index ? nullptr : &*found;
+}
+
 std::string_view ElfFile::string_at(size_t section, size_t offset) const {
-  const char* text = elf_strptr(handle(), section, offset);
-  return text == nullptr ? "" : text;
+  if (const char* text = elf_strptr(handle(), section, offset)) {
+    return text;
+  }
+  const Section* strings = at_index(section);
+  const auto bytes = strings != nullptr ? strings->bytes() : std::span<const uint8_t>();
+  return offset < bytes.size() && bytes.back() == 0 ? reinterpret_cast<const char*>(&bytes[offset])
+                                                    : "";
 }
 
 }  // namespace phaseprof

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "sandboxed/compressed_sections.h"
 #include "sandboxed/demangle.h"
 #include "sandboxed/name_filter.h"
 #include "sandboxed/symbols.h"
@@ -19,8 +20,13 @@ constexpr size_t kMaxComparedBytes = 200;
 // All the functions of a file, from its ELF symbol tables and its Go function table.
 class Functions {
  public:
-  explicit Functions(int descriptor, bool exported_only = false) : elf_(descriptor) {
-    append_function_symbols(elf_, symbols_, exported_only);
+  explicit Functions(int descriptor, bool exported_only = false)
+      : elf_(descriptor),
+        mini_debug_info_(exported_only ? std::nullopt : open_mini_debug_info(elf_)) {
+    add_symbols(elf_, exported_only);
+    if (mini_debug_info_) {
+      add_symbols(*mini_debug_info_, false);
+    }
     const std::optional<ElfLayout> layout = read_elf_layout(descriptor);
     if (const auto table = layout ? GoTable::open(descriptor, *layout) : std::nullopt) {
       go_functions_ = table->functions();
@@ -35,13 +41,6 @@ class Functions {
       }
     }
     tables_.emplace_back(go_names_);
-    for (const ElfFile::Section& section : elf_.sections()) {
-      if (section.header.sh_type == SHT_STRTAB &&
-          (!exported_only || (section.header.sh_flags & SHF_ALLOC) != 0)) {
-        const std::span<const uint8_t> bytes = section.bytes();
-        tables_.emplace_back(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-      }
-    }
   }
 
   const std::vector<RawSymbol>& all() const { return symbols_; }
@@ -64,7 +63,19 @@ class Functions {
   }
 
  private:
+  void add_symbols(const ElfFile& elf, bool exported_only) {
+    append_function_symbols(elf, symbols_, exported_only);
+    for (const ElfFile::Section& section : elf.sections()) {
+      if (section.header.sh_type == SHT_STRTAB &&
+          (!exported_only || (section.header.sh_flags & SHF_ALLOC) != 0)) {
+        const std::span<const uint8_t> bytes = section.bytes();
+        tables_.emplace_back(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+      }
+    }
+  }
+
   ElfFile elf_;
+  std::optional<ElfFile> mini_debug_info_;
   std::vector<GoTable::Function> go_functions_;
   std::string go_names_;
   std::vector<RawSymbol> symbols_;

@@ -47,6 +47,8 @@ class Server {
         return wire::encode(describe(file));
       case Question::kRecognizeCompiler:
         return wire::encode(recognize_compiler(file));
+      case Question::kReadDebugFrame:
+        return wire::encode(read_debug_frame(file));
       case Question::kChecksum:
         return wire::encode(debug_link_checksum(file));
       case Question::kFindFunctions:

@@ -28,17 +28,22 @@ class Symbolizer {
     uint64_t size = 0;
     std::string symbol;
     bool is_stub = false;
+    bool is_go = false;
+    std::string source;  // Known only for a local symbol.
   };
 
   Function function_at(ElfAddress address);
+  std::optional<RawSymbol> label_at(ElfAddress address);
 
   std::vector<Fd> files_;
+  // One for each of the files, and then those that were decompressed from them.
   std::deque<ElfFile> elves_;
   ElfLayout layout_;
   FrameTable frames_;
   std::optional<GoTable> go_;
   SymbolTable symbols_;
   std::optional<SymbolTable> stubs_;
+  std::optional<SymbolTable> labels_;
   std::optional<DwarfIndex> dwarf_;
 };
 

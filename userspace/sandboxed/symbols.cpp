@@ -12,6 +12,7 @@ namespace phaseprof {
 namespace {
 
 constexpr size_t kMaxEnclosingDistance = 16;
+constexpr uint64_t kStrippedLabelReach = 4096;
 
 // A sort key for aliases that puts the familiar name first: `malloc` before `__libc_malloc`.
 auto preference(const RawSymbol& symbol) {
@@ -43,35 +44,71 @@ absl::flat_hash_map<uint64_t, const char*> slot_names(const ElfFile& elf) {
   return names;
 }
 
-}  // namespace
-
-void append_function_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols,
-                             bool exported_only) {
+// Calls `visit(symbol, name, source)` for each named symbol that the file defines. `source` is the
+// name of the source file of a local symbol, or null.
+template <typename Visit>
+void visit_symbols(const ElfFile& elf, bool exported_only, const Visit& visit) {
   for (const ElfFile::Section& section : elf.sections()) {
     if ((exported_only || section.header.sh_type != SHT_SYMTAB) &&
         section.header.sh_type != SHT_DYNSYM) {
       continue;
     }
-    const auto strings =
-        std::ranges::find(elf.sections(), elf_getscn(elf.handle(), section.header.sh_link),
-                          &ElfFile::Section::handle);
-    const auto names = strings == elf.sections().end() ? std::span<uint8_t>() : strings->bytes();
+    const ElfFile::Section* strings = elf.at_index(section.header.sh_link);
+    const auto names = strings == nullptr ? std::span<uint8_t>() : strings->bytes();
     if (names.empty() || names.back() != 0) {
       continue;
     }
-    symbols.reserve(symbols.size() + section.entries());
     Elf_Data* data = section.data();
     GElf_Sym symbol;
+    const char* source = nullptr;
     for (int i = 0; gelf_getsym(data, i, &symbol) != nullptr; ++i) {
-      const int type = GELF_ST_TYPE(symbol.st_info);
-      if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF &&
-          symbol.st_name != 0 && symbol.st_name < names.size()) {
-        symbols.push_back(
-            {symbol.st_value, symbol.st_size, reinterpret_cast<const char*>(&names[symbol.st_name]),
-             GELF_ST_BIND(symbol.st_info) == STB_LOCAL, false, type == STT_GNU_IFUNC});
+      const char* name = symbol.st_name != 0 && symbol.st_name < names.size()
+                             ? reinterpret_cast<const char*>(&names[symbol.st_name])
+                             : nullptr;
+      if (GELF_ST_TYPE(symbol.st_info) == STT_FILE) {
+        source = name;
+      } else if (name != nullptr && symbol.st_shndx != SHN_UNDEF) {
+        visit(symbol, name, GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? source : nullptr);
       }
     }
   }
+}
+
+}  // namespace
+
+void append_function_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols,
+                             bool exported_only) {
+  const ElfFile::Section* all = exported_only ? nullptr : elf.find(".symtab");
+  const ElfFile::Section* exported = elf.find(".dynsym");
+  symbols.reserve(symbols.size() + (all != nullptr ? all->entries() : 0) +
+                  (exported != nullptr ? exported->entries() : 0));
+  visit_symbols(elf, exported_only,
+                [&](const GElf_Sym& symbol, const char* name, const char* source) {
+                  const int type = GELF_ST_TYPE(symbol.st_info);
+                  if (type == STT_FUNC || type == STT_GNU_IFUNC) {
+                    symbols.push_back({symbol.st_value, symbol.st_size, name,
+                                       GELF_ST_BIND(symbol.st_info) == STB_LOCAL, false,
+                                       type == STT_GNU_IFUNC, source});
+                  }
+                });
+}
+
+void append_labels(const ElfFile& elf, std::vector<RawSymbol>& labels) {
+  // In a stripped file, code that follows a label may be a function whose symbol is gone.
+  const uint64_t reach = elf.find(".symtab") != nullptr ? UINT64_MAX : kStrippedLabelReach;
+  visit_symbols(elf, false, [&](const GElf_Sym& symbol, const char* name, const char* source) {
+    const int type = GELF_ST_TYPE(symbol.st_info);
+    GElf_Shdr section;
+    if ((type == STT_NOTYPE || (type == STT_FUNC && symbol.st_size == 0)) &&
+        gelf_getshdr(elf_getscn(elf.handle(), symbol.st_shndx), &section) != nullptr &&
+        (section.sh_flags & SHF_EXECINSTR) != 0 &&
+        symbol.st_value - section.sh_addr < section.sh_size) {
+      const uint64_t rest = section.sh_addr + section.sh_size - symbol.st_value;
+      labels.push_back({symbol.st_value,
+                        symbol.st_size != 0 ? symbol.st_size : std::min(rest, reach), name,
+                        GELF_ST_BIND(symbol.st_info) == STB_LOCAL, false, false, source});
+    }
+  });
 }
 
 void append_stub_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols) {
@@ -95,6 +132,31 @@ void append_stub_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols) {
 
 SymbolTable::SymbolTable(std::vector<RawSymbol> symbols) : symbols_(std::move(symbols)) {
   std::ranges::sort(symbols_, {}, &RawSymbol::address);
+}
+
+std::string_view SymbolTable::source_of(const RawSymbol& symbol) {
+  const std::string_view name = plain_symbol(symbol.name);
+  if (symbol.source == nullptr || name.starts_with("_Z") || name.starts_with("_R")) {
+    return {};
+  }
+  if (name == symbol.name) {
+    return symbol.source;
+  }
+  // A part that the compiler has split off, such as parse.cold, is local even if parse is not.
+  if (!global_c_names_) {
+    global_c_names_.emplace();
+    for (const RawSymbol& each : symbols_) {
+      if (each.source == nullptr && !std::string_view(each.name).starts_with("_Z")) {
+        global_c_names_->insert(each.name);
+      }
+    }
+  }
+  return global_c_names_->contains(name) ? "" : symbol.source;
+}
+
+uint64_t SymbolTable::next_start(uint64_t address) const {
+  const auto next = std::ranges::upper_bound(symbols_, address, {}, &RawSymbol::address);
+  return next == symbols_.end() ? UINT64_MAX : next->address;
 }
 
 const RawSymbol* SymbolTable::find(ElfAddress address) const {

@@ -98,6 +98,22 @@ MarkerSet read_markers(const Section& section, const std::string& path,
   return set;
 }
 
+// A toolchain may be installed after the service has started, so a missing one is only warned of.
+std::vector<std::string> read_toolchains(const Section& section, const std::string& path,
+                                         std::vector<std::string>& warnings) {
+  std::vector<std::string> toolchains;
+  for (const std::string& name : section.names("toolchains")) {
+    toolchains.push_back(beside(path, name));
+    if (!has_preset_tools(toolchains.back(), select_presets(true, {}).presets)) {
+      warnings.push_back(
+          fmt::format("{}: there is no compiler or linker in '{}'; check the path, unless the "
+                      "toolchain comes later",
+                      section.place("toolchains"), printable(name)));
+    }
+  }
+  return toolchains;
+}
+
 bool is_label_name(std::string_view name) {
   return !name.empty() && std::isalpha(static_cast<unsigned char>(name.front())) != 0 &&
          std::ranges::all_of(
@@ -149,8 +165,10 @@ Config parse_config(std::string_view text, const std::string& path) {
   config.keeps_busy_intervals = top.flag("busy_intervals", false);
   config.reads_causes = top.flag("causes", true);
   config.watches_waits = top.flag("waits", true);
-  const Section markers = top.section("markers", {"files", "presets", "default_presets", "budget"});
+  const Section markers =
+      top.section("markers", {"files", "presets", "default_presets", "budget", "toolchains"});
   config.markers = read_markers(markers, path, config.warnings);
+  config.toolchains = read_toolchains(markers, path, config.warnings);
   config.marker_budget = markers.number("budget", 1, kMany, config.marker_budget);
   config.owners = read_owners(top.section("owner", {"unit", "container", "variables"}));
   const Section metrics = top.section("metrics", {"max_series", "token"});

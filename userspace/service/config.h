@@ -38,6 +38,7 @@ struct Config {
   bool reads_causes = true;
   bool watches_waits = true;
   MarkerSet markers;
+  std::vector<std::string> toolchains;
   uint64_t marker_budget = HitBudget::kDefaultRate;
   OwnerRules owners;
   size_t max_series = 20'000;

@@ -51,6 +51,9 @@ void FrameCatalog::complete(Rows& rows) const {
       if (symbol.source) {
         names.push_back(*symbol.source);
       }
+      if (symbol.variant) {
+        names.push_back(*symbol.variant);
+      }
     }
   }
   std::ranges::sort(names);

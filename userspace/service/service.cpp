@@ -32,7 +32,7 @@ constexpr Nanos kLongestFedSilence = 5s;
 constexpr Nanos kLongestSilence = 15s;
 
 PipelineOptions pipeline_options(const Config& config) {
-  const SearchPlaces places{"/usr/local/bin:/usr/bin:/bin", "", "/root"};
+  const SearchPlaces places{"/usr/local/bin:/usr/bin:/bin", "", "/root", config.toolchains};
   return {.period = sampling_period(config.frequency),
           .pace = {std::clamp<Nanos>(config.window / 30, 500ms, 2s)},
           .progress_interval = std::min<Nanos>(config.window / 4, 2s),

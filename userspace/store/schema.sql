@@ -49,7 +49,8 @@ CREATE TABLE symbols (
   depth INTEGER NOT NULL,
   function_id INTEGER NOT NULL REFERENCES names,
   source_id INTEGER REFERENCES names,
-  line INTEGER
+  line INTEGER,
+  variant_id INTEGER REFERENCES names
 );
 
 CREATE TABLE stacks (id INTEGER PRIMARY KEY, outcome TEXT NOT NULL, frames BLOB NOT NULL);

@@ -35,6 +35,9 @@ const FunctionFrameInfo* Module::function_at(ElfAddress address) {
     return &known->second;
   }
   std::optional<FunctionFrameInfo> function = frames_.find(address);
+  if (!function && debug_frames_) {
+    function = debug_frames_->find(address);
+  }
   if (!function) {
     return nullptr;
   }
@@ -58,12 +61,40 @@ const UnwindRule& Module::learn_rule(ElfAddress address) {
   return *(rule_by_address_[address] = &*known);
 }
 
+void Module::add_debug_frame(Fd section) {
+  has_sought_debug_frame_ = true;
+  if (!section) {
+    return;
+  }
+  debug_frame_ = std::move(section);
+  const ByteSource source(debug_frame_.get());
+  debug_frame_bytes_ = source.size();
+  debug_frames_.emplace(
+      source, ElfLayout{.segments = layout_.segments, .debug_frame = {0, 0, debug_frame_bytes_}});
+  rule_by_address_.clear();
+  callers_.clear();
+}
+
+size_t Module::index_bytes() const {
+  return frames_.index_bytes() + (go_ ? go_->index_bytes() : 0) +
+         (debug_frames_ ? debug_frames_->index_bytes() + debug_frame_bytes_ : 0);
+}
+
 size_t Module::cached_bytes() const {
   return index_bytes() + rule_bytes_ + kEntryBytes * (rule_by_address_.size() + callers_.size());
 }
 
 bool Module::is_stub(ElfAddress address) const {
   return stub_slot_distance(read_program(file_, layout_, address, kStubBytes)).has_value();
+}
+
+bool Module::is_planted(ElfAddress return_address) {
+  if (caller_at(return_address) != Caller::kNoCall) {
+    return false;
+  }
+  work_ += kWorkPerRead;
+  const std::vector<uint8_t> code = read_program(file_, layout_, return_address, kStubBytes);
+  return !code.empty() && !is_signal_return(code);
 }
 
 bool Module::has_breakpoint(ElfAddress address) const {

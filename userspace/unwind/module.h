@@ -43,8 +43,16 @@ class Module {
   }
 
   Caller caller_at(ElfAddress return_address);
+  // Whether no call can have pushed this return address, and it is not a signal's either. The code
+  // that makes a coroutine puts such an address under the coroutine's first function.
+  bool is_planted(ElfAddress return_address);
   bool is_stub(ElfAddress address) const;
   bool has_breakpoint(ElfAddress address) const;
+
+  // Adds the contents of a .debug_frame section that is compressed or in a separate debug file. An
+  // empty Fd says that there is none.
+  void add_debug_frame(Fd section);
+  bool has_sought_debug_frame() const { return has_sought_debug_frame_; }
 
   bool has_failed() const { return *has_failed_; }
   size_t cached_bytes() const;
@@ -55,7 +63,7 @@ class Module {
  private:
   const FunctionFrameInfo* function_at(ElfAddress address);
   const UnwindRule& learn_rule(ElfAddress address);
-  size_t index_bytes() const { return frames_.index_bytes() + (go_ ? go_->index_bytes() : 0); }
+  size_t index_bytes() const;
 
   std::shared_ptr<const Fd> contents_;
   std::shared_ptr<std::atomic<bool>> has_failed_;
@@ -63,6 +71,10 @@ class Module {
   ElfLayout layout_;
   FrameTable frames_;
   std::optional<GoTable> go_;
+  Fd debug_frame_;
+  size_t debug_frame_bytes_ = 0;
+  std::optional<FrameTable> debug_frames_;
+  bool has_sought_debug_frame_ = false;
   absl::btree_map<uint64_t, FunctionFrameInfo> functions_;  // Keyed by end address.
   // Each distinct rule is stored once. A whole compiler has only a few hundred.
   absl::node_hash_set<UnwindRule> rules_;

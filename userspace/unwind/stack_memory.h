@@ -15,10 +15,12 @@ class StackMemory {
 
   std::optional<uint64_t> read(uint64_t address) {
     for (const StackWindow* window : {&sample_.stack, &sample_.home}) {
-      const uint64_t at = address - window->address;
-      if (at < window->bytes.size() && window->bytes.size() - at >= kWordBytes) {
-        uint64_t word = 0;
-        std::memcpy(&word, &window->bytes[at], sizeof(word));
+      if (const std::optional<uint64_t> word = read_window(*window, address)) {
+        return word;
+      }
+    }
+    for (const StackWindow& window : sample_.segments) {
+      if (const std::optional<uint64_t> word = read_window(window, address)) {
         return word;
       }
     }
@@ -28,6 +30,16 @@ class StackMemory {
   size_t links_passed() const { return links_passed_; }
 
  private:
+  static std::optional<uint64_t> read_window(const StackWindow& window, uint64_t address) {
+    const uint64_t at = address - window.address;
+    if (at >= window.bytes.size() || window.bytes.size() - at < kWordBytes) {
+      return std::nullopt;
+    }
+    uint64_t word = 0;
+    std::memcpy(&word, &window.bytes[at], sizeof(word));
+    return word;
+  }
+
   // A walk reads the links in order, so the search starts at the link that was found last.
   std::optional<uint64_t> read_link(uint64_t address) {
     for (size_t tried = 0; tried < sample_.links.size(); ++tried) {

@@ -12,8 +12,14 @@
 //
 // The next step starts from the caller's rsp and rip.
 //
-// A stack counts as whole only if the walk ends at an entry point: either the tables say that there
-// is no caller, or the stack pointer is back at the value that the thread started with.
+// A stack counts as whole only if the walk ends at an entry point. There are three proofs of that:
+//
+// - The tables say that there is no caller.
+// - The stack pointer is back at the value that the thread started with. A thread that was made
+//   with a raw clone() starts in the middle of a function, whose tables then promise a caller that
+//   does not exist. So a walk that fails after it has reached that value is cut back to there.
+// - The tables lead to a return address that no call instruction can have pushed. makecontext() and
+//   other coroutine libraries plant such an address under a coroutine's first function, or a zero.
 //
 // A leaf frame without tables is common even in well-built programs: PLT stubs, the C runtime's
 // start-up code, glibc's clone(), hand-written assembly. The unwinder then tries each of the first
@@ -38,6 +44,8 @@ constexpr int kMaxWalks = 3;
 constexpr uint64_t kScannedWords = 12;
 // Start-up code aligns the stack pointer and pushes an argument or two before its first call.
 constexpr uint64_t kEntrySlackBytes = 32;
+// A stack pointer that is further than this from the thread's first is surely on another stack.
+constexpr uint64_t kLargestOwnStackBytes = uint64_t{64} << 20;
 
 struct Cursor {
   Registers registers{};
@@ -50,6 +58,17 @@ struct Cursor {
 struct CodeLocation {
   Frame frame;
   Module* module = nullptr;  // Null unless the address is in an ELF file that could be opened.
+};
+
+// What a walk has learned about where its stack may end.
+struct Trail {
+  // After a frame without tables every step is a guess. If the walk then fails, the missing tables
+  // are reported as the cause, rather than whatever stopped the last guess.
+  std::optional<StackOutcome> failure_cause;
+  // The frames from this index on were each found by the CFI of an ordinary call.
+  size_t first_called = 0;
+  // The number of frames up to the one that the thread started in, or 0.
+  size_t frames_to_start = 0;
 };
 
 class Walk {
@@ -84,6 +103,8 @@ class Walk {
   bool has_failed_read() const {
     return has_failed_read_ || (module_ != nullptr && module_->has_failed());
   }
+  // The first file without tables for a frame, among those whose .debug_frame has not been sought.
+  const CodeLocation& lacking_tables() const { return lacking_tables_; }
 
  private:
   const UnwindRule& rule_at(const CodeLocation& place) {
@@ -92,10 +113,19 @@ class Walk {
     return rule;
   }
 
-  StackOutcome walk_from(Cursor cursor) {
-    // After a frame without tables every step is a guess. If the walk then fails, the missing
-    // tables are reported as the cause, rather than whatever stopped the last guess.
-    std::optional<StackOutcome> failure_cause;
+  StackOutcome walk_from(const Cursor& cursor) {
+    Trail trail{.first_called = frames_.size() + 1};
+    const StackOutcome outcome = follow(cursor, trail);
+    if (outcome != StackOutcome::kWhole && trail.frames_to_start != 0) {
+      frames_.resize(trail.frames_to_start);
+      return StackOutcome::kWhole;
+    }
+    return outcome == StackOutcome::kWhole || cut_at_planted_return(trail)
+               ? StackOutcome::kWhole
+               : trail.failure_cause.value_or(outcome);
+  }
+
+  StackOutcome follow(Cursor cursor, Trail& trail) {
     while (frames_.size() < Unwinder::kMaxFrames && !is_exhausted()) {
       work_ += kWorkPerFrame;
       const CodeLocation place = locate(cursor.pc() - (cursor.was_interrupted ? 0 : 1));
@@ -103,7 +133,9 @@ class Walk {
         if (frames_.empty()) {
           frames_.push_back({});
         }
-        return failure_cause.value_or(StackOutcome::kNoMapping);
+        const bool is_planted_zero = cursor.pc() == 0 && trail.first_called <= frames_.size() &&
+                                     !is_scanning_ && is_on_other_stack(cursor.sp());
+        return is_planted_zero ? StackOutcome::kWhole : StackOutcome::kNoMapping;
       }
       frames_.push_back(place.frame);
       frames_.back().stack_pointer = cursor.sp();
@@ -115,25 +147,73 @@ class Walk {
         return StackOutcome::kWhole;
       }
       if (rule != nullptr && rule->kind != UnwindRule::Kind::kNone) {
-        if (!step(*rule, cursor)) {
-          return failure_cause.value_or(StackOutcome::kTruncated);
+        if (!step_on_trail(*rule, cursor, trail)) {
+          return StackOutcome::kTruncated;
         }
         continue;
       }
-      if (is_at_stack_top(cursor)) {
+      if (is_at_stack_top(cursor) || cut_at_planted_return(trail)) {
         return StackOutcome::kWhole;
       }
-      const bool is_missing = (*place.frame.file)->kind == CodeFile::Kind::kMissing;
-      failure_cause =
-          failure_cause.value_or(is_missing ? StackOutcome::kNoFile : StackOutcome::kNoUnwindInfo);
+      note_missing_tables(place, trail);
       if (cursor.was_interrupted && scan_for_caller(cursor, place)) {
         return StackOutcome::kWhole;
       }
       if (!step_by_frame_pointer(cursor) || caller_at(cursor.pc()) == Module::Caller::kNoCall) {
-        return *failure_cause;
+        return StackOutcome::kNoUnwindInfo;
       }
     }
     return StackOutcome::kTruncated;
+  }
+
+  bool step_on_trail(const UnwindRule& rule, Cursor& cursor, Trail& trail) {
+    const bool was_at_top = sample_.stack_top - cursor.sp() <= kEntrySlackBytes &&
+                            !cursor.was_interrupted && trail.frames_to_start == 0;
+    const bool has_stepped = step(rule, cursor);
+    if (was_at_top && (!has_stepped || cursor.sp() > sample_.stack_top)) {
+      trail.frames_to_start = frames_.size();
+    }
+    if (has_stepped && rule.kind != UnwindRule::Kind::kCall) {
+      trail.first_called = frames_.size() + 1;
+    }
+    return has_stepped;
+  }
+
+  void note_missing_tables(const CodeLocation& place, Trail& trail) {
+    const bool is_missing = (*place.frame.file)->kind == CodeFile::Kind::kMissing;
+    trail.failure_cause = trail.failure_cause.value_or(is_missing ? StackOutcome::kNoFile
+                                                                  : StackOutcome::kNoUnwindInfo);
+    trail.first_called = frames_.size() + 1;
+    if (lacking_tables_.module == nullptr && place.module != nullptr && !is_scanning_ &&
+        !place.module->has_sought_debug_frame()) {
+      lacking_tables_ = place;
+    }
+  }
+
+  bool is_on_other_stack(uint64_t stack_pointer) const {
+    return sample_.stack_top != 0 &&
+           sample_.stack_top + kEntrySlackBytes - stack_pointer > kLargestOwnStackBytes;
+  }
+
+  // If the walk has passed the planted return address of a coroutine, makes that the outermost
+  // frame. This reads code, so it is asked only when a walk has run into trouble.
+  bool cut_at_planted_return(const Trail& trail) {
+    for (size_t at = trail.first_called; at < frames_.size() && !is_exhausted(); ++at) {
+      Frame& frame = frames_[at];
+      const auto module = modules_.find((*frame.file)->id);
+      // A scan starts from a guess, which may well lead to some pointer to a function.
+      if (module == modules_.end() || (is_scanning_ && !is_on_other_stack(frame.stack_pointer))) {
+        continue;
+      }
+      const bool is_planted = module->second.is_planted(ElfAddress{frame.address + 1});
+      work_ += module->second.take_work();
+      if (is_planted) {
+        ++frame.address;
+        frames_.resize(at + 1);
+        return true;
+      }
+    }
+    return false;
   }
 
   CodeLocation locate(uint64_t address) {
@@ -207,6 +287,11 @@ class Walk {
     if (rule.kind == UnwindRule::Kind::kGo || rule.kind == UnwindRule::Kind::kGoStackSwitch) {
       return step_go(rule, cursor);
     }
+    if (rule.kind == UnwindRule::Kind::kGoInterrupt) {
+      const bool has_stepped = step_go(rule, cursor);
+      cursor.was_interrupted = true;
+      return has_stepped;
+    }
     if (rule.saved_bytes != 0 && step_by_saved_registers(rule, cursor)) {
       return true;
     }
@@ -250,7 +335,7 @@ class Walk {
   bool step_go(const UnwindRule& rule, Cursor& cursor) {
     const uint64_t cfa = cursor.sp() + rule.cfa.value;
     const bool is_in_chain = cursor.registers[kFramePointer] == cfa - 2 * kWordBytes;
-    if (rule.kind == UnwindRule::Kind::kGo && (!is_in_chain || rule.is_frameless()) &&
+    if (rule.kind != UnwindRule::Kind::kGoStackSwitch && (!is_in_chain || rule.is_frameless()) &&
         return_through(cfa - kWordBytes, cursor)) {
       return true;
     }
@@ -324,6 +409,7 @@ class Walk {
   const Unwinder::Opener& open_;
   absl::node_hash_map<FileId, Module>& modules_;
   std::vector<Frame>& frames_;
+  CodeLocation lacking_tables_;
   bool is_scanning_ = false;
   bool has_failed_read_ = false;
   size_t work_ = 0;
@@ -336,7 +422,8 @@ class Walk {
 }  // namespace
 
 StackOutcome Unwinder::unwind(const SampleEvent& sample, const AddressSpace& memory,
-                              const Opener& open, std::vector<Frame>& frames) {
+                              const Opener& open, std::vector<Frame>& frames,
+                              const DebugFrameFinder& find_debug_frame) {
   frames.clear();
   switch (sample.context) {
     case SampleContext::kExec:
@@ -349,17 +436,27 @@ StackOutcome Unwinder::unwind(const SampleEvent& sample, const AddressSpace& mem
       break;
   }
   // If a file could not be read during a walk, the result is unreliable, so walk again. The next
-  // walk finds that file either reopened or marked as missing.
+  // walk finds that file either reopened or marked as missing. Walk again too if the tables that
+  // it lacked turn up elsewhere.
   StackOutcome outcome{};
   for (int walks = 0; walks < kMaxWalks; ++walks) {
     frames.clear();
     Walk walk(sample, memory, open, modules_, frames);
     outcome = walk.run();
     const bool all_reads_succeeded = !walk.has_failed_read();
+    bool has_new_tables = false;
+    if (const CodeLocation& place = walk.lacking_tables();
+        outcome == StackOutcome::kNoUnwindInfo && place.module != nullptr && all_reads_succeeded &&
+        !sample.stack_dropped && find_debug_frame) {
+      if (std::optional<Fd> section = find_debug_frame(**place.frame.file)) {
+        has_new_tables = static_cast<bool>(*section);
+        place.module->add_debug_frame(std::move(*section));
+      }
+    }
     if (walk.is_exhausted()) {
       trim();
     }
-    if (all_reads_succeeded) {
+    if (all_reads_succeeded && !has_new_tables) {
       break;
     }
   }

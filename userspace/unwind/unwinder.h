@@ -28,11 +28,14 @@ class Unwinder {
   static constexpr size_t kMaxFrames = 16384;
 
   using Opener = std::function<const CodeFilePtr&(const Mapping&)>;
+  // Looks for a .debug_frame section of a file that is compressed or in a separate debug file. It
+  // returns an empty Fd if there is none, and no value if it cannot look just now.
+  using DebugFrameFinder = std::function<std::optional<Fd>(const CodeFile&)>;
 
   // Fills `frames`, leaf first. The frames point into `memory`, and are valid as long as its
   // mappings are.
   StackOutcome unwind(const SampleEvent& sample, const AddressSpace& memory, const Opener& open,
-                      std::vector<Frame>& frames);
+                      std::vector<Frame>& frames, const DebugFrameFinder& find_debug_frame = {});
 
   void forget(FileId file) { modules_.erase(file); }
 

@@ -110,14 +110,25 @@ std::optional<FunctionFrameInfo> FrameTable::find_in(Section& section, uint64_t 
     build_index(section);
   }
   section.indexed = true;
+  std::optional<FunctionFrameInfo> function = last_indexed_before(section, address);
+  // A function that compiles to nothing has an empty entry at the address of the next function. The
+  // linker's index may then list that one in place of the real entry, as lld's does.
+  if (function && function->size == 0 && !section.is_scanned) {
+    build_index(section);
+    function = last_indexed_before(section, address);
+  }
+  return function && address - function->start < function->size ? function : std::nullopt;
+}
+
+std::optional<FunctionFrameInfo> FrameTable::last_indexed_before(const Section& section,
+                                                                 uint64_t address) {
   const auto wanted = static_cast<int64_t>(address - section.start_base);
   const auto after = std::ranges::upper_bound(section.index, wanted, {}, &IndexEntry::start);
   if (after == section.index.begin()) {
     return std::nullopt;
   }
   const uint64_t position = section.record_base + std::prev(after)->record;
-  auto function = parse_function(section, position, read_record(section, position));
-  return function && address - function->start < function->size ? function : std::nullopt;
+  return parse_function(section, position, read_record(section, position));
 }
 
 // Loads the linker's sorted index from .eh_frame_hdr. Returns false if there is no usable one.
@@ -135,7 +146,9 @@ bool FrameTable::load_index(Section& section) {
       count > std::min(kMaxIndexEntries, header.size / sizeof(IndexEntry))) {
     return false;
   }
-  section.extent = {raw(*offset), frames, layout_.file_size - raw(*offset)};
+  if (section.extent.address != frames) {
+    section.extent = {raw(*offset), frames, layout_.file_size - raw(*offset)};
+  }
   section.start_base = header.address;
   section.record_base = header.address - frames;
   section.index.resize(count);
@@ -150,11 +163,19 @@ void FrameTable::build_index(Section& section) {
   const std::vector<uint8_t> bytes =
       file_.read(section.extent.offset, std::min(section.extent.size, kMaxScannedBytes));
   scanned_bytes_ += bytes.size();
-  section.start_base = layout_.text.address;
+  section.is_scanned = true;
+  section.start_base = layout_.segments.empty() ? 0 : layout_.segments.front().address;
+  section.record_base = 0;
+  section.index.clear();
+  // Without a section header, only the terminator shows where the section ends.
+  const bool has_known_end = section.is_debug_frame || layout_.eh_frame.size != 0;
   ByteReader reader(bytes);
   while (!reader.at_end() && section.index.size() < kMaxIndexEntries) {
     const size_t position = reader.position();
     const size_t length = reader.take(reader.read<uint32_t>()).size();
+    if (length == 0 && !has_known_end) {
+      break;
+    }
     if (length == 0) {
       continue;
     }

@@ -49,12 +49,14 @@ class FrameTable {
     Extent extent;
     bool is_debug_frame = false;
     bool indexed = false;
+    bool is_scanned = false;  // The index was built from the entries, and is not the linker's.
     uint64_t start_base = 0;
     uint64_t record_base = 0;
     std::vector<IndexEntry> index;
   };
 
   std::optional<FunctionFrameInfo> find_in(Section& section, uint64_t address);
+  std::optional<FunctionFrameInfo> last_indexed_before(const Section& section, uint64_t address);
   bool load_index(Section& section);
   void build_index(Section& section);
   std::vector<uint8_t> read_record(const Section& section, uint64_t position) const;

@@ -45,6 +45,7 @@ struct UnwindRule {
     kCall,
     kSignal,         // A signal frame: the next frame was interrupted, and made no call.
     kGo,             // `cfa` holds the frame's size, and the frame pointer chain does the rest.
+    kGoInterrupt,    // Like kGo, but a signal handler made the next frame seem to call it.
     kGoStackSwitch,  // Only the frame pointer chain can be trusted.
   };
 

@@ -48,6 +48,12 @@ std::optional<CallSite> call_ending_at(std::span<const uint8_t> before) {
   return std::nullopt;
 }
 
+bool is_signal_return(std::span<const uint8_t> code) {
+  // mov $15, %rax or %eax; syscall
+  return (skip_prefix(code, {0x48, 0xc7, 0xc0}) || skip_prefix(code, {0xb8})) &&
+         skip_prefix(code, {0x0f, 0, 0, 0, 0x0f, 0x05});
+}
+
 std::optional<int64_t> stub_slot_distance(std::span<const uint8_t> code) {
   std::span<const uint8_t> rest = code;
   skip_prefix(rest, {0xf3, 0x0f, 0x1e, 0xfa});                // endbr64

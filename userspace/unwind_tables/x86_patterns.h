@@ -19,6 +19,9 @@ struct CallSite {
 // Decodes the call instruction, if any, that ends with the last byte of `before`.
 std::optional<CallSite> call_ending_at(std::span<const uint8_t> before);
 
+// Whether `code` starts with the system call that returns from a signal handler.
+bool is_signal_return(std::span<const uint8_t> code);
+
 // If `code` starts with a PLT stub, returns the distance from the stub to the GOT slot that it
 // jumps through.
 std::optional<int64_t> stub_slot_distance(std::span<const uint8_t> code);

@@ -168,6 +168,8 @@ FrameId Merger::frame(const Recording& window, FrameId id) {
       symbol.function = name(window.name(symbol.function));
       symbol.source =
           symbol.source ? std::optional(name(window.name(*symbol.source))) : std::nullopt;
+      symbol.variant =
+          symbol.variant ? std::optional(name(window.name(*symbol.variant))) : std::nullopt;
       rows_.symbols.push_back(symbol);
     }
   }

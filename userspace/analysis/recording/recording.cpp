@@ -104,7 +104,8 @@ void Recording::check() const {
     require(!row.parent_id || *row.parent_id < row.id, "a phase begins before its parent");
   }
   for (const SymbolRow& row : rows_.symbols) {
-    require(names_.contains(row.function) && (!row.source || names_.contains(*row.source)),
+    require(names_.contains(row.function) && (!row.source || names_.contains(*row.source)) &&
+                (!row.variant || names_.contains(*row.variant)),
             "a name is missing");
   }
   for (const FrameRow& row : rows_.frames) {

@@ -9,10 +9,11 @@ std::vector<size_t> FunctionTally::entries_at(const Recording& recording, FrameI
   const std::string& binary = recording.file(recording.frame(frame).file_id).path;
   for (const SymbolRow& symbol : recording.symbols(frame)) {
     const std::string& function = recording.name(symbol.function);
+    const std::string variant = symbol.variant ? recording.name(*symbol.variant) : "";
     const auto [entry, is_new] =
-        by_function_and_binary_.try_emplace({function, binary}, entries_.size());
+        positions_.try_emplace({function, variant, binary}, entries_.size());
     if (is_new) {
-      entries_.push_back({{function, binary}});
+      entries_.push_back({{function, binary}, variant});
     }
     positions.push_back(entry->second);
   }
@@ -50,9 +51,16 @@ void FunctionTally::add(const Selection& selection) {
 }
 
 std::vector<FunctionTotal> FunctionTally::totals() const {
+  absl::flat_hash_map<std::pair<std::string_view, std::string_view>, int> uses;
+  for (const Entry& entry : entries_) {
+    ++uses[{entry.total.function, entry.total.binary}];
+  }
   std::vector<FunctionTotal> totals;
   for (const Entry& entry : entries_) {
     FunctionTotal& total = totals.emplace_back(entry.total);
+    if (uses[{entry.total.function, entry.total.binary}] > 1) {
+      total.function += entry.variant;
+    }
     if (!entry.lines.empty()) {
       std::tie(total.source, total.line) =
           std::ranges::max_element(entry.lines, {}, &Lines::value_type::second)->first;

@@ -8,7 +8,8 @@
 
 namespace phaseprof {
 
-// Inlined functions count as functions.
+// Inlined functions count as functions. If several in one binary share a name, as overloads do,
+// each has its own total, and its parameters or the place of its definition follow the name.
 struct FunctionTotal {
   std::string function;
   std::string binary;
@@ -32,6 +33,7 @@ class FunctionTally {
 
   struct Entry {
     FunctionTotal total;
+    std::string variant;
     Lines lines;
     uint64_t last_counted_group = 0;
   };
@@ -40,7 +42,8 @@ class FunctionTally {
   std::vector<size_t> entries_at(const Recording& recording, FrameId frame);
 
   std::vector<Entry> entries_;
-  absl::flat_hash_map<std::pair<std::string, std::string>, size_t> by_function_and_binary_;
+  // The key is the name, the variant and the binary.
+  absl::flat_hash_map<std::tuple<std::string, std::string, std::string>, size_t> positions_;
   uint64_t groups_ = 0;
   int64_t samples_ = 0;
 };
