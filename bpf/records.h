@@ -20,7 +20,7 @@ enum pp_limits {
   PP_KERNEL_SYMBOL_BYTES = 320,
   PP_MAX_THREADS = 65536,
   PP_MAX_SITES = 8192,
-  PP_VARIABLES = 4,
+  PP_VARIABLES = 8,
   PP_VARIABLE_NAME_WORDS = 4,
   PP_VARIABLE_BYTES = 64,
   PP_DIRECTORY_BYTES = 4096,
@@ -62,7 +62,7 @@ struct pp_settings {
   __u32 included_pids[PP_MAX_INCLUDED];  // The roots of further trees, or 0.
   struct pp_variable variables[PP_VARIABLES];
 };
-PP_ASSERT_SIZE(pp_settings, 368);
+PP_ASSERT_SIZE(pp_settings, 656);
 
 // Userspace may change these while the programs run.
 struct pp_control {
@@ -174,7 +174,7 @@ struct pp_environment {
   struct pp_header header;
   char values[PP_VARIABLES][PP_VARIABLE_BYTES];
 };
-PP_ASSERT_SIZE(pp_environment, 288);
+PP_ASSERT_SIZE(pp_environment, 544);
 
 // Followed by the directory's components, innermost first, the arguments, and the environment
 // variables that configure build tools. Each of them ends in a zero.

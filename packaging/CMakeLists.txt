@@ -4,7 +4,7 @@ install(FILES phaseprof.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES completions/phaseprof.bash DESTINATION ${data}/bash-completion/completions RENAME phaseprof)
 install(FILES completions/_phaseprof DESTINATION ${data}/zsh/vendor-completions)
 install(FILES completions/phaseprof.fish DESTINATION ${data}/fish/vendor_completions.d)
-install(DIRECTORY ../exporters/grafana DESTINATION ${data}/phaseprof)
+install(DIRECTORY ../exporters/clickhouse ../exporters/grafana DESTINATION ${data}/phaseprof)
 install(FILES ../exporters/prometheus/alerts.yml ../exporters/prometheus/scrape.yml
   DESTINATION ${data}/phaseprof/prometheus)
 install(DIRECTORY ../docs/ TYPE DOC)

@@ -1,5 +1,6 @@
 #include "exporters/encoding/units.h"
 
+#include <absl/time/time.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -22,6 +23,16 @@ std::string bytes_text(double bytes) {
     bytes /= 1024;
   }
   return fmt::format("{:.{}f} {}", bytes, unit == 0 ? 0 : 1, kUnits.at(unit));
+}
+
+std::string clock_text(Nanos time) {
+  return absl::FormatTime("%Y-%m-%d %H:%M:%S", absl::FromUnixNanos(time.count()),
+                          absl::LocalTimeZone());
+}
+
+std::string rfc3339_text(Nanos time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E3S%Ez", absl::FromUnixNanos(time.count()),
+                          absl::LocalTimeZone());
 }
 
 }  // namespace phaseprof

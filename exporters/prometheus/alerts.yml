@@ -44,6 +44,22 @@ groups:
           summary: >-
             {{ $labels.tool }} on {{ $labels.instance }} takes over 1.5 times its usual CPU per run
 
+      - alert: PhaseprofBuildsSlower
+        expr: |
+          (
+            increase(phaseprof_build_duration_seconds_sum[3h])
+            / (increase(phaseprof_build_duration_seconds_count[3h]) >= 10)
+          ) / (
+            increase(phaseprof_build_duration_seconds_sum[7d] offset 3h)
+            / (increase(phaseprof_build_duration_seconds_count[7d] offset 3h) >= 10)
+          ) > 1.5
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.driver }} builds on {{ $labels.instance }} take over 1.5 times their usual time
+
       - alert: PhaseprofPresetQuiet
         expr: |
           (

@@ -35,11 +35,10 @@ const std::vector<double>& memory_buckets() {
   return bytes;
 }
 
-Labels labels_of(const ExecRow& exec, std::initializer_list<Labels::value_type> more = {}) {
-  Labels labels = exec.owner;
-  labels["tool"] = exec.tool;
-  labels.insert(more);
-  return labels;
+const std::vector<double>& build_buckets() {
+  static const std::vector<double> seconds = {1,   3,   10,   30,   60,   120,
+                                              300, 600, 1200, 1800, 3600, 7200};
+  return seconds;
 }
 
 std::string label_value(std::string_view words) {
@@ -92,6 +91,9 @@ Metrics::Metrics(const std::string& version, const std::string& kernel,
       step_duration_(histograms("step_duration_seconds", "Wall time of build steps that ended.")),
       step_peak_(
           histograms("step_peak_rss_bytes", "Peak summed memory of build steps that ended.")),
+      build_duration_(histograms("build_duration_seconds", "Wall time of builds that succeeded.")),
+      builds_(counters("builds_total", "Builds that were kept.")),
+      build_cpu_(counters("build_cpu_seconds_total", "CPU time of builds that were kept.")),
       step_waits_(counters("step_wait_seconds_total",
                            "Time in which no process of a build step could run.")),
       phase_cpu_(counters("phase_cpu_seconds_total", "CPU time, less that of inner phases.")),
@@ -115,6 +117,8 @@ Metrics::Metrics(const std::string& version, const std::string& kernel,
       evicted_windows_(counters("windows_evicted_total",
                                 "Old windows that were deleted early, because the disk was full.")
                            .Add({})),
+      build_failures_(
+          counters("build_write_failures_total", "Times that builds could not be kept.").Add({})),
       marker_hits_(counters("marker_hits_total", "Traps of markers, in any process.").Add({})),
       overflows_(
           counters("series_overflows_total", "Updates that went to 'other' for want of a series.")
@@ -125,7 +129,7 @@ Metrics::Metrics(const std::string& version, const std::string& kernel,
       series_limit_(gauge("series_limit", "The configured limit of series.")),
       probes_(gauge("probes_attached", "Probed instructions.")),
       memory_(gauge("memory_bytes", "Resident memory of the service and its helpers.")),
-      state_(gauge("state_bytes", "Size of the windows that are kept.")),
+      state_(gauge("state_bytes", "Size of the windows and builds that are kept.")),
       target_present_(
           gauge("target_present",
                 "1 if the followed cgroup exists or the whole host is followed, else 0.")) {
@@ -146,11 +150,24 @@ Metrics::Metrics(const std::string& version, const std::string& kernel,
   }
 }
 
-void Metrics::begin_run(size_t max_series, const std::vector<std::string>& owner_labels) {
+void Metrics::begin_run(size_t max_series, const std::vector<std::string>& owner_labels,
+                        std::vector<std::string> details) {
+  details_ = std::move(details);
   series_.configure(max_series, owner_labels);
   series_limit_.Set(static_cast<double>(max_series));
   usage_deltas_ = {};
   totals_.clear();
+}
+
+Labels Metrics::labels_of(const Owner& owner, const std::string& tool,
+                          std::initializer_list<Labels::value_type> more) const {
+  Labels labels = owner;
+  for (const std::string& detail : details_) {
+    labels.erase(detail);
+  }
+  labels["tool"] = tool;
+  labels.insert(more);
+  return labels;
 }
 
 void Metrics::charge(const ExecRow& exec, const PhaseRow* phase,
@@ -159,7 +176,7 @@ void Metrics::charge(const ExecRow& exec, const PhaseRow* phase,
     return;
   }
   const auto [cpu_ns, runqueue_ns, page_faults] = amounts;
-  Labels labels = labels_of(exec);
+  Labels labels = labels_of(exec.owner, exec.tool);
   series_.counter(tool_cpu_, labels).Increment(to_seconds(Nanos(cpu_ns)));
   if (phase == nullptr) {
     series_.counter(oom_kills_, labels);
@@ -193,7 +210,7 @@ void Metrics::observe_phases(const Batch& batch) {
     // An estimated instance may be several calls in a row, so its length says little.
     if (exec != nullptr && phase.ending < PhaseEnding::kStillRunning &&
         !phase.has_estimated_bounds) {
-      const Labels labels = labels_of(*exec, {{"phase", phase.name}});
+      const Labels labels = labels_of(exec->owner, exec->tool, {{"phase", phase.name}});
       series_.histogram(phase_duration_, labels, duration_buckets())
           .Observe(to_seconds(phase.end - phase.start));
       series_.histogram(phase_peak_, labels, memory_buckets())
@@ -213,13 +230,13 @@ void Metrics::observe_runs(const Batch& batch) {
     const ProcessRow* process = std::exchange(ended[exec.process_id], nullptr);
     const std::string outcome = outcome_of(process);
     if (outcome == "oom_killed") {
-      series_.counter(oom_kills_, labels_of(exec)).Increment();
+      series_.counter(oom_kills_, labels_of(exec.owner, exec.tool)).Increment();
     }
     if (exec.inherited || (process != nullptr && !process->wait_status)) {
       continue;
     }
-    const Labels labels = labels_of(exec);
-    series_.counter(runs_, labels_of(exec, {{"outcome", outcome}})).Increment();
+    const Labels labels = labels_of(exec.owner, exec.tool);
+    series_.counter(runs_, labels_of(exec.owner, exec.tool, {{"outcome", outcome}})).Increment();
     series_.histogram(tool_duration_, labels, duration_buckets())
         .Observe(to_seconds(exec.end - exec.start));
     if (exec.used.peak_rss_bytes) {
@@ -240,8 +257,7 @@ void Metrics::observe_steps(const Batch& batch) {
     if (!step.wait_status) {
       continue;
     }
-    Labels labels = step.owner;
-    labels["tool"] = step.tool;
+    Labels labels = labels_of(step.owner, step.tool);
     labels["kind"] = kStepKindNames.at(raw(step.kind));
     labels["cache"] = step.cache ? kCacheResultNames.at(raw(*step.cache)) : "none";
     series_.histogram(step_duration_, labels, duration_buckets()).Observe(to_seconds(step.wall));
@@ -293,6 +309,30 @@ void Metrics::observe(const Batch& batch) {
   }
   series_count_.Set(static_cast<double>(series_.size()));
   raise_to(overflows_, static_cast<double>(series_.overflows()));
+}
+
+// A configure script or a build tool can have any name, so only the first few get their own series.
+void Metrics::count_build(const KeptBuild& build) {
+  constexpr size_t kMaxDrivers = 32;
+  std::string driver = build.driver.empty() ? "none" : build.driver;
+  {
+    const std::scoped_lock lock(health_mutex_);
+    driver = drivers_.contains(driver) || drivers_.size() < kMaxDrivers ? driver : "other";
+    drivers_.insert(driver);
+  }
+  builds_
+      .Add({{"driver", driver},
+            {"outcome", std::string(build.outcome())},
+            {"bound", build.bound.empty() ? "unknown" : build.bound}})
+      .Increment();
+  build_cpu_.Add({{"driver", driver}}).Increment(to_seconds(Nanos(build.cpu_ns)));
+  if (build.exit_status == 0 && !build.is_cut) {
+    build_duration_.Add({{"driver", driver}}, build_buckets()).Observe(to_seconds(build.wall));
+  }
+}
+
+void Metrics::count_build_failure() {
+  build_failures_.Increment();
 }
 
 void Metrics::count_window(WindowOutcome outcome) {

@@ -3,11 +3,13 @@
 #include <prometheus/gauge.h>
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "analysis/totals/usage_deltas.h"
 #include "exporters/prometheus/capped_series.h"
 #include "model/batch.h"
+#include "store/build_index.h"
 
 namespace phaseprof {
 
@@ -36,10 +38,13 @@ class Metrics {
   Metrics(const std::string& version, const std::string& kernel,
           ToolRanking::IsBuildTool is_build_tool = {});
 
-  // Before the first batch of each pipeline.
-  void begin_run(size_t max_series, const std::vector<std::string>& owner_labels);
+  // Before the first batch of each pipeline. `details` are the owner labels to leave out.
+  void begin_run(size_t max_series, const std::vector<std::string>& owner_labels,
+                 std::vector<std::string> details = {});
   void observe(const Batch& batch);
 
+  void count_build(const KeptBuild& build);
+  void count_build_failure();
   void count_window(WindowOutcome outcome);
   void count_evicted_windows(size_t count);
   void count_restart(RestartReason reason);
@@ -56,6 +61,9 @@ class Metrics {
   prometheus::Gauge& gauge(const std::string& name, const std::string& help,
                            const prometheus::Labels& labels = {});
 
+  prometheus::Labels labels_of(
+      const Owner& owner, const std::string& tool,
+      std::initializer_list<prometheus::Labels::value_type> more = {}) const;
   void charge(const ExecRow& exec, const PhaseRow* phase, const UsageDeltas::Amounts& amounts);
   void observe_phases(const Batch& batch);
   void observe_runs(const Batch& batch);
@@ -67,8 +75,10 @@ class Metrics {
   CappedSeries series_{ranking_};
   UsageDeltas usage_deltas_;
   std::map<std::string, int64_t> totals_;
+  std::vector<std::string> details_;
   Nanos next_expiry_{};
   std::mutex health_mutex_;
+  std::set<std::string> drivers_;  // Guarded by `health_mutex_`.
 
   Histograms& phase_duration_;
   Histograms& phase_peak_;
@@ -76,6 +86,9 @@ class Metrics {
   Histograms& tool_peak_;
   Histograms& step_duration_;
   Histograms& step_peak_;
+  Histograms& build_duration_;
+  Counters& builds_;
+  Counters& build_cpu_;
   Counters& step_waits_;
   Counters& phase_cpu_;
   Counters& phase_runqueue_;
@@ -92,6 +105,7 @@ class Metrics {
   Counters& reloads_;
   Counters& restarts_;
   prometheus::Counter& evicted_windows_;
+  prometheus::Counter& build_failures_;
   prometheus::Counter& marker_hits_;
   prometheus::Counter& overflows_;
   prometheus::Counter& own_cpu_;

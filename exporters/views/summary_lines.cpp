@@ -43,6 +43,11 @@ std::string counted(const Summary::Counts& counts, std::string_view what) {
 void add_run_lines(const Summary& summary, SummaryLines& lines) {
   const std::string status =
       summary.exit_status ? fmt::format(", exit status {}", *summary.exit_status) : "";
+  if (!summary.build_id.empty()) {
+    lines.push_back({Section::kRun, "Build",
+                     fmt::format("{}, begun at {}", summary.build_id,
+                                 clock_text(Nanos(summary.start_unix_ns.value_or(0))))});
+  }
   lines.push_back(
       {Section::kRun, "Target", shorten(summary.target, kMaxTargetCharacters) + status});
   lines.push_back(

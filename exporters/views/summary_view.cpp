@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "exporters/views/summary_lines.h"
+#include "exporters/views/summary_markdown.h"
 
 namespace phaseprof {
 namespace {
@@ -63,7 +64,7 @@ Table scalars_of(const Summary& whole) {
 }
 
 void add_causes_json(const Summary& summary, Json& object) {
-  Json causes = summary.samples_with_subject ? Json::array() : Json();
+  Json causes = summary.samples_with_subject || !summary.causes.empty() ? Json::array() : Json();
   for (const TopCause& cause : summary.causes) {
     causes.push_back({{"kind", cause_kind_name(cause.kind)},
                       {"name", cause.name},
@@ -119,6 +120,13 @@ void write_json(const Summary& summary, Sink& out) {
   object["chain"] = chain;
   object["wall_share_by_bound"] = shares;
   add_findings_json(summary.build, object);
+  object["build"] = summary.build_id.empty() ? Json() : Json(summary.build_id);
+  Json& neighbours = object["neighbours"] = summary.build_id.empty() ? Json() : Json::array();
+  for (const NeighbourRow& row : summary.build.neighbours) {
+    neighbours.push_back({{"name", row.name},
+                          {"cpu_seconds", to_seconds(Nanos(row.cpu_ns))},
+                          {"peak_rss_bytes", row.peak_rss_bytes}});
+  }
   Json& categories = object["cpu_seconds_by_category"] = Json::object();
   for (const auto& [category, cpu_ns] : summary.cpu_by_category) {
     categories[category] = to_seconds(Nanos(cpu_ns));
@@ -141,6 +149,8 @@ void write_summary(const Summary& summary, TableFormat format, Sink& out, size_t
     write_json(summary, out);
   } else if (format == TableFormat::kCsv) {
     write_table(scalars_of(summary), format, out);
+  } else if (format == TableFormat::kMarkdown) {
+    write_summary_markdown(summary, out);
   } else {
     for (const SummaryLine& line : summary_lines(summary, max_lines)) {
       out << fmt::format("{:<12} {}\n", line.heading, line.text);

@@ -7,6 +7,7 @@
 #include "analysis/advice/scheduling.h"
 #include "base/text.h"
 #include "exporters/encoding/units.h"
+#include "exporters/views/neighbour_lines.h"
 
 namespace phaseprof {
 namespace {
@@ -229,6 +230,7 @@ SummaryLines finding_lines(const Explanation& build) {
          daemon_text(*std::ranges::max_element(build.daemons, {}, &DaemonRow::cpu_ns))});
   }
   if (const std::optional<Verdict>& verdict = build.verdict) {
+    add_neighbour_lines(build, lines);
     if (const int64_t count = verdict->steps_missing_reads; count > 0) {
       lines.push_back({kVerdict, "  unsure",
                        fmt::format("{} step{} may have read more files than were seen: {}", count,

@@ -24,16 +24,24 @@ SCRAPE_INTERVAL = 15
 
 
 class Service:
-    """With the default config, on a cgroup of its own."""
+    """On a cgroup of its own, and by default with the default config."""
 
-    def __init__(self, phaseprof: str, group: Path, folder: Path) -> None:
+    def __init__(self, phaseprof: str, group: Path, folder: Path,
+                 config: str = "/dev/null") -> None:
         self.group, self.folder = group, folder
         self.process = subprocess.Popen(
-            [phaseprof, "serve", "--config", "/dev/null", "--cgroup", group, "--state-dir", "state",
+            [phaseprof, "serve", "--config", config, "--cgroup", group, "--state-dir", "state",
              "--listen", "127.0.0.1:0"], cwd=folder, stderr=subprocess.PIPE, text=True)
         assert self.process.stderr is not None
         self.url = f"http://{self.process.stderr.readline().split()[-1]}/metrics"
         self.peak_bytes = 0
+
+    def __enter__(self) -> "Service":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        self.process.wait()
 
     def scrape(self) -> str:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(self.url) as reply:
@@ -41,7 +49,7 @@ class Service:
 
     def metric(self, name: str) -> float:
         return sum(float(line.split()[-1]) for line in self.scrape().splitlines()
-                   if line.startswith(f"phaseprof_{name} "))
+                   if re.match(f"phaseprof_{name}[ {{]", line))
 
     def bpf_cpu(self) -> float:
         paths = Path(f"/proc/{self.process.pid}/fdinfo").iterdir()
@@ -131,14 +139,10 @@ def measure_scrape(service: Service) -> bool:
 def main() -> int:
     with own_cgroup() as group, tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         trap = trap_seconds(sys.argv[1], Path(folder))
-        service = Service(sys.argv[1], group, Path(folder))
-        try:
+        with Service(sys.argv[1], group, Path(folder)) as service:
             print("| The service at 99 Hz | | Target |\n|---|---|---|")
             results = [measure_build(service, trap), measure_storm(service),
                        measure_scrape(service)]
-        finally:
-            service.process.terminate()
-            service.process.wait()
     return 0 if all(results) else 1
 
 

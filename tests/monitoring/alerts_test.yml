@@ -28,6 +28,27 @@ tests:
             exp_annotations: {summary: lld was killed for lack of memory on a}
       - {alertname: PhaseprofOomKill, eval_time: 35m, exp_alerts: []}
 
+  - name: slower builds fire, and more builds or a few slow ones do not
+    interval: 5m
+    input_series:
+      - {series: 'phaseprof_build_duration_seconds_count{instance="a", driver="make"}', values: 0+1x120}
+      - series: phaseprof_build_duration_seconds_sum{instance="a", driver="make"}
+        values: 0+60x72 4500+180x47
+      - series: phaseprof_build_duration_seconds_count{instance="a", driver="ninja"}
+        values: 0+1x72 75+3x47
+      - series: phaseprof_build_duration_seconds_sum{instance="a", driver="ninja"}
+        values: 0+60x72 4500+180x47
+      - {series: 'phaseprof_build_duration_seconds_count{instance="a", driver="go"}', values: 0+1x60 60x19 61x39}
+      - series: phaseprof_build_duration_seconds_sum{instance="a", driver="go"}
+        values: 0+60x60 3600x19 9000x39
+    alert_rule_test:
+      - {alertname: PhaseprofBuildsSlower, eval_time: 6h, exp_alerts: []}
+      - alertname: PhaseprofBuildsSlower
+        eval_time: 9h
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, driver: make}
+            exp_annotations: {summary: make builds on a take over 1.5 times their usual time}
+
   - name: dearer compiles fire, and more compiles do not
     interval: 5m
     input_series:

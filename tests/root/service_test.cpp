@@ -209,7 +209,7 @@ TEST_F(PeerService, PrometheusScrapesARealBuildAndEveryDashboardQueryHasData) {
   // In a network of its own, so that the shipped config works as it is.
   write("inside",
         R"script(. $SRC/../support/prelude.sh; ip link set lo up; shipped=$SRC/../../exporters
-      make_group; start_service --listen 127.0.0.1:19464
+      make_group; start_service --listen 127.0.0.1:19464 --window 1s
       cp $shipped/prometheus/alerts.yml .; sed -E 's/(scrape_interval:).*/\1 1s/' $shipped/prometheus/scrape.yml >scrape.yml
       grep -q 'scrape_interval: 1s' scrape.yml
       prometheus --config.file scrape.yml --storage.tsdb.path series --web.listen-address 127.0.0.1:9090 2>prometheus.log &
@@ -217,7 +217,8 @@ TEST_F(PeerService, PrometheusScrapesARealBuildAndEveryDashboardQueryHasData) {
         curl -s 127.0.0.1:9090/api/v1/query --data-urlencode "query=$1" | jq -e 'any(.data.result[]; .value[1] != "NaN")' >/dev/null
       }
       for round in 1 2 3; do
-        in_group sh -c 'CCACHE_DIR=$PWD/cache ccache g++ -O2 -c $SRC/exits.cpp; g++ exits.o'
+        in_group make -sf <(printf 'all:\n\tCCACHE_DIR=$(PWD)/cache ccache g++ -O2 -c $(SRC)/exits.cpp\n\tg++ exits.o')
+        wait_until has_data "sum(phaseprof_builds_total) >= $round"
         wait_until has_data "sum(phaseprof_step_duration_seconds_count{kind='link'}) >= $round"
       done
       curl -sf $url/metrics | promtool check metrics

@@ -28,7 +28,8 @@ class StepEdges : public testing::Test {
 
   std::vector<PathRow> path_rows_;
   std::vector<EdgeRow> edge_rows_;
-  PathTable paths_{path_rows_};
+  PathId last_path_{};
+  PathTable paths_{path_rows_, last_path_};
   Edges edges_{paths_, edge_rows_};
 };
 

@@ -71,6 +71,8 @@ struct ReportArguments {
   std::vector<Nanos> windows;
   std::vector<std::string> pauses;
   bool per_thread = false;
+  std::string by = "directory";
+  Nanos every = std::chrono::hours(24);
 };
 
 // The values that ReportArguments::view may have.
@@ -85,7 +87,7 @@ struct ExportArguments {
 };
 
 struct WhatIfArguments {
-  std::string file;
+  Input input;
   WhatIf question;
   std::string format = "table";
 };
@@ -98,7 +100,8 @@ struct AnnotateArguments {
 
 struct DiffArguments {
   std::string base;
-  std::string now;
+  std::string now;  // If it is empty, both builds are in `base`.
+  std::vector<std::string> builds;
   Filter filter;
   std::optional<double> fail_above;
   Floors floors;

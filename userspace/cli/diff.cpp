@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "analysis/recording/build_folder.h"
 #include "analysis/stacks/stack_tally.h"
 #include "base/error.h"
 #include "base/exit_status.h"
@@ -39,6 +40,33 @@ std::vector<std::string> recordings_at(const std::string& path) {
   return paths;
 }
 
+// Each side that is the service's state directory takes the next --build.
+std::array<Input, 2> sides_of(const DiffArguments& arguments) {
+  std::array<Input, 2> sides;
+  auto build = arguments.builds.begin();
+  for (size_t at = 0; at < sides.size(); ++at) {
+    Input& side =
+        sides.at(at) = {.file = at == 0 || arguments.now.empty() ? arguments.base : arguments.now,
+                        .filter = arguments.filter,
+                        .warn = say};
+    const bool is_service = is_state_directory(side) && (!list_windows(side.file).empty() ||
+                                                         !list_build_days(side.file).empty());
+    if (is_service && build == arguments.builds.end()) {
+      throw Error(
+          fmt::format("'{}' is the service's state directory, and its windows are not builds",
+                      printable(side.file)),
+          fmt::format("choose builds with --build ID; 'phaseprof report {} builds' lists them",
+                      printable(side.file)));
+    }
+    side.build = is_service ? std::optional(*build++) : std::nullopt;
+  }
+  if (build != arguments.builds.end()) {
+    throw Error("there are more of --build than sides that are the service's state directory",
+                "give the state directory, with one --build for each side");
+  }
+  return sides;
+}
+
 Selection select(const Recording& recording, const Filter& filter, const std::string& path) {
   try {
     return Selection(recording, filter);
@@ -47,26 +75,28 @@ Selection select(const Recording& recording, const Filter& filter, const std::st
   }
 }
 
-Runs read_side(const DiffArguments& arguments, bool is_base, StackTally& stacks,
+Runs read_side(const DiffArguments& arguments, Input input, bool is_base, StackTally& stacks,
                std::vector<std::string>& warnings) {
   // Reading the phases of more processes than this would take seconds.
   constexpr int64_t kFewProcesses = 50'000;
   const Parts parts{.programs = arguments.flame_graph.has_value(),
                     .subjects = true,
                     .few_processes = kFewProcesses,
-                    .edges = false};
+                    .edges = false,
+                    .outlives_windows = !arguments.flame_graph};
   Runs runs;
-  const std::vector<std::string> paths = recordings_at(is_base ? arguments.base : arguments.now);
+  const std::vector<std::string> paths =
+      input.build ? std::vector{input.file} : recordings_at(input.file);
   for (const std::string& path : paths) {
     if (arguments.flame_graph) {
       require_different_files(path, *arguments.flame_graph);
     }
-    const Recording recording =
-        load_input({.file = path, .filter = arguments.filter, .warn = say}, parts);
+    input.file = path;
+    const Recording recording = load_input(input, parts);
     if (const int64_t status = recording.counter(counter::kExitStatus).value_or(0); status != 0) {
       warnings.push_back(
           fmt::format("warning: the command of '{}' ended with status {}, so it may lack steps",
-                      printable(path), status));
+                      printable(input.build.value_or(path)), status));
     }
     const Selection selection = select(recording, arguments.filter, path);
     runs.add(selection);
@@ -85,8 +115,9 @@ Runs read_side(const DiffArguments& arguments, bool is_base, StackTally& stacks,
 int run(const DiffArguments& arguments) {
   StackTally stacks;
   std::vector<std::string> warnings;
-  const Runs base = read_side(arguments, true, stacks, warnings);
-  const Runs now = read_side(arguments, false, stacks, warnings);
+  const std::array<Input, 2> sides = sides_of(arguments);
+  const Runs base = read_side(arguments, sides[0], true, stacks, warnings);
+  const Runs now = read_side(arguments, sides[1], false, stacks, warnings);
   const Comparison comparison = compare(base, now, arguments.floors);
   std::ranges::for_each(warnings, say);
   const std::vector<Change> failures = arguments.fail_above

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "analysis/causes/cause_stacks.h"
+#include "analysis/recording/selected_rows.h"
 #include "analysis/recording/window_totals.h"
 #include "analysis/stacks/stack_tally.h"
 #include "analysis/stacks/wait_stacks.h"
@@ -16,6 +17,7 @@
 #include "exporters/trace/trace.h"
 #include "exporters/views/cause_views.h"
 #include "model/keys.h"
+#include "store/writer.h"
 
 namespace phaseprof {
 namespace {
@@ -87,6 +89,26 @@ void export_waits(const ExportArguments& arguments) {
   });
 }
 
+void export_recording(const ExportArguments& arguments) {
+  const Filter& filter = arguments.input.filter;
+  if (!arguments.output || arguments.output == "-") {
+    throw Error("a recording is written to a file", "give -o FILE");
+  }
+  if (!filter.phases.empty()) {
+    throw Error("a recording holds whole programs, so --phase is not for --format db",
+                "leave it out, and give it to the commands that read the new file");
+  }
+  require_different_files(arguments.input.file, *arguments.output);
+  OutputFile file(*arguments.output, sudo_account());
+  const Recording recording = load_input(arguments.input, kPartsToCopy);
+  const Selection selection(recording, filter);
+  Rows rows =
+      selected_rows(selection, selection.execs().size() != recording.rows().execs.size() ||
+                                   selection.steps().size() != recording.rows().steps.size());
+  RecordingWriter::write_compact(file.descriptor(), file.path(), rows);
+  file.publish();
+}
+
 void export_events(const ExportArguments& arguments) {
   const Parts parts =
       arguments.format == "html" ? kAllParts : Parts{.busy_intervals = arguments.format == "trace"};
@@ -106,7 +128,9 @@ void export_events(const ExportArguments& arguments) {
 }  // namespace
 
 int run(const ExportArguments& arguments) {
-  if (arguments.off_cpu) {
+  if (arguments.format == "db") {
+    export_recording(arguments);
+  } else if (arguments.off_cpu) {
     export_waits(arguments);
   } else if (arguments.causes || arguments.format == "folded" || arguments.format == "svg") {
     export_stacks(arguments);

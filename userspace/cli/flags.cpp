@@ -48,7 +48,26 @@ void add_format(CLI::App& app, std::string& format, const std::vector<std::strin
       ->required(format.empty());
 }
 
+void add_owner(CLI::App& app, Filter& filter) {
+  const auto take = [&filter](const std::string& text) {
+    if (const size_t equals = text.find('='); equals == 0 || equals == std::string::npos) {
+      throw Error("'" + printable(text) + "' is not a label and a glob",
+                  "write it like job_id=4711 or 'repository=team/*'");
+    }
+    filter.owners.push_back(text);
+  };
+  add_parsed(app, "--owner", "LABEL=GLOB", take,
+             "Only the work that has this owner label; may be repeated");
+}
+
+void add_build(CLI::App& app, Input& input) {
+  app.add_option("--build", input.build, "Of a state directory: one build, by its id or 'last'")
+      ->type_name("ID");
+  input.warn = say;
+}
+
 void add_filter(CLI::App& app, Filter& filter) {
+  add_owner(app, filter);
   add_list(app, "--tool", "GLOB", filter.tools, "Only this tool; may be repeated");
   add_list(app, "--phase", "GLOB", filter.phases,
            "Only this phase and those in it; may be repeated");
@@ -72,8 +91,8 @@ void add_input(CLI::App& app, Input& input) {
       app, "--max-memory", "SIZE",
       [&input](const std::string& text) { input.max_memory_bytes = parse_size(text); },
       "The most to use in reading a state directory; 500 MB by default");
+  add_build(app, input);
   add_filter(app, input.filter);
-  input.warn = say;
 }
 
 }  // namespace phaseprof

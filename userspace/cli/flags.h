@@ -22,6 +22,8 @@ CLI::Option* add_metrics(CLI::App& app, std::vector<std::string>& metrics, const
 CLI::Option* add_memory_budget(CLI::App& app, Measure& bytes);
 void add_format(CLI::App& app, std::string& format, const std::vector<std::string>& choices,
                 const std::string& help = "");
+void add_owner(CLI::App& app, Filter& filter);
+void add_build(CLI::App& app, Input& input);
 void add_filter(CLI::App& app, Filter& filter);
 // The first positional argument, with the flags that choose from it.
 void add_input(CLI::App& app, Input& input);

@@ -18,6 +18,14 @@ void add_view_flags(CLI::App& app, ReportArguments& arguments) {
   app.add_option("--sort", arguments.order, "start and name ascend; the others descend")
       ->check(CLI::IsMember(std::vector<std::string>(kStepOrders.begin(), kStepOrders.end())))
       ->capture_default_str();
+  app.option_defaults()->group("trend");
+  app.add_option("--by", arguments.by, "An owner label, or directory, user or driver")
+      ->type_name("LABEL")
+      ->capture_default_str();
+  add_parsed(
+      app, "--every", "DURATION",
+      [&arguments](const std::string& text) { arguments.every = parse_duration(text); },
+      "A row for each period of this length; 1d by default");
   app.option_defaults()->group("calls");
   CallsOptions& calls = arguments.calls;
   add_metrics(app, calls.metrics, "Instead of those given when recording");
@@ -103,7 +111,8 @@ void add_report(CLI::App& top, ReportArguments& arguments) {
   add_input(app, arguments.input);
   app.add_option("view", arguments.view, "What to show; the summary by default")
       ->check(CLI::IsMember(view_names()));
-  add_format(app, arguments.format, {"table", "json", "csv", "bench", "folded", "trace"},
+  add_format(app, arguments.format,
+             {"table", "json", "csv", "markdown", "bench", "folded", "trace"},
              "bench is Go's benchmark text, for phases; folded and trace are for calls");
   app.add_option("--limit", arguments.limit, "Only the first rows")
       ->type_name("N")
@@ -117,14 +126,18 @@ void add_report(CLI::App& top, ReportArguments& arguments) {
   phaseprof report phaseprof.db steps --sort memory --limit 10
   phaseprof report phaseprof.db functions --step '*/parser.o' --phase parse --limit 20
   phaseprof report phaseprof.db utilization --windows 100ms,1s,10s
-  phaseprof report phaseprof.db processes --format csv)");
+  phaseprof report phaseprof.db processes --format csv
+  phaseprof report /var/lib/phaseprof builds --since 1d
+  phaseprof report /var/lib/phaseprof --build last --owner job_id=4711
+  phaseprof report /var/lib/phaseprof trend --by repository)");
 }
 
 void add_export(CLI::App& top, ExportArguments& arguments) {
   CLI::App& app = *top.add_subcommand("export", "Write a recording for another tool");
   add_input(app, arguments.input);
-  add_format(app, arguments.format, {"folded", "pprof", "svg", "trace", "html"},
-             "svg is a flame graph, trace is for Perfetto, and html is the page of view");
+  add_format(app, arguments.format, {"folded", "pprof", "svg", "trace", "html", "db"},
+             "svg is a flame graph, trace is for Perfetto, html is the page of view, and db is a "
+             "recording");
   app.add_option("-o,--output", arguments.output, "Instead of standard output")->type_name("FILE");
   CLI::Option* causes = app.add_flag(
       "--causes", arguments.causes,
@@ -134,7 +147,7 @@ void add_export(CLI::App& top, ExportArguments& arguments) {
       ->excludes(causes);
   app.final_callback([&arguments] {
     if ((arguments.causes || arguments.off_cpu) &&
-        (arguments.format == "trace" || arguments.format == "html")) {
+        (arguments.format == "trace" || arguments.format == "html" || arguments.format == "db")) {
       throw Error(fmt::format("{} is not for --format {}",
                               arguments.causes ? "--causes" : "--off-cpu", arguments.format),
                   "choose folded, svg or pprof");
@@ -143,13 +156,17 @@ void add_export(CLI::App& top, ExportArguments& arguments) {
   app.footer(R"(Examples:
   phaseprof export phaseprof.db --causes --format svg -o causes.svg
   phaseprof export phaseprof.db --format html -o build.html
-  phaseprof export phaseprof.db --format pprof --tool clang -o clang.pb.gz)");
+  phaseprof export phaseprof.db --format pprof --tool clang -o clang.pb.gz
+  phaseprof export /var/lib/phaseprof --build last --format db -o build.db)");
 }
 
 void add_whatif(CLI::App& top, WhatIfArguments& arguments) {
   CLI::App& app = *top.add_subcommand("whatif", "Predict a build's time and memory after a change");
   WhatIf& question = arguments.question;
-  app.add_option("file", arguments.file, "The recording of one build")->required();
+  app.add_option("file", arguments.input.file, "The recording of one build, or a state directory")
+      ->required();
+  add_build(app, arguments.input);
+  add_owner(app, arguments.input.filter);
   app.add_option("-j,--jobs", question.jobs, "With this many job slots")
       ->type_name("N")
       ->check(at_least(1));
@@ -185,9 +202,18 @@ void add_annotate(CLI::App& top, AnnotateArguments& arguments) {
 
 void add_diff(CLI::App& top, DiffArguments& arguments) {
   CLI::App& app = *top.add_subcommand("diff", "Say what changed between two builds");
-  app.add_option("base", arguments.base, "A recording, or a directory of several of one build")
+  app.add_option("base", arguments.base,
+                 "A recording, a directory of several of one build, or a state directory")
       ->required();
-  app.add_option("new", arguments.now, "Likewise")->required();
+  app.add_option("new", arguments.now, "Likewise; leave it out if both builds are in the base");
+  add_list(app, "--build", "ID", arguments.builds,
+           "A build of a state directory, by its id or 'last'; give one for each such side");
+  app.final_callback([&arguments] {
+    if (arguments.now.empty() && arguments.builds.size() != 2) {
+      throw Error("diff needs two builds",
+                  "give two recordings, or a state directory with --build A --build B");
+    }
+  });
   add_parsed(
       app, "--fail-above", "PERCENT",
       [&arguments](const std::string& text) { arguments.fail_above = parse_percent(text); },
@@ -213,7 +239,8 @@ void add_diff(CLI::App& top, DiffArguments& arguments) {
   add_filter(app, arguments.filter);
   app.footer(R"(Examples:
   phaseprof diff gcc.db clang.db
-  phaseprof diff main/ branch/ --fail-above 5 --format markdown)");
+  phaseprof diff main/ branch/ --fail-above 5 --format markdown
+  phaseprof diff /var/lib/phaseprof --build 20260131-140000-9f3c2a --build last)");
 }
 
 void add_view(CLI::App& top, ViewArguments& arguments) {

@@ -6,6 +6,7 @@
 #include "analysis/utilization/utilization.h"
 #include "base/error.h"
 #include "cli/commands.h"
+#include "cli/history.h"
 #include "cli/table_format.h"
 #include "exporters/views/advice_view.h"
 #include "exporters/views/benchmark_text.h"
@@ -56,7 +57,10 @@ void report_summary(const ReportArguments& arguments, Sink& out) {
     write_summary(tally.finish(arguments.memory_budget), format, out);
     return;
   }
-  const Parts parts{.programs = false, .subjects = true, .max_subjects = kMaxSummarySubjects};
+  const Parts parts{.programs = false,
+                    .subjects = true,
+                    .max_subjects = kMaxSummarySubjects,
+                    .outlives_windows = true};
   with_selection(arguments, parts, [&](const Selection& selection) {
     const Recording& recording = selection.recording();
     // What the instrumenting library leaves has nothing but calls.
@@ -91,7 +95,8 @@ void report_steps(const ReportArguments& arguments, Sink& out) {
   const Parts parts{.programs = false,
                     .samples = false,
                     .commands = arguments.format != "table",
-                    .phases = false};
+                    .phases = false,
+                    .outlives_windows = true};
   with_selection(arguments, parts, [&](const Selection& selection) {
     print_table(arguments, steps_view(selection, arguments.order, arguments.limit), out);
   });
@@ -99,13 +104,18 @@ void report_steps(const ReportArguments& arguments, Sink& out) {
 
 void report_chain(const ReportArguments& arguments, Sink& out) {
   with_selection(
-      arguments, {.programs = false, .samples = false, .phases = false},
+      arguments, {.programs = false, .samples = false, .phases = false, .outlives_windows = true},
       [&](const Selection& selection) { print_table(arguments, chain_view(selection), out); });
 }
 
 void report_stages(const ReportArguments& arguments, Sink& out) {
   StageTotals stages;
-  with_selection(arguments, {.programs = false, .samples = false, .phases = false, .edges = false},
+  with_selection(arguments,
+                 {.programs = false,
+                  .samples = false,
+                  .phases = false,
+                  .edges = false,
+                  .outlives_windows = true},
                  [&stages](const Selection& selection) { add_stages(selection, stages); });
   print_table(arguments, stages_view(stages), out);
 }
@@ -231,6 +241,8 @@ constexpr auto kViews = std::to_array<View>({
     {"scopes", report_scopes},
     {"calls", report_calls},
     {"utilization", report_utilization},
+    {"builds", report_builds},
+    {"trend", report_trend},
 });
 
 }  // namespace

@@ -15,6 +15,7 @@ using Action = FileAccess::Action;
 constexpr Nanos kLongestTick = std::chrono::milliseconds(20);
 
 constexpr const char* kWasRunning = "it was already running when the recording began";
+constexpr const char* kLateStart = "files that the build wrote earlier were not watched";
 constexpr const char* kLostEvents = "some file events were dropped";
 constexpr const char* kOverLimit = "there were too many files to keep track of";
 constexpr const char* kForgotten = "the files of some of its processes were no longer known";
@@ -257,7 +258,7 @@ std::vector<PathId> GraphTracker::sorted_ids(const absl::flat_hash_set<PathKey>&
 // What a step wrote and read back, such as the compiler's assembly, is not among its reads. What it
 // deleted again is not among its writes.
 void GraphTracker::end_step(StepRow& step) {
-  Uses all;
+  Uses all{.missed = is_late_ ? kLateStart : nullptr};
   for (const ProcessId process : step.processes) {
     std::optional<Uses> uses = ended_.take(process);
     note_missed(all.missed, uses ? uses->missed : kForgotten);

@@ -33,11 +33,11 @@ class GraphTracker {
   using DirectoryResolver = std::function<std::string(const Process&, const std::string&)>;
 
   // `steps` is told of the files that are written, so that it can name steps after them.
-  GraphTracker(StepTracker& steps, DirectoryResolver resolve, Rows& rows)
+  GraphTracker(StepTracker& steps, DirectoryResolver resolve, Rows& rows, PathId& last_path)
       : steps_(steps),
         resolve_(std::move(resolve)),
         rows_(rows),
-        paths_(rows.paths),
+        paths_(rows.paths, last_path),
         written_(paths_),
         edges_(paths_, rows.edges) {}
 
@@ -46,6 +46,8 @@ class GraphTracker {
   void use(const Process* process, const FileAccess& use);
   // From `time` on, some file events may have been dropped.
   void note_losses(Nanos time) { losses_since_ = std::min(losses_since_, time); }
+  // The build began before it was watched, so the makers of some files will never be known.
+  void note_late_start() { is_late_ = true; }
   // Call this before the StepTracker hears of the end.
   void end_process(const Process& process, Nanos time, bool has_lost_files);
   // Fills in the step's row, and adds the rows of its files and edges.
@@ -93,6 +95,7 @@ class GraphTracker {
   EndedProcesses<Uses> ended_;
   size_t noted_files_ = 0;
   Nanos losses_since_ = Nanos::max();
+  bool is_late_ = false;
   bool has_forgotten_writers_ = false;  // A table of them has overflowed.
 };
 

@@ -22,7 +22,8 @@ class PathTable {
   static constexpr size_t kMaxPaths = 2'000'000;
   static constexpr size_t kMaxBytes = size_t{256} << 20;
 
-  explicit PathTable(std::vector<PathRow>& rows) : rows_(rows) {}
+  // Tables that add to the same rows must share `last_id`.
+  PathTable(std::vector<PathRow>& rows, PathId& last_id) : rows_(rows), last_id_(last_id) {}
 
   // Returns 0 if the path is new and the table is full.
   PathKey intern(std::string_view path);
@@ -47,13 +48,13 @@ class PathTable {
   };
 
   std::vector<PathRow>& rows_;
+  PathId& last_id_;
   std::deque<Entry> entries_;
   absl::flat_hash_map<std::string_view, PathKey> keys_;
   // Mirrors BPF's cache of the names that it has sent. Each slot also keeps the name before the
   // latest, as another CPU may have been about to use that one when it was evicted.
   absl::flat_hash_map<uint64_t, std::array<SentName, 2>> sent_;
   size_t bytes_ = 0;
-  PathId last_id_{};
 };
 
 }  // namespace phaseprof

@@ -19,8 +19,8 @@ struct UnmatchedMarker {
 struct Batch {
   Rows rows;  // The rows that are complete.
   // Used only for the service's windows: provisional rows for the processes that were active and
-  // are still running, with their execs and open phases. With these added, a window's batches so
-  // far form a consistent recording.
+  // are still running, with their execs and open phases, and for the open builds. With these added,
+  // a window's batches so far form a consistent recording.
   Rows open;
   std::vector<CounterRow> totals;  // Counters since the pipeline's start, such as lost samples.
   std::array<int64_t, kStackOutcomeNames.size()> samples_by_outcome{};

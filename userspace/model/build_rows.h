@@ -45,6 +45,10 @@ struct StepRow {
   Measure files_read;  // How many files it read. Empty if its files were not watched.
   // Why it may have read more files than were seen, as a clause: "the kernel dropped file events".
   std::optional<std::string> missed_reads;
+  std::optional<BuildId> build_id;  // Set only in the service's windows.
+  // A stored time is never negative. If the step ended before the window that holds it began, `end`
+  // is 0, and this says how much earlier it really was.
+  Measure early_ns;
 
   Nanos start() const { return end - wall; }
 
@@ -53,7 +57,8 @@ struct StepRow {
         std::tie(id, name, source, tool, kind, driver, end, wall, cpu_ns, runqueue_ns, blocked_ns,
                  peak_rss_bytes, wait_status, oom_killed, cache, processes, inputs, owner),
         std::apply([](auto&... each) { return std::tie(each...); }, cpu_by_category),
-        std::tie(stage, driver_id), wait_fields(wait_ns), std::tie(files_read, missed_reads));
+        std::tie(stage, driver_id), wait_fields(wait_ns),
+        std::tie(files_read, missed_reads, build_id, early_ns));
   }
 };
 

@@ -50,7 +50,8 @@ struct DriverRow {
   Measure chores_cpu_ns;
   int64_t shell_calls = 0;  // Those of the chores that were `$(shell)` calls.
   Nanos shell_calls_wall{};
-  Waits wait_ns{};  // Of its own process.
+  Waits wait_ns{};                  // Of its own process.
+  std::optional<BuildId> build_id;  // Set only in the service's windows.
 
   Nanos start() const { return end - wall; }
 
@@ -59,7 +60,7 @@ struct DriverRow {
         std::tie(id, parent_id, process_id, tool, directory, end, wall, wait_status, stage, slots,
                  slots_source, jobserver, cpu_ns, chores, chores_wall, chores_cpu_ns, shell_calls,
                  shell_calls_wall),
-        wait_fields(wait_ns));
+        wait_fields(wait_ns), std::tie(build_id));
   }
 };
 

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "model/ids.h"
+#include "model/measures.h"
 
 namespace phaseprof {
 
@@ -25,11 +26,12 @@ struct EdgeRow {
   static constexpr std::string_view kTable = "edges";
   StepId step_id{};
   StepId needs_id{};
-  Nanos
-      ready{};  // When the file was complete. That may be well before the step that wrote it ended.
+  // When the file was complete. That may be well before the step that wrote it ended.
+  Nanos ready{};
   std::optional<PathId> path_id;
+  Measure early_ns;  // As in StepRow, for `ready`.
 
-  auto fields() { return std::tie(step_id, needs_id, ready, path_id); }
+  auto fields() { return std::tie(step_id, needs_id, ready, path_id, early_ns); }
 };
 
 // All the files that one step used. Executing a file counts as reading it.

@@ -16,6 +16,7 @@ enum class NameId : uint32_t {};
 enum class PhaseId : uint32_t {};
 enum class StepId : uint32_t {};
 enum class DriverId : uint32_t {};  // One run of a build tool.
+enum class BuildId : uint32_t {};   // A build that one pipeline of the service saw.
 enum class PathId : uint32_t {};    // A file that a step read or wrote.
 enum class CallId : uint32_t {};
 enum class SubjectId : uint32_t {};

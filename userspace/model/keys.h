@@ -14,6 +14,12 @@ inline constexpr const char* kRun = "run";
 inline constexpr const char* kScope = "scope";
 // The metrics that `report calls` shows by default, separated by commas.
 inline constexpr const char* kCallMetrics = "call_metrics";
+// These describe a build that the service has kept.
+inline constexpr const char* kBuild = "build";
+// Each of its windows, with the build's ids there: "WINDOW 7;WINDOW 7 9".
+inline constexpr const char* kWindows = "windows";
+// The recording holds only what passed a filter, so it is not a whole build.
+inline constexpr const char* kFiltered = "filtered";
 }  // namespace fact
 
 namespace counter {

@@ -7,6 +7,13 @@
 
 namespace phaseprof {
 
+// Shifts a time that has an `early_ns` beside it, which takes up whatever would be below zero.
+inline void shift_time(Nanos& time, Measure& early_ns, Nanos by) {
+  time += by - Nanos(early_ns.value_or(0));
+  early_ns = time < Nanos() ? Measure(-time.count()) : Measure();
+  time = std::max(time, Nanos());
+}
+
 // No time goes below zero.
 inline void shift_times(Rows& rows, Nanos by) {
   const auto shift = [by](Nanos& time) { time = std::max(time + by, Nanos(0)); };
@@ -22,10 +29,10 @@ inline void shift_times(Rows& rows, Nanos by) {
     shift(phase.end);
   }
   for (StepRow& step : rows.steps) {
-    shift(step.end);
+    shift_time(step.end, step.early_ns, by);
   }
   for (EdgeRow& edge : rows.edges) {
-    shift(edge.ready);
+    shift_time(edge.ready, edge.early_ns, by);
   }
   for (DriverRow& driver : rows.drivers) {
     shift(driver.end);
@@ -34,6 +41,12 @@ inline void shift_times(Rows& rows, Nanos by) {
     shift(wait.time);
   }
   for (MemoryRow& memory : rows.memory) {
+    shift(memory.time);
+  }
+  for (BuildPartRow& part : rows.build_parts) {
+    shift_time(part.end, part.early_ns, by);
+  }
+  for (BuildMemoryRow& memory : rows.build_memory) {
     shift(memory.time);
   }
   for (BusyRow& busy : rows.busy) {

@@ -17,6 +17,7 @@
 #include "model/graph_rows.h"
 #include "model/ids.h"
 #include "model/measures.h"
+#include "model/service_rows.h"
 #include "model/subject_rows.h"
 
 namespace phaseprof {
@@ -108,11 +109,12 @@ struct ExecRow {
   // Of its samples in phases whose category is "codegen", the parts per million that were in an
   // optimization pass. Unset if there were no such samples.
   Measure optimizing_ppm;
+  std::optional<BuildId> build_id;  // Set only in the service's windows.
 
   auto fields() {
     return std::tuple_cat(
         std::tie(id, process_id, tool, version, path, category, inherited, start, end),
-        used.fields(), std::tie(owner, optimizing_ppm));
+        used.fields(), std::tie(owner, optimizing_ppm, build_id));
   }
 };
 
@@ -278,6 +280,10 @@ struct Rows {
   std::vector<DriverRow> drivers;
   std::vector<DaemonRow> daemons;
   std::vector<OffCpuRow> off_cpu;
+  std::vector<BuildPartRow> build_parts;
+  std::vector<BuildMemoryRow> build_memory;
+  std::vector<NeighbourRow> neighbours;
+  std::vector<CauseRow> causes;
   // The tables that the file did not have. They are unknown, whereas an empty table means "none".
   std::vector<std::string_view> unmeasured_tables;
 
@@ -285,7 +291,7 @@ struct Rows {
     return std::tie(facts, counters, warnings, processes, execs, files, names, frames, symbols,
                     stacks, samples, phases, missed, sampled_phases, steps, commands, memory, busy,
                     scopes, calls, code, lines, subjects, paths, edges, step_files, drivers,
-                    daemons, off_cpu);
+                    daemons, off_cpu, build_parts, build_memory, neighbours, causes);
   }
 };
 

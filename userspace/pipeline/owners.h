@@ -17,6 +17,7 @@ struct OwnerRules {
   // Label i takes its value from the environment variable `variables[i]`.
   std::vector<std::string> labels;
   std::vector<std::string> variables;
+  std::vector<std::string> details;  // Those of the labels that must not go on metrics.
 };
 
 // The `unit` and `container` of a path in the cgroup hierarchy, as far as it has them.

@@ -20,6 +20,10 @@ RecorderOptions recorder_options(const PipelineOptions& options, std::optional<N
                                  std::shared_ptr<const CompilerCode> compiler_code) {
   StepOptions steps = options.steps;
   steps.cpu_quota = limits_of(options.target).cpu_quota;
+  steps.builds.limits_of = [](int pid) -> BuildOptions::Limits {
+    const TargetLimits limits = limits_of({.kind = Target::Kind::kTree, .pid = pid});
+    return {limits.cpus, limits.memory_bytes, limits.cpu_quota};
+  };
   return {.period = options.period,
           .tool_rules = options.probes.markers.tools,
           .owners = options.owners,

@@ -26,7 +26,8 @@ Recorder::Recorder(RecorderOptions options, FileTable& files, ProcessTable::Maps
       files_(files),
       processes_(std::move(read_maps), rows_),
       steps_(options.steps, rows_, &files.roots()),
-      observers_(options.watch, processes_, steps_, files.roots(), rows_),
+      observers_(options.watch, options.steps.is_one_build, processes_, steps_, files.roots(),
+                 rows_),
       scopes_(options.scope, rows_),
       phases_(std::move(options.tool_rules), options.scope.phase, options.period, rows_,
               [this](const PhaseRow& phase, bool is_scope) {
@@ -51,13 +52,21 @@ void Recorder::observe(Process& process, Nanos time, const Memory& memory) {
 }
 
 Process& Recorder::start_process(const Event& event, const StartEvent& start) {
+  const Process* parent =
+      start.kind == StartEvent::Kind::kFork ? processes_.find(start.parent) : nullptr;
   Process& process = processes_.start(event, start);
+  process.variables =
+      parent != nullptr ? parent->variables : owners_.read_variables(event.pid, files_.guard());
+  process.exec.owner = owners_.find(start.cgroup_id, process.variables);
+  if (start.kind == StartEvent::Kind::kAdopt) {
+    process.directory = working_directory_of(event.pid);
+  }
   steps_.begin_process(process, event.time, start);
+  process.exec.build_id = steps_.build_of(process.key);
   observers_.begin_process(process, event.time, start, is_launcher(process));
   if (start.kind == StartEvent::Kind::kAdopt) {
     observe(process, event.time, start.memory);
     note_executable(process);
-    process.directory = working_directory_of(event.pid);
     if (std::ranges::any_of(process.memory.mappings(), [this](const Mapping& mapping) {
           return !phases_.coverage().groups_in(mapping.file->inode.number).empty();
         })) {
@@ -143,23 +152,21 @@ void Recorder::on_exec(Process& process, const Event& event, const StartEvent& s
   note_executable(process);
   phases_.begin_exec(process, {});
   process.directory = process.command.directory;
+  process.exec.owner = owners_.find(start.cgroup_id, process.variables);
   steps_.begin_exec(process, event.time, std::exchange(process.command, {}));
+  process.exec.build_id = steps_.build_of(process.key);
 }
 
 void Recorder::on(const Event& event, const StartEvent& start) {
   Process* known = processes_.find(event.process);
   if (known == nullptr) {
-    const Process* parent =
-        start.kind == StartEvent::Kind::kFork ? processes_.find(start.parent) : nullptr;
-    known = &start_process(event, start);
-    known->variables =
-        parent != nullptr ? parent->variables : owners_.read_variables(event.pid, files_.guard());
-    phases_.begin_exec(*known, start.memory);
+    phases_.begin_exec(start_process(event, start), start.memory);
   } else if (start.kind == StartEvent::Kind::kExec) {
     active_.insert(event.process);
     on_exec(*known, event, start);
+  } else {
+    known->exec.owner = owners_.find(start.cgroup_id, known->variables);
   }
-  known->exec.owner = owners_.find(start.cgroup_id, known->variables);
 }
 
 void Recorder::on(const Event& event, EnvironmentEvent& environment) {
@@ -385,8 +392,14 @@ Rows Recorder::running_work(Nanos start, Nanos time) {
       phases_.snapshot(*process, time, open.phases);
     }
   }
+  open.build_parts = steps_.builds().running(time);
   shift_times(open, -start);
   return open;
+}
+
+void Recorder::end_recording() {
+  steps_.memory().flush();
+  steps_.builds().add_memory_rows(true);
 }
 
 bool Recorder::begin_recording(Nanos time) {
@@ -399,6 +412,7 @@ Batch Recorder::take_batch(Nanos start, Nanos time) {
   if (!busy_.empty()) {
     rows_.busy.push_back(to_busy_row(std::exchange(busy_, {})));
   }
+  steps_.builds().add_memory_rows(false);
   Batch batch{.rows = std::exchange(rows_, {}),
               .totals = steps_.totals(),
               .samples_by_outcome = std::exchange(outcomes_, {}),

@@ -75,7 +75,7 @@ class Recorder {
   // These let batches be split among several recordings. Call the first before taking the last
   // batch of one recording, and the second after it. Later batches then repeat the stacks and
   // subjects that they need. The second returns whether they repeat frames too.
-  void end_recording() { steps_.memory().flush(); }
+  void end_recording();
   bool begin_recording(Nanos time);
 
   NameRequests take_name_requests() { return stacks_.take_requests(); }

@@ -2,26 +2,50 @@
 
 namespace phaseprof {
 
-StepObservers::StepObservers(WatchOptions options, ProcessTable& processes, StepTracker& steps,
-                             RootTable& roots, Rows& rows)
-    : processes_(processes), steps_(steps), rows_(rows), real_paths_(roots) {
-  if (options.files) {
-    graph_.emplace(
-        steps,
-        [this](const Process& process, const std::string& directory) {
-          return real_paths_.resolve(process, directory);
-        },
-        rows);
-  }
+StepObservers::StepObservers(WatchOptions options, bool is_one_build, ProcessTable& processes,
+                             StepTracker& steps, RootTable& roots, Rows& rows)
+    : watches_files_(options.files),
+      is_one_build_(is_one_build),
+      processes_(processes),
+      steps_(steps),
+      rows_(rows),
+      real_paths_(roots) {
   if (options.waits) {
     waits_.emplace(
         [&steps](ProcessKey process) { return steps.may_join_step(process) != nullptr; });
   }
 }
 
+GraphTracker* StepObservers::graph_of(std::optional<BuildId> build) {
+  if (!watches_files_ || (!is_one_build_ && !build)) {
+    return nullptr;
+  }
+  const BuildId id = build.value_or(BuildId{});
+  if (const auto found = graphs_.find(id); found != graphs_.end()) {
+    return &found->second;
+  }
+  if (!is_one_build_ && !steps_.builds().is_open(id)) {
+    return nullptr;
+  }
+  const auto resolve = [this](const Process& process, const std::string& directory) {
+    return real_paths_.resolve(process, directory);
+  };
+  return &graphs_.try_emplace(id, steps_, resolve, rows_, last_path_).first->second;
+}
+
+size_t StepObservers::size() const {
+  size_t entries = waits_ ? waits_->size() : 0;
+  for (const auto& [id, graph] : graphs_) {
+    entries += graph.size();
+  }
+  return entries;
+}
+
 void StepObservers::add(FileUsesEvent event) {
-  if (graph_ && event.losses_since) {
-    graph_->note_losses(*event.losses_since);
+  if (event.losses_since) {
+    for (auto& [id, graph] : graphs_) {
+      graph.note_losses(*event.losses_since);
+    }
   }
   std::ranges::move(event.uses, std::back_inserter(early_uses_));
 }
@@ -34,9 +58,14 @@ void StepObservers::add(const WaitsEvent& event) {
 // time was read before it took its place there, so none is held up past the end of its own process.
 void StepObservers::catch_up(Nanos time) {
   for (; !early_uses_.empty() && early_uses_.front().time <= time; early_uses_.pop_front()) {
-    const FileAccess& use = early_uses_.front();
-    if (graph_) {
-      graph_->use(processes_.find(use.process), use);
+    FileAccess& use = early_uses_.front();
+    if (!is_one_build_) {
+      sent_paths_.complete(use);
+    }
+    const Process* process = processes_.find(use.process);
+    if (GraphTracker* graph =
+            graph_of(process != nullptr ? process->exec.build_id : std::nullopt)) {
+      graph->use(process, use);
     }
   }
   for (; !early_waits_.empty() && early_waits_.front().time <= time; early_waits_.pop_front()) {
@@ -48,9 +77,12 @@ void StepObservers::catch_up(Nanos time) {
 
 void StepObservers::begin_process(const Process& process, Nanos time, const StartEvent& start,
                                   bool is_launcher) {
-  if (graph_) {
-    graph_->begin_process(process, start.parent,
-                          is_launcher || start.kind == StartEvent::Kind::kFork);
+  if (GraphTracker* graph = graph_of(process.exec.build_id)) {
+    const bool is_seen_from_start = is_launcher || start.kind == StartEvent::Kind::kFork;
+    graph->begin_process(process, start.parent, is_seen_from_start);
+    if (!is_one_build_ && !is_seen_from_start) {
+      graph->note_late_start();
+    }
   }
   if (waits_) {
     waits_->begin_process(process, start.parent, time);
@@ -64,8 +96,8 @@ void StepObservers::end_launch(const Process& process) {
 }
 
 void StepObservers::end_process(const Process& process, Nanos time, const EndEvent& end) {
-  if (graph_) {
-    graph_->end_process(process, time, end.has_lost_files);
+  if (GraphTracker* graph = graph_of(process.exec.build_id)) {
+    graph->end_process(process, time, end.has_lost_files);
   }
   if (waits_) {
     waits_->end_process(process, time, end.brief_waits, steps_.may_join_step(process.key));
@@ -83,8 +115,8 @@ void StepObservers::complete_rows() {
     }
   }
   for (; completed_steps_ < rows_.steps.size(); ++completed_steps_) {
-    if (graph_) {
-      graph_->end_step(rows_.steps[completed_steps_]);
+    if (GraphTracker* graph = graph_of(rows_.steps[completed_steps_].build_id)) {
+      graph->end_step(rows_.steps[completed_steps_]);
     }
     if (waits_) {
       waits_->end_step(rows_.steps[completed_steps_]);
@@ -94,8 +126,10 @@ void StepObservers::complete_rows() {
 
 void StepObservers::tend(bool is_last) {
   complete_rows();
-  if (graph_) {
-    graph_->tend(is_last);
+  for (auto at = graphs_.begin(); at != graphs_.end();) {
+    const bool has_ended = !is_one_build_ && !steps_.builds().is_open(at->first);
+    at->second.tend(is_last || has_ended);
+    at = has_ended ? graphs_.erase(at) : std::next(at);
   }
   if (waits_) {
     waits_->tend();

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 
 #include "causes/source_paths.h"
 #include "graph/graph_tracker.h"
+#include "graph/sent_paths.h"
 #include "waits/wait_tracker.h"
 
 namespace phaseprof {
@@ -22,9 +24,10 @@ struct WatchOptions {
 // held here, and each is applied just before the first other event that is not earlier.
 class StepObservers {
  public:
-  // All the arguments must outlive this.
-  StepObservers(WatchOptions options, ProcessTable& processes, StepTracker& steps, RootTable& roots,
-                Rows& rows);
+  // All the references must outlive this. Unless the target is one build, each build has a graph of
+  // its own, which is dropped when the build ends.
+  StepObservers(WatchOptions options, bool is_one_build, ProcessTable& processes,
+                StepTracker& steps, RootTable& roots, Rows& rows);
 
   void add(FileUsesEvent event);
   void add(const WaitsEvent& event);
@@ -44,14 +47,21 @@ class StepObservers {
   void forget_rows() { completed_steps_ = completed_drivers_ = 0; }
   void tend(bool is_last);
 
-  size_t size() const { return (graph_ ? graph_->size() : 0) + (waits_ ? waits_->size() : 0); }
+  size_t size() const;
 
  private:
+  // Null if files are not watched there.
+  GraphTracker* graph_of(std::optional<BuildId> build);
+
+  bool watches_files_;
+  bool is_one_build_;
   ProcessTable& processes_;
   StepTracker& steps_;
   Rows& rows_;
   SourcePaths real_paths_;
-  std::optional<GraphTracker> graph_;
+  SentPaths sent_paths_;
+  PathId last_path_{};
+  std::map<BuildId, GraphTracker> graphs_;
   std::optional<WaitTracker> waits_;
   std::deque<FileAccess> early_uses_;
   std::deque<Wait> early_waits_;

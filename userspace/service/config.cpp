@@ -21,6 +21,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr int64_t kMany = 100'000'000;
 constexpr std::array<std::string_view, 15> kTakenLabels = {
     "tool",   "phase", "category",  "outcome", "cache",    "kind", "preset",  "marker",
     "reason", "unit",  "container", "le",      "quantile", "job",  "instance"};
@@ -120,36 +121,72 @@ bool is_label_name(std::string_view name) {
              name, [](unsigned char each) { return std::isalnum(each) != 0 || each == '_'; });
 }
 
-OwnerRules read_owners(const Section& section) {
+void read_labels(const Section& section, bool are_details, OwnerRules& rules) {
   constexpr size_t kMaxVariableBytes = sizeof(pp_variable::name) - 1;
-  OwnerRules rules{section.flag("unit", true), section.flag("container", false)};
-  const Section variables = section.section("variables", {});
-  for (const std::string& label : variables.keys()) {
-    const std::string variable = variables.name(label);
-    if (!is_label_name(label) || std::ranges::count(kTakenLabels, label) != 0) {
-      throw Error(
-          fmt::format("{}: '{}' cannot be a label", variables.place(label), printable(label)),
-          fmt::format("use letters, digits and _, and none of {}", fmt::join(kTakenLabels, ", ")));
+  // Details never reach Prometheus, so only the names of the other owner labels are taken.
+  const std::vector<std::string_view> taken =
+      are_details ? std::vector<std::string_view>{"unit", "container"}
+                  : std::vector(kTakenLabels.begin(), kTakenLabels.end());
+  for (const std::string& label : section.keys()) {
+    const std::string variable = section.name(label);
+    if (!is_label_name(label) || std::ranges::count(taken, label) != 0) {
+      throw Error(fmt::format("{}: '{}' cannot be a label", section.place(label), printable(label)),
+                  fmt::format("use letters, digits and _, and none of {}", fmt::join(taken, ", ")));
+    }
+    if (std::ranges::count(rules.labels, label) != 0) {
+      throw section.bad_value(label, "it is in [owner.variables] too; keep one of the two");
     }
     if (variable.size() > kMaxVariableBytes || variable.find('=') != std::string::npos ||
         variable.starts_with('$') || rules.labels.size() >= PP_VARIABLES) {
-      throw variables.bad_value(
+      throw section.bad_value(
           label, fmt::format("name up to {} variables, each in up to {} bytes and without $",
                              int{PP_VARIABLES}, kMaxVariableBytes));
     }
     rules.labels.push_back(label);
     rules.variables.push_back(variable);
+    rules.details.insert(rules.details.end(), are_details ? 1 : 0, label);
   }
+}
+
+OwnerRules read_owners(const Section& section) {
+  OwnerRules rules{section.flag("unit", true), section.flag("container", false)};
+  read_labels(section.section("variables", {}), false, rules);
+  read_labels(section.section("details", {}), true, rules);
   return rules;
 }
 
+BuildConfig read_builds(const Section& section, const OwnerRules& owners) {
+  BuildConfig config{.json_lines = section.flag("json_lines", false)};
+  const toml::node* job = section.get("job");
+  config.job_labels =
+      job != nullptr && job->is_string() ? std::vector{section.name("job")} : section.names("job");
+  for (const std::string& label : config.job_labels) {
+    if (std::ranges::count(owners.labels, label) == 0 &&
+        !(label == "container" && owners.container)) {
+      throw section.bad_value(
+          "job", fmt::format("'{}' is not an owner label; define it in [owner.details]",
+                             printable(label)));
+    }
+  }
+  const auto parse_with_unit = [](const std::string& text) {
+    if (lacks_unit(text)) {
+      throw Error("'" + printable(text) + "' has no unit", R"(write it like "90s" or "180d")");
+    }
+    return parse_duration(text);
+  };
+  take(section, "job_gap", config.job_gap, parse_with_unit);
+  take(section, "keep_for", config.retention.age, parse_with_unit);
+  config.retention.bytes = section.number("keep_megabytes", 1, kMany, config.retention.bytes >> 20)
+                           << 20;
+  return config;
+}
+
 Config parse_config(std::string_view text, const std::string& path) {
-  constexpr int64_t kMany = 100'000'000;
   const toml::table document = parse_toml(text, path);
-  const Section top(
-      document, path,
-      {"listen", "state_dir", "cgroup", "frequency", "window", "keep_for", "keep_megabytes",
-       "command_lines", "busy_intervals", "causes", "waits", "markers", "owner", "metrics"});
+  const Section top(document, path,
+                    {"listen", "state_dir", "cgroup", "frequency", "window", "keep_for",
+                     "keep_megabytes", "command_lines", "busy_intervals", "causes", "files",
+                     "waits", "markers", "owner", "builds", "metrics"});
   Config config;
   take(top, "listen", config.listen, checked_address);
   take(top, "state_dir", config.state_directory,
@@ -164,13 +201,17 @@ Config parse_config(std::string_view text, const std::string& path) {
   config.keeps_commands = top.flag("command_lines", false);
   config.keeps_busy_intervals = top.flag("busy_intervals", false);
   config.reads_causes = top.flag("causes", true);
+  config.watches_files = top.flag("files", true);
   config.watches_waits = top.flag("waits", true);
   const Section markers =
       top.section("markers", {"files", "presets", "default_presets", "budget", "toolchains"});
   config.markers = read_markers(markers, path, config.warnings);
   config.toolchains = read_toolchains(markers, path, config.warnings);
   config.marker_budget = markers.number("budget", 1, kMany, config.marker_budget);
-  config.owners = read_owners(top.section("owner", {"unit", "container", "variables"}));
+  config.owners = read_owners(top.section("owner", {"unit", "container", "variables", "details"}));
+  config.builds = read_builds(
+      top.section("builds", {"job", "job_gap", "keep_for", "keep_megabytes", "json_lines"}),
+      config.owners);
   const Section metrics = top.section("metrics", {"max_series", "token"});
   config.max_series = metrics.number("max_series", 200, 1'000'000, config.max_series);
   config.metrics_need_token = metrics.flag("token", false);

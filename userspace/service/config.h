@@ -26,6 +26,13 @@ struct Retention {
   uint64_t bytes = uint64_t{2048} << 20;
 };
 
+struct BuildConfig {
+  std::vector<std::string> job_labels;
+  Nanos job_gap = std::chrono::seconds(60);
+  Retention retention{std::chrono::hours(24 * 180), uint64_t{1024} << 20};
+  bool json_lines = false;
+};
+
 struct Config {
   std::string listen = "127.0.0.1:19464";  // A numeric address, with its port.
   std::string state_directory = "/var/lib/phaseprof";
@@ -36,7 +43,9 @@ struct Config {
   bool keeps_commands = false;
   bool keeps_busy_intervals = false;
   bool reads_causes = true;
+  bool watches_files = true;
   bool watches_waits = true;
+  BuildConfig builds;
   MarkerSet markers;
   std::vector<std::string> toolchains;
   uint64_t marker_budget = HitBudget::kDefaultRate;

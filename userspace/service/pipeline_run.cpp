@@ -1,5 +1,7 @@
 #include "service/pipeline_run.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "service/target_watch.h"
@@ -10,6 +12,9 @@ namespace {
 
 std::vector<std::string> owner_labels(const OwnerRules& rules) {
   std::vector<std::string> labels = rules.labels;
+  std::erase_if(labels, [&rules](const std::string& label) {
+    return std::ranges::count(rules.details, label) != 0;
+  });
   labels.insert(labels.end(), rules.unit ? 1 : 0, "unit");
   labels.insert(labels.end(), rules.container ? 1 : 0, "container");
   return labels;
@@ -56,7 +61,8 @@ PipelineRun::~PipelineRun() {
 void PipelineRun::release_batches() {
   const Lock lock(mutex_);
   outputs_.archive.begin_recording();
-  outputs_.metrics.begin_run(options_.max_series, owner_labels(options_.pipeline.owners));
+  outputs_.metrics.begin_run(options_.max_series, owner_labels(options_.pipeline.owners),
+                             options_.pipeline.owners.details);
   for (const Batch& batch : std::exchange(held_for_metrics_, {})) {
     outputs_.metrics.observe(batch);
   }
@@ -96,9 +102,16 @@ void PipelineRun::store(Batch batch) {
   window_.add(std::move(batch));
   outputs_.profiles.offer(window_, ends_window);
   if (ends_window) {
-    outputs_.archive.store(window_, options_.retention);
+    store_window();
   }
   window_state_ = ends_window ? WindowState::kEmpty : WindowState::kFilling;
+}
+
+void PipelineRun::store_window() {
+  if (const std::optional<Recording> stored = outputs_.archive.store(window_, options_.retention)) {
+    outputs_.builds.add(*stored, options_.builds);
+  }
+  malloc_trim(0);
 }
 
 // A failed thread passes nothing on, so the window may never have been told to end. The batches
@@ -107,7 +120,7 @@ void PipelineRun::save_unfinished_window() {
   try {
     if (window_state_ == WindowState::kFilling) {
       outputs_.profiles.offer(window_, true);
-      outputs_.archive.store(window_, options_.retention);
+      store_window();
     } else if (window_state_ == WindowState::kChanging || unstored_batches_ > 0) {
       outputs_.archive.count_lost("recording failed");
     }

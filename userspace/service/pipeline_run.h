@@ -5,6 +5,7 @@
 
 #include "base/mutex.h"
 #include "pipeline/pipeline.h"
+#include "service/build_keeper.h"
 #include "service/live_profiles.h"
 #include "service/window_archive.h"
 
@@ -17,6 +18,7 @@ struct RunOptions {
   Nanos window{};
   Retention retention;
   size_t max_series = 0;
+  BuildConfig builds;
 };
 
 // What outlives each pipeline, and gets its results.
@@ -24,6 +26,7 @@ struct RunOutputs {
   Metrics& metrics;
   LiveProfiles& profiles;
   WindowArchive& archive;
+  BuildKeeper& builds;
   const Log& log;
 };
 
@@ -61,6 +64,7 @@ class PipelineRun {
 
   void observe(const Batch& batch);  // On the pipeline's record thread.
   void store(Batch batch);           // On its store thread.
+  void store_window();
   void save_unfinished_window();
 
   RunOptions options_;

@@ -42,15 +42,17 @@ PipelineOptions pipeline_options(const Config& config) {
                      .places = places,
                      .keeps_searching = true},
           .owners = config.owners,
-          .steps = {.keeps_commands = config.keeps_commands, .is_one_build = false},
-          .watch = {.waits = config.watches_waits},
+          .steps = {.keeps_commands = config.keeps_commands,
+                    .is_one_build = false,
+                    .builds = {config.builds.job_labels, config.builds.job_gap}},
+          .watch = {.files = config.watches_files, .waits = config.watches_waits},
           .keeps_busy_intervals = config.keeps_busy_intervals,
           .keeps_code = false};
 }
 
 RunOptions run_options(const Config& config) {
-  return {pipeline_options(config), config.cgroup, config.window, config.retention,
-          config.max_series};
+  return {pipeline_options(config), config.cgroup,     config.window,
+          config.retention,         config.max_series, config.builds};
 }
 
 // Ties the parts together, and answers to signals and to systemd on the main thread.
@@ -69,6 +71,7 @@ class Service {
 
   void run(const Fd& signals) {
     log_warnings(first_config_);
+    builds_.recover(build_config_);
     archive_.open(first_config_.retention);
     runs_.start(run_options(first_config_));
     log_(fmt::format("recording {}; listening on {}", target_text(first_config_.cgroup),
@@ -79,20 +82,22 @@ class Service {
     }
     sd_notify(0, "STOPPING=1");
     runs_.finish();
+    builds_.finish(build_config_);
   }
 
  private:
   Routes routes() {
-    return {state_.token(),
-            [this] { return metrics_need_token_.load(); },
-            [this] { return health_problem(); },
-            [this] {
-              const OwnUsage usage = own_usage();
-              return metrics_.scrape({usage.cpu, usage.resident_bytes, state_.bytes(),
-                                      runs_.probes(), runs_.is_target_present()});
-            },
-            &profiles_,
-            &pages_};
+    return {
+        state_.token(),
+        [this] { return metrics_need_token_.load(); },
+        [this] { return health_problem(); },
+        [this] {
+          const OwnUsage usage = own_usage();
+          return metrics_.scrape({usage.cpu, usage.resident_bytes, state_.bytes() + builds_.bytes(),
+                                  runs_.probes(), runs_.is_target_present()});
+        },
+        &profiles_,
+        &pages_};
   }
 
   std::string health_problem() const {
@@ -131,6 +136,7 @@ class Service {
         log_("warning: listen and state_dir change only at a restart");
       }
       runs_.start(run_options(config));
+      build_config_ = config.builds;
       metrics_need_token_ = config.metrics_need_token;
       metrics_.count_reload(true);
       log_("the config was reloaded");
@@ -148,8 +154,10 @@ class Service {
   Metrics metrics_{version(), printable(kernel_release()), is_build_tool};
   LiveProfiles profiles_;
   WindowPages pages_{first_config_.state_directory};
+  BuildConfig build_config_ = first_config_.builds;
+  BuildKeeper builds_{first_config_.state_directory, metrics_, log_};
   WindowArchive archive_{state_, metrics_, log_};
-  RunSupervisor runs_{{metrics_, profiles_, archive_, log_}};
+  RunSupervisor runs_{{metrics_, profiles_, archive_, builds_, log_}};
   std::atomic<bool> metrics_need_token_;
   HttpServer server_;
 };

@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "exporters/folded/folded.h"
 #include "model/row_edits.h"
+#include "service/build_keeper.h"
 #include "service/tokens.h"
 #include "store/writer.h"
 
@@ -63,7 +64,7 @@ bool is_for_lack_of_space(const Error& error) {
 
 Recording read_back(const OutputFile& file) {
   try {
-    return load_recording(file.descriptor(), file.path());
+    return load_recording(file.descriptor(), file.path(), kKeeperParts);
   } catch (const Error& error) {
     const std::string_view text = error.what();
     throw Error(fmt::format("a window failed its check: {}", text.substr(0, text.rfind("; "))),
@@ -114,26 +115,28 @@ StateDirectory::StateDirectory(std::string path) : path_(std::move(path)) {
   }
 }
 
-void StateDirectory::publish_window(Nanos start, Rows& rows) const {
+Recording StateDirectory::publish_window(Nanos start, Rows& rows) const {
   const std::string stem = path_ + "/" + window_name(start);
   OutputFile recording(stem + ".db", std::nullopt);
   RecordingWriter::write_compact(recording.descriptor(), recording.path(), rows);
 
   OutputFile folded(stem + ".folded", std::nullopt);
   Sink out(folded.descriptor(), folded.path());
-  write_folded(label_stacks(Selection(read_back(recording))), out);
+  Recording stored = read_back(recording);
+  write_folded(label_stacks(Selection(stored)), out);
   out.flush();
   recording.publish_or_discard();
   folded.publish_or_discard();
+  return stored;
 }
 
-void StateDirectory::write_window(Nanos start, Rows rows) {
+Recording StateDirectory::write_window(Nanos start, Rows rows) {
   // Each try costs a whole write, so twice as many windows are deleted before each next one.
   for (size_t count = 1;; count *= 2) {
     try {
-      publish_window(start, rows);
+      Recording stored = publish_window(start, rows);
       allowance_.reset();
-      return;
+      return stored;
     } catch (const Error& error) {
       if (!is_for_lack_of_space(error) ||
           !evict_oldest(start, bytes_of(rows) + kWindowOverheadBytes, count)) {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "analysis/recording/recording.h"
 #include "base/fd.h"
-#include "model/rows.h"
 #include "service/config.h"
 
 namespace phaseprof {
@@ -23,8 +23,9 @@ class StateDirectory {
 
   // Leaves a recording and its folded stacks, each whole or not at all. The recording is read back
   // first, so one that `report` would refuse never appears. If the disk is full, the oldest windows
-  // are deleted to make room. Throws if the window cannot be written.
-  void write_window(Nanos start, Rows rows);
+  // are deleted to make room. Returns what was read back, and throws if the window cannot be
+  // written.
+  Recording write_window(Nanos start, Rows rows);
   // How many windows have been deleted to make room since the last call.
   size_t take_evictions() { return std::exchange(evictions_, 0); }
   // The newest window stays, whatever its size.
@@ -46,7 +47,7 @@ class StateDirectory {
     size_t windows_to_keep = 0;
   };
 
-  void publish_window(Nanos start, Rows& rows) const;
+  Recording publish_window(Nanos start, Rows& rows) const;
   bool evict_oldest(Nanos start, size_t window_bytes, size_t count);
 
   std::string path_;

@@ -52,6 +52,7 @@ void Window::add(Batch batch) {
   keep_latest(open_processes_, batch.open.processes, batch.rows.processes);
   keep_latest(open_execs_, batch.open.execs, batch.rows.execs);
   keep_latest(open_phases_, batch.open.phases, batch.rows.phases);
+  keep_latest(open_builds_, batch.open.build_parts, batch.rows.build_parts);
   for (const auto& [name, value] : batch.totals) {
     totals_[name] = value;
   }
@@ -73,7 +74,8 @@ Nanos Window::start() const {
 Rows Window::complete(Rows rows) const {
   append_rows(rows, {.processes = rows_of(open_processes_),
                      .execs = rows_of(open_execs_),
-                     .phases = rows_of(open_phases_)});
+                     .phases = rows_of(open_phases_),
+                     .build_parts = rows_of(open_builds_)});
   rows.facts = constants_.facts;
   // These rules apply only to samples, and would be a large part of an idle window.
   if (!rows.samples.empty()) {
@@ -112,6 +114,7 @@ Rows Window::close() {
   open_processes_.clear();
   open_execs_.clear();
   open_phases_.clear();
+  open_builds_.clear();
   earlier_totals_ = std::exchange(totals_, {});
   since_ = until_;
   return rows;

@@ -43,6 +43,7 @@ class Window {
   std::map<ProcessId, ProcessRow> open_processes_;
   std::map<ExecId, ExecRow> open_execs_;
   std::map<PhaseId, PhaseRow> open_phases_;
+  std::map<BuildId, BuildPartRow> open_builds_;
   std::map<std::string, int64_t> totals_;
   Nanos since_{};
   Nanos until_{};

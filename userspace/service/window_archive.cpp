@@ -1,7 +1,6 @@
 #include "service/window_archive.h"
 
 #include <fmt/format.h>
-#include <malloc.h>
 
 #include "analysis/recording/window_folder.h"
 #include "base/error.h"
@@ -30,7 +29,7 @@ void WindowArchive::count_lost(std::string_view reason) {
                    reason));
 }
 
-void WindowArchive::store(Window& window, const Retention& retention) {
+std::optional<Recording> WindowArchive::store(Window& window, const Retention& retention) {
   const Nanos start = window.start();
   Rows rows = window.close();
   const Nanos cpu = own_usage().cpu;
@@ -38,12 +37,13 @@ void WindowArchive::store(Window& window, const Retention& retention) {
       {counter::kOverheadCpuNs, std::max(cpu - std::exchange(own_cpu_, cpu), Nanos()).count()});
   state_.mark_recording();
   std::string failure;
+  std::optional<Recording> stored;
   try {
     // After a failed write, also prune before writing, because that may free the space.
     if (is_failing_) {
       state_.prune(retention, now(CLOCK_REALTIME));
     }
-    state_.write_window(start, std::move(rows));
+    stored.emplace(state_.write_window(start, std::move(rows)));
     state_.prune(retention, now(CLOCK_REALTIME));
   } catch (const Error& error) {
     failure = error.what();
@@ -55,7 +55,7 @@ void WindowArchive::store(Window& window, const Retention& retention) {
     log_(has_failed ? "windows are being lost, but metrics go on: " + failure
                     : "windows are being written again");
   }
-  malloc_trim(0);
+  return stored;
 }
 
 void WindowArchive::report_evictions() {

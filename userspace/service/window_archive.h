@@ -23,8 +23,9 @@ class WindowArchive {
   void begin_recording() const { state_.mark_recording(); }
   void end_recording() const { state_.mark_stopped(); }
 
-  // Closes the window and writes it. It does not throw if the window cannot be written.
-  void store(Window& window, const Retention& retention);
+  // Closes the window and writes it. Returns it as it was read back, or nothing if it could not
+  // be written.
+  std::optional<Recording> store(Window& window, const Retention& retention);
   // For the window in progress, when it will never be stored.
   void count_lost(std::string_view reason);
 

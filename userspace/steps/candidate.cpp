@@ -81,7 +81,8 @@ FinishedStep Candidate::finish(bool keeps_commands) {
                     .qualifier = named.qualifier,
                     .is_toolchain = named.role == Role::kToolchain,
                     .build = build,
-                    .driver = driver};
+                    .driver = driver,
+                    .open_build = open_build};
   for (const std::string& input : named.inputs) {
     step.inputs.push_back(absolute_path(directory, input));
   }

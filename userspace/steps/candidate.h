@@ -17,6 +17,8 @@
 
 namespace phaseprof {
 
+struct OpenBuild;
+
 // A step that has ended, and has no id yet.
 struct FinishedStep {
   StepRow row;
@@ -27,6 +29,7 @@ struct FinishedStep {
   bool is_toolchain = false;
   std::shared_ptr<Build> build;
   std::shared_ptr<DriverRun> driver;
+  std::shared_ptr<OpenBuild> open_build;
 };
 
 struct Candidate {
@@ -42,7 +45,8 @@ struct Candidate {
   ProcessKey root{};
   Nanos start{};
   std::shared_ptr<Build> build;
-  std::shared_ptr<DriverRun> driver;  // Set if the origin is kAsked.
+  std::shared_ptr<OpenBuild> open_build;  // Set only in the service.
+  std::shared_ptr<DriverRun> driver;      // Set if the origin is kAsked.
   DriverRun::Errand errand = DriverRun::Errand::kStep;
 
   StepRow row;

@@ -13,6 +13,7 @@ namespace phaseprof {
 std::optional<ProcessTimes> read_process_times(int pid) {
   // These are positions in /proc/PID/stat, counted from the field after the name. Each user time is
   // followed by a system time.
+  constexpr size_t kParent = 1;
   constexpr size_t kUserTime = 11;
   constexpr size_t kChildrenUserTime = 13;
   constexpr size_t kStartTime = 19;
@@ -29,7 +30,7 @@ std::optional<ProcessTimes> read_process_times(int pid) {
            static_cast<int64_t>(number(at) + number(at + 1));
   };
   return ProcessTimes{text.substr(name_start, name_end - name_start), number(kStartTime),
-                      time(kUserTime), time(kChildrenUserTime)};
+                      time(kUserTime), time(kChildrenUserTime), static_cast<int>(number(kParent))};
 }
 
 ToolUse read_running_program(StallGuard& guard, int pid, const std::string& tool) {

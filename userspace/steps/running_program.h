@@ -15,6 +15,7 @@ struct ProcessTimes {
   uint64_t start_ticks = 0;  // Tells the process from a later one with the same pid.
   Nanos cpu{};
   Nanos children_cpu{};  // Of those that it has waited for.
+  int parent_pid = 0;
 };
 
 std::optional<ProcessTimes> read_process_times(int pid);

@@ -1,12 +1,13 @@
 #include "steps/step_collector.h"
 
+#include "base/text.h"
+
 namespace phaseprof {
 namespace {
 
 // How long a step waits for processes that outlive its first one. mold's child exits a moment after
 // mold, but a compile server never does.
 constexpr Nanos kLongestLingering = std::chrono::seconds(2);
-constexpr size_t kMaxRememberedOutputs = 500'000;
 constexpr size_t kMaxFailedRecipes = 100;
 
 }  // namespace
@@ -95,18 +96,14 @@ void StepCollector::deliver(FinishedStep step, Candidate* outer) {
 void StepCollector::emit(FinishedStep step) {
   StepRow& row = step.row;
   row.id = next_id(last_step_);
-  for (const std::string& input : step.inputs) {
-    if (const auto maker = makers_.find(input); maker != makers_.end()) {
-      row.inputs.push_back(maker->second.id);
-      if (row.name == "a.out" && !maker->second.package.empty()) {
-        row.name = "link " + maker->second.package;
-      }
-    }
-  }
   if (options_.is_one_build) {
-    row.name = names_.claim(step);
-    if (!step.output.empty() && makers_.size() < kMaxRememberedOutputs) {
-      makers_[step.output] = {row.id, row.tool == "go-compile" ? row.name : ""};
+    register_.add(step);
+  } else if (OpenBuild* build = step.open_build.get(); build != nullptr && !build->is_closed) {
+    build->steps.add(step);
+    row.build_id = build->row.id;
+    // A tool may change its directory, as with `make -C`, and a job starts in the runner's.
+    if (!step.build->directory.empty() && !std::exchange(build->has_step_directory, true)) {
+      build->row.directory = printable(step.build->directory);
     }
   }
   if (step.driver) {

@@ -5,18 +5,20 @@
 #include <deque>
 
 #include "model/rows.h"
+#include "steps/build_tracker.h"
 #include "steps/candidate.h"
-#include "steps/step_names.h"
+#include "steps/step_register.h"
 
 namespace phaseprof {
 
 struct StepOptions {
   bool keeps_commands = true;
-  // False for the service, which watches a whole host for months. Then only the work of known build
-  // tools and toolchains counts as a step, and no names or outputs of past steps are remembered.
+  // False for the service, which watches a whole host for months. It tells builds apart, and
+  // outside them only the work of known toolchains counts as a step.
   bool is_one_build = true;
   // The CPUs that the target's cgroups allow, or 0. Some drivers choose their default -j by it.
   double cpu_quota = 0;
+  BuildOptions builds;
 };
 
 // Decides what each candidate was once its processes have exited, and writes the rows of the steps.
@@ -28,7 +30,7 @@ class StepCollector {
  public:
   static constexpr size_t kMaxWaitingSteps = 1000;
 
-  StepCollector(StepOptions options, Rows& rows) : options_(options), rows_(rows) {}
+  StepCollector(StepOptions options, Rows& rows) : options_(std::move(options)), rows_(rows) {}
 
   // A candidate's first process has exited. Others may still be running.
   void note_root_exit(CandidatePtr candidate);
@@ -44,11 +46,6 @@ class StepCollector {
   size_t size() const { return lingering_.size() + failed_recipes_.size(); }
 
  private:
-  struct Maker {
-    StepId id{};
-    std::string package;  // Only for a Go package, whose name the link then borrows.
-  };
-
   struct FailedRecipe {
     FinishedStep step;
     int64_t commands_before = 0;  // How many commands its driver had started when it failed.
@@ -61,8 +58,7 @@ class StepCollector {
 
   StepOptions options_;
   Rows& rows_;
-  absl::flat_hash_map<std::string, Maker> makers_;  // The step that made each output path.
-  UniqueNames names_;
+  StepRegister register_;
   std::deque<CandidatePtr> lingering_;
   absl::flat_hash_map<DriverId, std::deque<FailedRecipe>> failed_recipes_;
   std::shared_ptr<DriverRun> busiest_;

@@ -34,11 +34,12 @@ void StepTracker::adopt(Member& member, const Process& process) {
   }
 }
 
-Surroundings StepTracker::surroundings_of(const Process& process,
+Surroundings StepTracker::surroundings_of(const Member& member, const Process& process,
                                           const CommandEvent& command) const {
+  const OpenBuild* build = member.membership.open();
   Surroundings surroundings{.directory = command.directory,
                             .environment = command.environment,
-                            .cpu_quota = options_.cpu_quota,
+                            .cpu_quota = build != nullptr ? build->cpu_quota : options_.cpu_quota,
                             .is_shell_line = is_shell_line(command.arguments)};
   if (roots_ != nullptr) {
     // The file is opened with the rights of the process, so it cannot make us read another's.
@@ -91,12 +92,25 @@ void StepTracker::end_driver(Member& member, Nanos time, std::optional<int> wait
   row.wall = time - member.driver_start;
   row.wait_status = wait_status;
   row.cpu_ns = plus(member.cpu_ns, Measure(-member.cpu_before_driver_ns));
+  if (const OpenBuild* build = member.membership.open()) {
+    row.build_id = build->row.id;
+  }
   row.directory = shown_path(*member.build, run->directory());
   collector_.end_driver(*run, member.candidate.get());
 }
 
 void StepTracker::take_up(Member& member, const Process& process, const ToolUse& use,
                           const Surroundings& surroundings) {
+  if (!options_.is_one_build && builds_.begin_exec(member.membership, process, use)) {
+    member.build = std::make_shared<Build>();
+    member.driver_above = nullptr;
+  }
+  OpenBuild* build = member.membership.open();
+  if (build != nullptr) {
+    std::ranges::transform(build->cpus, member.cpus, build->cpus.begin(), std::bit_or());
+  }
+  const bool is_inside_build =
+      options_.is_one_build ? !member.is_first : build != nullptr && !member.membership.is_root;
   if (use.role == Role::kDriver && !member.build->has_driver) {
     member.build = std::make_shared<Build>(
         Build{use.habits.may_change_directory ? "" : surroundings.directory, true});
@@ -110,7 +124,7 @@ void StepTracker::take_up(Member& member, const Process& process, const ToolUse&
     begin_driver(member, process, use, &surroundings);
   } else if (use.role == Role::kToolchain) {
     open(member, process.key, Candidate::Origin::kToolchain);
-  } else if (is_other && options_.is_one_build && !member.is_first && !is_own_program) {
+  } else if (is_other && is_inside_build && !is_own_program) {
     open(member, process.key, Candidate::Origin::kOtherProgram);
   }
   for_each_undecided(member.candidate, [&](const CandidatePtr& each) {
@@ -160,6 +174,9 @@ void StepTracker::become_cache_server(Member& member) {
   member.cache_side = CacheSide::kServer;
   member.is_cache = member.is_under_cache = false;
   collector_.leave(std::exchange(member.candidate, nullptr));
+  if (!member.membership.is_root) {
+    BuildTracker::join(member.membership, nullptr);
+  }
 }
 
 void StepTracker::join_cache_client(Member& member, const ToolUse& use,
@@ -168,6 +185,7 @@ void StepTracker::join_cache_client(Member& member, const ToolUse& use,
   member.cache_side = member.candidate ? CacheSide::kNone : CacheSide::kProbe;
   if (member.candidate) {
     ++member.candidate->live;
+    BuildTracker::join(member.membership, member.candidate->open_build);
     member.is_under_cache = true;
     note_launcher(member, use, directory);
   }
@@ -190,7 +208,7 @@ void StepTracker::begin_exec(const Process& process, Nanos time, const CommandEv
     return;
   }
   const std::vector<Word> words = masked_words(command.arguments);
-  const Surroundings surroundings = surroundings_of(process, command);
+  const Surroundings surroundings = surroundings_of(member, process, command);
   ToolUse use = read_tool_use(process.exec.tool, words, count_cpus(command.cpus), surroundings);
   // make runs itself again after it has remade a makefile, and that is still the same run.
   if (member.as_driver && use.tool != member.as_driver->row().tool) {

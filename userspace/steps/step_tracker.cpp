@@ -2,21 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <bit>
-
 #include "model/arithmetic.h"
 #include "model/category_cpu.h"
 #include "model/keys.h"
 
 namespace phaseprof {
-
-int StepTracker::count_cpus(const CpuMask& cpus) {
-  int count = 0;
-  for (const uint64_t word : cpus) {
-    count += std::popcount(word);
-  }
-  return count;
-}
 
 bool StepTracker::is_within_toolchain(const Member& member) {
   return member.candidate && member.candidate->origin == Candidate::Origin::kToolchain &&
@@ -37,6 +27,7 @@ bool StepTracker::open(Member& member, ProcessKey key, Candidate::Origin origin)
                                             .root = key,
                                             .start = member.start,
                                             .build = member.build,
+                                            .open_build = member.membership.build,
                                             .row = {.cpu_ns = 0, .runqueue_ns = 0, .blocked_ns = 0},
                                             .live = 1});
   return true;
@@ -49,8 +40,18 @@ void StepTracker::begin_process(const Process& process, Nanos time, const StartE
       start.kind == StartEvent::Kind::kFork ? members_.find(start.parent) : members_.end();
   if (parent == members_.end()) {
     adopt(member, process);
+    if (!options_.is_one_build) {
+      const auto known = members_.find(start.parent);
+      builds_.adopt(member.membership, process,
+                    known != members_.end() ? &known->second.membership : nullptr);
+    }
   } else {
     const Member& forker = parent->second;
+    if (forker.as_driver && forker.as_driver->is_server()) {
+      builds_.join_latest_client(member.membership, forker.as_driver->row().tool, process.uid);
+    } else {
+      BuildTracker::join(member.membership, forker.membership.build);
+    }
     member.candidate =
         forker.candidate && !forker.candidate->is_closed ? forker.candidate : nullptr;
     member.build = forker.build;
@@ -119,6 +120,12 @@ void StepTracker::end_process(const Process& process, Nanos time, int64_t blocke
     end_driver(member, time, process.row.wait_status);
   }
   collector_.leave(std::move(member.candidate));
+  BuildTracker::end_process(member.membership, time, process.row.wait_status);
+}
+
+std::optional<BuildId> StepTracker::build_of(ProcessKey process) const {
+  const OpenBuild* build = members_.at(process).membership.open();
+  return build != nullptr ? std::optional(build->row.id) : std::nullopt;
 }
 
 void StepTracker::resize(Member& member, Nanos time, int64_t rss_bytes) {
@@ -130,7 +137,11 @@ void StepTracker::resize(Member& member, Nanos time, int64_t rss_bytes) {
     is_outside = false;
   });
   const int64_t outside = is_outside ? rss_bytes : 0;
-  outside_bytes_ += outside - std::exchange(member.outside_bytes, outside);
+  const int64_t outside_change = outside - std::exchange(member.outside_bytes, outside);
+  if (OpenBuild* build = member.membership.open()) {
+    build->change_memory(time, change, outside_change);
+  }
+  outside_bytes_ += outside_change;
   outside_peak_bytes_ = std::max(outside_peak_bytes_, outside_bytes_);
   if (change != 0) {
     memory_.observe(time, rss_bytes_ += change);
@@ -211,6 +222,7 @@ void StepTracker::note_connection(const Process& process, Nanos time, LocalPeer 
 
 void StepTracker::finish(Nanos time) {
   memory_.flush();
+  builds_.tend(time, true);
   servers_.update();
   for (const OutsideServer& server : servers_.busy(time)) {
     rows_.daemons.push_back(
@@ -221,6 +233,7 @@ void StepTracker::finish(Nanos time) {
 void StepTracker::tend(Nanos time) {
   servers_.update();
   collector_.tend(time);
+  builds_.tend(time, false);
 }
 
 std::vector<CounterRow> StepTracker::totals() const {

@@ -43,12 +43,13 @@ class StepTracker {
   static constexpr size_t kMaxCommandCharacters = 4096;
 
   // `roots` must outlive this. Without it, nothing is read from the target's files or from /proc.
-  StepTracker(StepOptions options, Rows& rows, RootTable* roots = nullptr)
+  StepTracker(const StepOptions& options, Rows& rows, RootTable* roots = nullptr)
       : options_(options),
         rows_(rows),
         roots_(roots),
         memory_(rows.memory),
-        collector_(options, rows) {}
+        collector_(options, rows),
+        builds_(options.builds, rows, roots != nullptr ? &roots->guard() : nullptr) {}
 
   void begin_process(const Process& process, Nanos time, const StartEvent& start);
   // `command` is empty if it was lost.
@@ -75,8 +76,12 @@ class StepTracker {
   // Adds the last rows, after every process has ended.
   void finish(Nanos time);
   MemorySeries& memory() { return memory_; }
+  BuildTracker& builds() { return builds_; }
+  std::optional<BuildId> build_of(ProcessKey process) const;
   std::vector<CounterRow> totals() const;
-  size_t size() const { return members_.size() + phase_cpu_.size() + collector_.size(); }
+  size_t size() const {
+    return members_.size() + phase_cpu_.size() + collector_.size() + builds_.size();
+  }
 
  private:
   // A process's place with respect to an sccache server inside the target.
@@ -89,6 +94,7 @@ class StepTracker {
   struct Member {
     CandidatePtr candidate;  // The innermost candidate that the process is in, if any.
     std::shared_ptr<Build> build;
+    BuildMembership membership;
     std::shared_ptr<DriverRun> as_driver;
     std::shared_ptr<DriverRun> driver_above;
     Nanos driver_start{};
@@ -114,7 +120,6 @@ class StepTracker {
   };
 
   // In step_tracker.cpp.
-  static int count_cpus(const CpuMask& cpus);
   static bool is_within_toolchain(const Member& member);
   static bool open(Member& member, ProcessKey key, Candidate::Origin origin);
   CandidatePtr candidate_of(ProcessKey process) const;
@@ -122,7 +127,8 @@ class StepTracker {
 
   // In step_programs.cpp.
   void adopt(Member& member, const Process& process);
-  Surroundings surroundings_of(const Process& process, const CommandEvent& command) const;
+  Surroundings surroundings_of(const Member& member, const Process& process,
+                               const CommandEvent& command) const;
   void note_errand(Member& member, const CommandEvent& command, const Surroundings& surroundings,
                    ToolUse& use);
   void begin_driver(Member& member, const Process& process, const ToolUse& use,
@@ -141,6 +147,7 @@ class StepTracker {
   RootTable* roots_;
   MemorySeries memory_;
   StepCollector collector_;
+  BuildTracker builds_;
   OutsideServers servers_;
   CacheClients cache_clients_;
   absl::flat_hash_map<ProcessKey, Member> members_;

@@ -46,6 +46,10 @@ constexpr const auto& names_of(WaitReason /*value*/) {
   return kWaitReasonNames;
 }
 
+constexpr const auto& names_of(BuildState /*value*/) {
+  return kBuildStateNames;
+}
+
 // An enum that is stored as its name, not its number.
 template <typename Enum>
 concept Named = requires(Enum value) { names_of(value); };

@@ -32,7 +32,8 @@ CREATE TABLE execs (
   allocs INTEGER,
   peak_rss_bytes INTEGER,
   owner TEXT NOT NULL,
-  optimizing_ppm INTEGER
+  optimizing_ppm INTEGER,
+  build_id INTEGER REFERENCES build_parts
 );
 
 CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT NOT NULL, build_id TEXT NOT NULL);
@@ -138,7 +139,9 @@ CREATE TABLE steps (
   wait_disk_ns INTEGER,
   wait_other_ns INTEGER,
   files_read INTEGER,
-  missed_reads TEXT
+  missed_reads TEXT,
+  build_id INTEGER REFERENCES build_parts,
+  early_ns INTEGER
 );
 
 CREATE TABLE commands (step_id INTEGER NOT NULL REFERENCES steps, text TEXT NOT NULL);
@@ -200,7 +203,8 @@ CREATE TABLE edges (
   step_id INTEGER NOT NULL REFERENCES steps,
   needs_id INTEGER NOT NULL REFERENCES steps,
   ready_ns INTEGER NOT NULL,
-  path_id INTEGER REFERENCES paths
+  path_id INTEGER REFERENCES paths,
+  early_ns INTEGER
 );
 
 CREATE TABLE step_files (
@@ -233,7 +237,8 @@ CREATE TABLE drivers (
   wait_pipe_ns INTEGER,
   wait_sleep_ns INTEGER,
   wait_disk_ns INTEGER,
-  wait_other_ns INTEGER
+  wait_other_ns INTEGER,
+  build_id INTEGER REFERENCES build_parts
 );
 
 CREATE TABLE daemons (
@@ -253,4 +258,38 @@ CREATE TABLE off_cpu (
   sequence_id INTEGER REFERENCES phases,
   reason TEXT NOT NULL,
   length_ns INTEGER NOT NULL
+);
+
+CREATE TABLE build_parts (
+  id INTEGER PRIMARY KEY,
+  key TEXT NOT NULL,
+  driver TEXT NOT NULL,
+  directory TEXT NOT NULL,
+  uid INTEGER NOT NULL,
+  owner TEXT NOT NULL,
+  end_ns INTEGER NOT NULL,
+  wall_ns INTEGER NOT NULL,
+  early_ns INTEGER,
+  was_running INTEGER NOT NULL,
+  state TEXT NOT NULL,
+  wait_status INTEGER,
+  usable_cpus INTEGER,
+  usable_memory_bytes INTEGER,
+  rss_outside_steps_bytes INTEGER NOT NULL
+);
+
+CREATE TABLE build_memory (
+  build_id INTEGER NOT NULL REFERENCES build_parts,
+  time_ns INTEGER NOT NULL,
+  rss_bytes INTEGER NOT NULL
+);
+
+CREATE TABLE neighbours (name TEXT NOT NULL, cpu_ns INTEGER NOT NULL, peak_rss_bytes INTEGER NOT NULL);
+
+CREATE TABLE causes (
+  kind TEXT NOT NULL,
+  name TEXT NOT NULL,
+  cpu_ns INTEGER NOT NULL,
+  samples INTEGER NOT NULL,
+  steps INTEGER NOT NULL
 );

@@ -60,6 +60,11 @@ RecordingWriter::RecordingWriter(int descriptor, const std::string& name, Rows* 
   database_.execute(fmt::format("PRAGMA journal_mode = OFF; PRAGMA page_size = {}; BEGIN",
                                 page_bytes_for(whole)));
   const auto create = [&]<typename Row>(const std::vector<Row>& rows) {
+    if (whole != nullptr && rows.empty() &&
+        std::ranges::count(whole->unmeasured_tables, Row::kTable) != 0 &&
+        std::ranges::count(kRequiredTables, Row::kTable) == 0) {
+      return;
+    }
     const TableSchema& table = schema_of(Row::kTable);
     database_.execute(whole != nullptr && rows.empty() ? empty_view_sql(table) : table.create_sql);
   };

@@ -21,7 +21,8 @@ class RecordingWriter {
   // Until this returns, the file is not a recording.
   void finish();
 
-  // Writes a whole recording in as little space as it can, for one of the service's windows.
+  // Writes a whole recording in as little space as it can, as for one of the service's windows.
+  // It leaves out the tables that were not measured.
   static void write_compact(int descriptor, const std::string& name, Rows& rows);
 
  private:

@@ -18,7 +18,7 @@ std::optional<BuildRows> build_rows_of(const Selection& selection) {
   const bool is_command = recording.counter(counter::kExitStatus).has_value();
   const bool has_build_tool = is_command && !(rows.drivers.empty() && rows.daemons.empty());
   if ((steps.empty() && !has_build_tool) || !recording.fact(fact::kRun).empty() ||
-      steps.size() != rows.steps.size()) {
+      !recording.fact(fact::kFiltered).empty() || steps.size() != rows.steps.size()) {
     return std::nullopt;
   }
   // A recorded command was building from its start to its end. For any other target, only the time

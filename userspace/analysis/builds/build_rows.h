@@ -29,7 +29,8 @@ struct BuildRows {
   bool has_graph() const;
 };
 
-// Empty unless the selection has all the steps of one run of `record`, and that run was a build.
+// Empty unless the selection has all the steps of one build: a run of `record`, or one that the
+// service has kept.
 std::optional<BuildRows> build_rows_of(const Selection& selection);
 
 }  // namespace phaseprof

@@ -39,6 +39,7 @@ void StepTally::add(const Selection& selection) {
   }
   std::ranges::copy_if(selection.recording().rows().daemons, std::back_inserter(sums_.daemons),
                        [](const DaemonRow& daemon) { return !daemon.included; });
+  sums_.neighbours = selection.recording().rows().neighbours;
   add_stages(selection, sums_.stages);
   for (const StepRow* step : selection.steps()) {
     ++sums_.steps;

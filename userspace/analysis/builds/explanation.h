@@ -20,8 +20,9 @@ struct Explanation {
   std::vector<StepRow> slowest;
   std::optional<StepRow> largest;
   StageTotals stages;
-  std::vector<DaemonRow> daemons;  // Those whose work is not in the recording.
-  // Set only if the selection has all the steps of one run of `record`.
+  std::vector<DaemonRow> daemons;        // Those whose work is not in the recording.
+  std::vector<NeighbourRow> neighbours;  // Known only for a build that the service has kept.
+  // Set only if the selection has all the steps of one build.
   std::optional<Verdict> verdict;
   Measure peak_rss_bytes;  // The peak of all processes together, whatever the filter.
   Measure budget_bytes;

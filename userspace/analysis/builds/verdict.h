@@ -80,7 +80,7 @@ struct Verdict {
 
 Verdict judge_build(const BuildRows& build);
 
-// Empty unless the selection has all the steps of one run of `record`.
+// Empty unless the selection has all the steps of one build.
 std::optional<Verdict> find_verdict(const Selection& selection);
 
 }  // namespace phaseprof

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "analysis/recording/build_loading.h"
 #include "analysis/recording/merger.h"
 #include "analysis/recording/process_joiner.h"
 #include "base/error.h"
@@ -95,12 +96,20 @@ void sum_windows(const Input& input, Parts parts, const PieceReaders& readers) {
 
 bool is_state_directory(const Input& input) {
   std::error_code failure;
-  return std::filesystem::is_directory(input.file, failure);
+  return !input.build && std::filesystem::is_directory(input.file, failure);
 }
 
 Recording load_input(const Input& input, Parts parts) {
   if (is_state_directory(input)) {
     return merge_newest_windows(input, parts);
+  }
+  if (input.build) {
+    if (!is_state_directory({.file = input.file})) {
+      throw Error("--build chooses among the service's builds, and '" + printable(input.file) +
+                      "' is not a directory",
+                  "give the service's state directory");
+    }
+    return load_build(input, parts);
   }
   parts.programs = parts.programs || !input.filter.is_empty();
   Recording recording = load_recording(input.file, parts);

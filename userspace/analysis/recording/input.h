@@ -1,4 +1,5 @@
-// Reads what a command is given: one recording, or the windows in the service's state directory.
+// Reads what a command is given: one recording, or the service's state directory. Of that it reads
+// one build, or the windows of a range of time.
 //
 // A directory can hold far more than fits in memory, so there are two ways to read. sum_input()
 // passes on one piece at a time, and suits any view that adds things up. load_input() makes one
@@ -23,6 +24,7 @@ struct Input {
   int64_t max_memory_bytes = kUsualMaxMemoryBytes;  // For reading a directory and showing it.
   // Called for each window that is left out. An unreadable window is a warning, not an error.
   std::function<void(std::string_view)> warn;
+  std::optional<std::string> build;  // An id, or "last" for the newest in the range and filter.
 };
 
 // The filter is not applied, but the programs are read if there is one.
@@ -39,6 +41,7 @@ struct PieceReaders {
 // Applies the filter, and throws if it matches nothing.
 void sum_input(const Input& input, Parts parts, const PieceReaders& readers);
 
+// False if one build is chosen, since that is read as a single recording.
 bool is_state_directory(const Input& input);
 
 }  // namespace phaseprof

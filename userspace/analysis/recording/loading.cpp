@@ -87,6 +87,9 @@ Recording load_recording(int descriptor, const std::string& name, Parts parts) {
       if (parts.sample_times) {
         times.push_back({row.time, group});
       }
+      if (parts.sample_rows) {
+        rows.samples.push_back(row);
+      }
     });
   } else if (parts.samples) {
     read_outline_samples(reader, rows, grouper);

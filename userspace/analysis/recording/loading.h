@@ -26,6 +26,10 @@ struct Parts {
   // Reads the stacks of long waits in place of the samples. Each row of `off_cpu` is then the
   // group of samples at the same position, and its count is in microseconds.
   bool off_cpu = false;
+  // Keeps each sample's row too, at the same position as its time. It needs `sample_times`.
+  bool sample_rows = false;
+  // The view still has something to show of a kept build whose windows have been deleted.
+  bool outlives_windows = false;
 };
 
 // More would make a summary take seconds. A sample of a compiler adds about 1.6 subjects.

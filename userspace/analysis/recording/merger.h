@@ -8,15 +8,33 @@
 
 namespace phaseprof {
 
+// The part of a window to merge.
+struct MergeScope {
+  std::vector<BuildId> builds;  // If there are none, it is the whole window.
+  // Without them there are no samples either, and of the files only those that edges name.
+  bool has_programs = true;
+
+  bool has(std::optional<BuildId> build) const {
+    return builds.empty() || (build && std::ranges::count(builds, *build) != 0);
+  }
+};
+
 // Merges the service's windows into one recording. Each window holds its own share of what a
 // process, an exec or a phase used, under an id that is the same in all windows of one run of the
 // service.
 class Merger {
  public:
   // Windows must come in the order of their time.
-  void add(const Recording& window);
-  // It can be called once.
+  void add(const Recording& window, MergeScope scope = {});
+  size_t steps() const { return rows_.steps.size(); }
+  // Roughly what it holds.
+  size_t bytes();
+
+  // One of these can be called, once.
   Recording finish();
+  // Makes a recording of one build. `head` has the rows that describe it as a whole, which take the
+  // place of the windows' own: its facts, its counters, and one row of `build_parts`.
+  Recording finish_build(Rows head);
 
  private:
   // Maps the ids of the current run of the service to ids in the merged recording.
@@ -39,9 +57,11 @@ class Merger {
   // Gives the merged id of each of the window's subjects.
   IdMap<SubjectId, SubjectId> add_subjects(const Recording& window);
   void add_samples(const Recording& window, Nanos offset);
+  Recording make_recording();
   NameId name(const std::string& text);
   FrameId frame(const Recording& window, FrameId id);
 
+  MergeScope scope_;  // Of the window that is being added.
   Rows rows_;
   SampleGrouper samples_;
   std::vector<TimedSample> times_;

@@ -63,7 +63,7 @@ class SampleGrouper {
 // edges and step files.
 class Recording {
  public:
-  // Throws if the rows do not fit together. The samples in `rows` are ignored.
+  // Throws if the rows do not fit together. The samples in `rows` are not checked.
   // An outline has no processes, execs or phases, and its samples have only a stack. If it was read
   // with subjects, a sample that has one also has its exec, of which only the tool is known.
   Recording(Rows rows, std::vector<SampleGroup> samples, std::vector<TimedSample> times = {},

@@ -127,8 +127,24 @@ bool Filter::admits(const StepRow& step) const {
          (stages.empty() || (step.stage && passes(stages, kStageNames.at(raw(*step.stage)))));
 }
 
+bool Filter::admits(const Owner& owner, std::optional<BuildId> build) const {
+  const auto has = [&owner](const std::string& wanted) {
+    const size_t equals = wanted.find('=');
+    const auto found = owner.find(wanted.substr(0, equals));
+    return found != owner.end() && matches_glob(wanted.substr(equals + 1), found->second);
+  };
+  return (builds.empty() || (build && std::ranges::count(builds, *build) != 0)) &&
+         std::ranges::all_of(owners, has);
+}
+
 void FilterCheck::add(const Rows& rows) {
+  const auto note_owner = [this](const Owner& owner) {
+    for (auto at = owner.begin(); at != owner.end() && !unmatched_.owners.empty(); ++at) {
+      note_name(at->first + "=" + at->second, unmatched_.owners, owners_);
+    }
+  };
   for (const ExecRow& exec : rows.execs) {
+    note_owner(exec.owner);
     note_name(exec.tool, unmatched_.tools, tools_);
   }
   for (const PhaseRow& phase : rows.phases) {
@@ -138,6 +154,7 @@ void FilterCheck::add(const Rows& rows) {
     note_name(phase.name, unmatched_.phases, phases_);
   }
   for (const StepRow& step : rows.steps) {
+    note_owner(step.owner);
     note_name(step.tool, unmatched_.tools, tools_);
     note_name(step.name, unmatched_.steps, steps_);
     if (step.stage) {
@@ -152,6 +169,7 @@ void FilterCheck::add(const Rows& rows) {
 }
 
 void FilterCheck::require_all_matched() const {
+  require_matches("owner", unmatched_.owners, {owners_.begin(), owners_.end()});
   require_matches("step", unmatched_.steps, {steps_.begin(), steps_.end()});
   require_matches("stage", unmatched_.stages, {stages_.begin(), stages_.end()});
   require_matches("tool", unmatched_.tools, {tools_.begin(), tools_.end()});
@@ -211,15 +229,17 @@ void Selection::select_steps_and_calls(const Filter& filter) {
   }
   for (const StepRow& step : recording_.rows().steps) {
     const auto is_selected = [&processes](ProcessId each) { return processes.contains(each); };
-    if (filter.admits(step) && ((has_whole_execs_ && passes(filter.tools, step.tool)) ||
-                                std::ranges::any_of(step.processes, is_selected))) {
+    if (filter.admits(step) && filter.admits(step.owner, step.build_id) &&
+        ((has_whole_execs_ && passes(filter.tools, step.tool)) ||
+         std::ranges::any_of(step.processes, is_selected))) {
       steps_.push_back(&step);
     }
   }
   std::ranges::stable_sort(steps_, {}, &StepRow::start);
   for (const CallRow& call : recording_.rows().calls) {
     if (passes(filter.tools, call.tool) &&
-        ((has_whole_execs_ && !filter.chooses_steps()) || pids.contains(call.pid))) {
+        ((has_whole_execs_ && !filter.chooses_steps() && filter.owners.empty()) ||
+         pids.contains(call.pid))) {
       calls_.push_back(&call);
     }
   }
@@ -236,7 +256,7 @@ void Selection::select_programs(const Filter& filter) {
   }
   const auto is_in = [&](ExecId id) {
     const ExecRow& exec = recording.exec(id);
-    return passes(filter.tools, exec.tool) &&
+    return passes(filter.tools, exec.tool) && filter.admits(exec.owner, exec.build_id) &&
            (!filter.chooses_steps() || of_steps.contains(exec.process_id));
   };
   for (const PhaseRow& phase : rows.phases) {

@@ -16,11 +16,17 @@ struct Filter {
   std::vector<std::string> phases;
   std::vector<std::string> steps;  // For a step's name, source or id.
   std::vector<std::string> stages;
+  std::vector<std::string> owners;  // Each is LABEL=GLOB, and all must match.
+  std::vector<BuildId> builds;      // Of one window.
 
   bool chooses_steps() const { return !steps.empty() || !stages.empty(); }
-  bool is_empty() const { return tools.empty() && phases.empty() && !chooses_steps(); }
+  bool is_empty() const {
+    return tools.empty() && phases.empty() && owners.empty() && builds.empty() && !chooses_steps();
+  }
   // Whether the step passes `steps` and `stages`.
   bool admits(const StepRow& step) const;
+  // Whether an exec or a step passes `owners` and `builds`.
+  bool admits(const Owner& owner, std::optional<BuildId> build) const;
 };
 
 // Throws, with the names to choose from, if a glob matches none.
@@ -44,6 +50,7 @@ class FilterCheck {
   Names phases_;
   Names steps_;
   Names stages_;
+  Names owners_;
 };
 
 // Maps each process to the index of its step in `steps`.

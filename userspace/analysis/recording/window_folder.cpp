@@ -19,6 +19,13 @@ std::string window_name(Nanos start) {
   return absl::FormatTime(kNameFormat, absl::FromUnixNanos(start.count()), absl::UTCTimeZone());
 }
 
+Error unreadable_directory(const std::string& directory, std::error_code failure) {
+  const std::string action = "cannot read '" + printable(directory) + "'";
+  return failure == std::errc::permission_denied
+             ? Error(action + ": " + failure.message(), "join the phaseprof group, or use sudo")
+             : system_error(action, failure.value());
+}
+
 std::vector<WindowFile> list_windows(const std::string& directory) {
   std::vector<WindowFile> files;
   std::error_code failure;
@@ -30,12 +37,8 @@ std::vector<WindowFile> list_windows(const std::string& directory) {
       files.push_back({path, Nanos(absl::ToUnixNanos(start)), path.extension() == ".db"});
     }
   }
-  if (failure == std::errc::permission_denied) {
-    throw Error("cannot read '" + printable(directory) + "': " + failure.message(),
-                "join the phaseprof group, or use sudo");
-  }
   if (failure) {
-    throw system_error("cannot read '" + printable(directory) + "'", failure.value());
+    throw unreadable_directory(directory, failure);
   }
   std::ranges::sort(files, {}, &WindowFile::path);
   return files;

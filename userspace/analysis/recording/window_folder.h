@@ -3,9 +3,11 @@
 
 #include <optional>
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include "base/clock.h"
+#include "base/error.h"
 
 namespace phaseprof {
 
@@ -20,6 +22,8 @@ struct WindowFile {
   Nanos start{};
   bool is_recording = false;  // If false, the file holds folded stacks.
 };
+
+Error unreadable_directory(const std::string& directory, std::error_code failure);
 
 // Without an extension.
 std::string window_name(Nanos start);

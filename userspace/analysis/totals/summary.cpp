@@ -11,6 +11,8 @@
 namespace phaseprof {
 namespace {
 
+constexpr size_t kTopCauses = 3;
+
 Summary::Counts counters_under(const Recording& recording, std::string_view prefix) {
   Summary::Counts counts;
   for (const CounterRow& row : recording.rows().counters) {
@@ -22,7 +24,6 @@ Summary::Counts counters_under(const Recording& recording, std::string_view pref
 }
 
 void add_cause_summary(const CauseTotals& causes, Summary& summary) {
-  constexpr size_t kTopCauses = 3;
   if (causes.samples() == 0) {
     return;
   }
@@ -56,6 +57,12 @@ void SummaryTally::add_window(const Selection& selection) {
   totals_.add(selection.recording());
   steps_.add(selection);
   causes_.add(selection);
+  for (const CauseRow& row : selection.recording().rows().causes) {
+    if (sums_.causes.size() < kTopCauses) {
+      sums_.causes.push_back(
+          {row.kind, row.name, row.samples, row.steps, to_seconds(Nanos(row.cpu_ns))});
+    }
+  }
   sums_.call_paths += std::ssize(selection.calls());
   for (const SampleGroup& samples : selection.samples()) {
     sums_.samples += samples.count;
@@ -84,6 +91,8 @@ Summary SummaryTally::finish(Measure memory_budget_bytes) {
   const Recording totals(totals_.rows(), {});
   Summary summary = sums_;
   summary.target = totals.fact(fact::kTarget);
+  summary.build_id = totals.fact(fact::kBuild);
+  summary.start_unix_ns = totals.counter(counter::kStartUnixNs);
   summary.kernel = totals.fact(fact::kKernel);
   summary.scope = totals.fact(fact::kScope);
   summary.exit_status = totals.counter(counter::kExitStatus);

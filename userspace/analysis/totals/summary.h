@@ -17,6 +17,8 @@ struct Summary {
   using Counts = std::map<std::string, int64_t>;
 
   std::string target;
+  std::string build_id;  // Only for a build that the service has kept.
+  Measure start_unix_ns;
   std::string kernel;
   Measure exit_status;
   Measure wall_ns;
