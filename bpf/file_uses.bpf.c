@@ -10,6 +10,7 @@
 // Reads, writes and closes are not watched. When a file was complete follows from the change time
 // that its reader finds at its own open.
 #include "descriptors.bpf.h"
+#include "ownership.bpf.h"
 #include "system_calls.bpf.h"
 #include "tracking.bpf.h"
 
@@ -458,9 +459,9 @@ static long report_inherited(__u32 descriptor, const __u64* process) {
 // A new program reads its own file. It may also use files that its parent opened for it, as `gen`
 // does in `gen < in > out`.
 SEC("tp_btf/sched_process_exec")
-int BPF_PROG(files_on_exec, struct task_struct* task) {
+int BPF_PROG(files_on_exec, struct task_struct* task, int old_pid, struct linux_binprm* program) {
   struct thread_state* thread = find_thread(task);
-  if (thread == NULL) {
+  if (thread == NULL || is_hidden_exec(program)) {
     return 0;
   }
   __u64 process = thread->process;

@@ -3,6 +3,7 @@
 #include "command.bpf.h"
 #include "environment.bpf.h"
 #include "focus.bpf.h"
+#include "ownership.bpf.h"
 #include "tracking.bpf.h"
 
 #define TASK_DEAD 0x80
@@ -29,10 +30,15 @@ int BPF_PROG(on_fork, struct task_struct* parent, struct task_struct* child) {
 }
 
 SEC("tp_btf/sched_process_exec")
-int BPF_PROG(on_exec, struct task_struct* task) {
+int BPF_PROG(on_exec, struct task_struct* task, int old_pid, struct linux_binprm* program) {
   struct thread_state* thread = thread_in_target(task);
   struct process_state* process = thread != NULL ? find_process(thread) : NULL;
   if (process == NULL) {
+    return 0;
+  }
+  if (is_hidden_exec(program)) {
+    __sync_fetch_and_add(&counters.programs_hidden, 1);
+    untrack_thread(address_of(task), PP_RELEASE);
     return 0;
   }
   struct mm_struct* mm = KERNEL_READ(task, mm);
@@ -135,13 +141,27 @@ static __always_inline bool descends_from_root(struct task_struct* task) {
   return false;
 }
 
+// The children that the process already has are left out, as they may have gained privileges. It is
+// checked twice, because an exec that ended in between would not have been seen.
+static __always_inline void adopt_for_owner(struct task_struct* task) {
+  __u64 address = address_of(task);
+  if (visible_id(address) == settings.root_pid && is_owners(address)) {
+    track_thread(address, PP_ADOPT);
+    if (!is_owners(address)) {
+      untrack_thread(address, PP_RELEASE);
+    }
+  }
+}
+
 SEC("iter/task")
 int adopt_running(struct bpf_iter__task* context) {
   struct task_struct* task = context->task;
   if (task == NULL) {
     return 0;
   }
-  if (settings.target == PP_TARGET_TREE ? descends_from_root(task) : is_member(task)) {
+  if (settings.has_owner) {
+    adopt_for_owner(task);
+  } else if (settings.target == PP_TARGET_TREE ? descends_from_root(task) : is_member(task)) {
     track_thread(address_of(task), PP_ADOPT);
   }
   return 0;

@@ -56,13 +56,15 @@ struct pp_settings {
   __u32 target;
   __u32 root_pid;
   __u32 pid_namespace;
+  __u32 has_owner;  // The recording is for a user without root. See ownership.bpf.h.
+  __u32 owner_uid;
   __u32 unused;
   __u32 file_ring_bytes;
   __u32 wait_ring_bytes;                 // 0 if waits are not watched.
   __u32 included_pids[PP_MAX_INCLUDED];  // The roots of further trees, or 0.
   struct pp_variable variables[PP_VARIABLES];
 };
-PP_ASSERT_SIZE(pp_settings, 656);
+PP_ASSERT_SIZE(pp_settings, 664);
 
 // Userspace may change these while the programs run.
 struct pp_control {
@@ -89,8 +91,9 @@ struct pp_counters {
   __s64 live_processes;
   __u64 file_uses_lost;
   __u64 waits_lost;
+  __u64 programs_hidden;  // From a user without root.
 };
-PP_ASSERT_SIZE(pp_counters, 80);
+PP_ASSERT_SIZE(pp_counters, 88);
 
 // Every record in every ring starts with a __u32 that holds its kind.
 enum pp_kind {

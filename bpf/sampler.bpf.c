@@ -8,6 +8,7 @@
 // stack_windows.bpf.h then adds windows for a thread whose callers are on further stacks.
 #include "causes/causes.bpf.h"
 #include "focus.bpf.h"
+#include "ownership.bpf.h"
 #include "stack_windows.bpf.h"
 #include "tracking.bpf.h"
 #include "x86_64.bpf.h"
@@ -296,7 +297,7 @@ int on_timer(struct bpf_perf_event_data* context) {
     return 0;
   }
   cut_long_busy_interval(thread);
-  if (settings.has_focus && !is_in_focus(thread, process)) {
+  if ((settings.has_focus && !is_in_focus(thread, process)) || is_memory_hidden(task)) {
     return 0;
   }
   __sync_fetch_and_add(&counters.samples_taken, 1);
@@ -346,7 +347,7 @@ int BPF_PROG(on_wait_end) {
   struct process_state* process = find_announced(thread);
   __u64 wait_ns = thread->unsampled_wait_ns;
   thread->unsampled_wait_ns = 0;
-  if (scratch == NULL || process == NULL) {
+  if (scratch == NULL || process == NULL || is_memory_hidden(task)) {
     return 0;
   }
   struct pp_sample* sample = &scratch->sample;

@@ -24,13 +24,13 @@ target_link_libraries(unit_tests PRIVATE phaseprof_fuzz ${RAPIDCHECK_LIBRARY})
 # This fails to link if code that runs as root calls a parser that belongs in the sandbox.
 add_executable(sandbox_boundary boundary/main.cpp)
 foreach(library analysis base calls capture causes exporters files gate graph ipc naming phases pipeline
-                probes process sandbox service steps store unwind unwind_tables waits)
+                probes process sandbox service socket steps store unwind unwind_tables waits)
   target_link_libraries(sandbox_boundary PRIVATE phaseprof_${library})
   target_link_options(sandbox_boundary PRIVATE
     LINKER:--whole-archive,$<TARGET_FILE:phaseprof_${library}>,--no-whole-archive)
 endforeach()
 
-phaseprof_library(fuzz fuzz phaseprof_service phaseprof_sandboxed)
+phaseprof_library(fuzz fuzz phaseprof_service phaseprof_sandboxed phaseprof_socket)
 target_compile_definitions(phaseprof_fuzz PRIVATE ${folders})
 target_compile_options(phaseprof_fuzz PRIVATE -O0 -U_FORTIFY_SOURCE)
 add_library(fuzz_driver OBJECT fuzz_driver/main.cpp)

@@ -2,6 +2,7 @@
 phaseprof_library(base base absl::strings absl::time fmt::fmt Threads::Threads
   tomlplusplus::tomlplusplus)
 phaseprof_library(ipc ipc phaseprof_base)
+phaseprof_library(socket socket phaseprof_ipc)
 phaseprof_library(unwind_tables unwind_tables phaseprof_base absl::flat_hash_map)
 phaseprof_library(sandbox sandbox phaseprof_ipc)
 # What runs inside the sandbox. Only the program's main() links to it, and the tests check that.

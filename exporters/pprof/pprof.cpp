@@ -7,6 +7,7 @@
 #include <protozero/pbf_builder.hpp>
 
 #include "exporters/encoding/gzip.h"
+#include "exporters/pprof/thinning.h"
 #include "model/keys.h"
 
 namespace phaseprof {
@@ -14,6 +15,10 @@ namespace {
 
 using Tag = protozero::pbf_tag_type;
 using protozero::pbf_builder;
+
+// By default, Pyroscope refuses a profile with more samples, or more bytes before compression.
+constexpr size_t kMaxScrapedStacks = 16'000;
+constexpr size_t kMaxScrapedBytes = size_t{4} << 20;
 
 enum class Profile : Tag {
   kSampleType = 1,
@@ -26,6 +31,7 @@ enum class Profile : Tag {
   kDurationNanos = 10,
   kPeriodType = 11,
   kPeriod = 12,
+  kComment = 13,
 };
 enum class ValueType : Tag { kType = 1, kUnit = 2 };
 enum class Sample : Tag { kLocation = 1, kValue = 2, kLabel = 3 };
@@ -93,6 +99,10 @@ class ProfileBuilder {
         {{text(is_of_waits_ ? "tool" : "step"), text(all.labels[stack.labels.front()].text)}});
   }
 
+  void add_comment(const std::string& comment) {
+    profile_.add_int64(Profile::kComment, text(comment));
+  }
+
   const std::string& bytes() const { return bytes_; }
 
  private:
@@ -139,19 +149,20 @@ class ProfileBuilder {
   }
 
   // Addresses are ELF addresses, so every mapping starts at 0. `has_functions` tells pprof not to
-  // symbolize them again.
+  // symbolize them again. Parca requires the ids to run from 1, in order.
   uint64_t mapping(FileId id) {
-    if (mappings_.insert(id).second) {
+    const auto [entry, is_new] = mappings_.try_emplace(id, mappings_.size() + 1);
+    if (is_new) {
       const FileRow& file = recording_.file(id);
       const std::pair ids = {text(file.path), text(file.build_id)};
       pbf_builder<ProtoMapping> message(profile_, Profile::kMapping);
-      message.add_uint64(ProtoMapping::kId, raw(id));
+      message.add_uint64(ProtoMapping::kId, entry->second);
       message.add_uint64(ProtoMapping::kLimit, std::numeric_limits<int64_t>::max());
       message.add_int64(ProtoMapping::kFile, ids.first);
       message.add_int64(ProtoMapping::kBuildId, ids.second);
       message.add_bool(ProtoMapping::kHasFunctions, true);
     }
-    return raw(id);
+    return entry->second;
   }
 
   uint64_t add_location(uint64_t mapping_id, uint64_t address, const Lines& innermost_first) {
@@ -197,7 +208,7 @@ class ProfileBuilder {
   pbf_builder<Profile> profile_;
   absl::flat_hash_map<std::string, int64_t> strings_;
   absl::flat_hash_map<std::pair<int64_t, int64_t>, uint64_t> functions_;
-  absl::flat_hash_set<FileId> mappings_;
+  absl::flat_hash_map<FileId, uint64_t> mappings_;
   absl::flat_hash_map<FrameId, uint64_t> locations_;
   absl::flat_hash_map<std::string, uint64_t> pseudo_locations_;
   uint64_t last_location_ = 0;
@@ -213,15 +224,32 @@ void write_labelled(const LabelledStacks& all, ProfileBuilder&& builder, Sink& o
 }  // namespace
 
 std::string pprof_bytes(const Selection& selection) {
+  const std::vector<SelectedSamples> all = distinct_stacks(selection);
+  for (size_t most = kMaxScrapedStacks;;) {
+    ProfileBuilder builder(selection.recording());
+    const std::vector<SelectedSamples> kept = thin_out(all, most);
+    if (kept.size() < all.size()) {
+      builder.add_comment(
+          fmt::format("{} of {} stacks stand for all samples", kept.size(), all.size()));
+    }
+    for (const SelectedSamples& samples : kept) {
+      builder.add(samples);
+    }
+    const size_t bytes = builder.bytes().size();
+    if (bytes <= kMaxScrapedBytes || kept.size() <= 1) {
+      return gzip(builder.bytes());
+    }
+    // Names shrink more slowly than the number of stacks does, so this aims a little lower.
+    most = std::max<size_t>(1, kept.size() * kMaxScrapedBytes / bytes * 7 / 8);
+  }
+}
+
+void write_pprof(const Selection& selection, Sink& out) {
   ProfileBuilder builder(selection.recording());
   for (const SelectedSamples& samples : selection.samples()) {
     builder.add(samples);
   }
-  return gzip(builder.bytes());
-}
-
-void write_pprof(const Selection& selection, Sink& out) {
-  out << pprof_bytes(selection);
+  out << gzip(builder.bytes());
 }
 
 void write_pprof(const LabelledStacks& all, const Recording& totals, Sink& out) {

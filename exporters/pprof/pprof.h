@@ -6,6 +6,7 @@
 
 namespace phaseprof {
 
+// For a scraper. A profile that Pyroscope would refuse as too large is thinned out until it fits.
 std::string pprof_bytes(const Selection& selection);
 void write_pprof(const Selection& selection, Sink& out);
 // For stacks whose roots are steps. Only the period and the times of `totals` are used.

@@ -9,6 +9,7 @@
 #include "sandbox/answers.h"
 #include "sandboxed/demangle.h"
 #include "service/config.h"
+#include "socket/request.h"
 #include "steps/secrets.h"
 #include "steps/tool_use.h"
 #include "tests/fuzz/targets.h"
@@ -66,6 +67,13 @@ void messages(std::string_view input) {
   attempt([input] { wire::decode<std::vector<FunctionCode>>(input); });
   attempt([input] { wire::decode<std::vector<std::vector<FunctionSymbol>>>(input); });
   attempt([input] { wire::decode<std::vector<ProbePlan>>(input); });
+}
+
+void request(std::string_view input) {
+  const RecordRequest parsed = parse_request(input);
+  if (parse_request(request_text(parsed)) != parsed) {
+    throw std::logic_error("a request changed on its way");
+  }
 }
 
 }  // namespace phaseprof::fuzz

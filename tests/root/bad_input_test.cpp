@@ -19,7 +19,11 @@ class Refusals : public ProfileTest {
 TEST_F(Refusals, WithoutPrivilege) {
   const std::string nobody =
       "cp $PP .; setpriv --reuid 65534 --regid 65534 --clear-groups ./phaseprof ";
-  expect_refusal(nobody + "record -o other.db -- touch ran", 125, "run it with sudo");
+  for (const char* options : {"-a", "-p 1", "--include 1 -- touch ran", "--phase main -- touch ran",
+                              "--toolchain /usr -- touch ran", "-F 1000 -- touch ran"}) {
+    expect_refusal(nobody + "record -o other.db " + options, 125, "run it with sudo");
+  }
+  expect_refusal(nobody + "record -o other.db --preset none -- touch ran", 125, "no preset 'none'");
   const Outcome doctor = attempt(nobody + "doctor");
   EXPECT_EQ(doctor.status, 1);
   EXPECT_THAT(doctor.out, testing::ContainsRegex("FAIL +privilege"));

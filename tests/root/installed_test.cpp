@@ -22,6 +22,7 @@ class Installed : public ProfileTest {
   void install() const {
     step(R"(useradd -m builder; apt-get install -y -q $(dirname $PP)/phaseprof_*.deb
             systemctl -q is-active phaseprof; systemctl -q is-enabled phaseprof; curl -sf $url/healthz
+            [ $(property MemoryMax) = $((1820 << 20)) ]
             ls /usr/include/phaseprof.h /usr/share/{man/man1/phaseprof.1*,phaseprof/grafana/dashboard.json})");
     EXPECT_THAT(step(R"(. /usr/share/bash-completion/completions/phaseprof
                         COMP_WORDS=(phaseprof serve --st) COMP_CWORD=2 COMP_LINE='phaseprof serve --st' COMP_POINT=20
@@ -59,6 +60,39 @@ class Installed : public ProfileTest {
             runuser -u builder -g phaseprof -- phaseprof report $state --since 1h)");
   }
 
+  void record_without_root() const {
+    write("Makefile", "all: chain.o\n\t@./apple 300\nchain.o:\n\tgcc -O2 -c chain.c\n");
+    EXPECT_THAT(step(R"(useradd neighbour; install -m 644 Makefile $SRC/chain.c /home/builder
+            install -m 4755 $FIX/apple /home/builder; install $FIX/berry .
+            systemd-run -q --unit neighbour --uid neighbour $PWD/berry 1000000
+            as_builder -P phaseprof record -- make -s 2>&1; systemctl stop neighbour
+            [ $(stat -c %U /home/builder/phaseprof.db) = builder ]; mv /home/builder/phaseprof.db .
+            wait_until metric_reaches 'tool_cpu_seconds_total.*berry' 0.1)"),
+                testing::AllOf(HasSubstr("gained privileges"), HasSubstr("phaseprof view")));
+    EXPECT_EQ(phase("parse").text("endings"), "returned=1");
+    const Folded stacks = folded();
+    EXPECT_GE(stacks.count("cc1;*;main;toplev::main;*"), 5) << stacks.excerpt();
+    EXPECT_EQ(stacks.count("*_[k]"), stacks.count("*;[kernel]_[k]")) << stacks.excerpt("*_[k]");
+    EXPECT_EQ(step("grep -a -c -e berry -e apple_leaf phaseprof.db || true"), "0\n");
+    EXPECT_EQ(stacks.count("apple*"), 0);
+  }
+
+  void refuse_faulty_clients() const {
+    const std::string answers = step(R"(install $FIX/{asker,chain} .; export PHASEPROF_SOCKET=/run/phaseprof/socket
+            ask() { setpriv --reuid neighbour ./asker "$@"; }
+            losses() { metric '(samples_total.*lost|events_lost_total|degraded_total.*stacks_dropped)'; }
+            curl -sf $url/metrics | grep -c ^phaseprof_events_lost_total >/dev/null; before=$(losses)
+            cp chain steady; ./steady 1000000 & steady=$!
+            ask send Rnonsense; ask huge; ask stranger; ask flood 500 | uniq -c; ask crowd 100 | sort -u
+            kill $steady; cp chain last; ./last 300; wait_until metric_reaches 'tool_cpu_seconds_total.*"last"' 0.1
+            metric_reaches 'tool_cpu_seconds_total.*steady' 0.1; echo "lost $(($(losses) - before))")");
+    for (const char* text :
+         {"Fthe request is not in a protocol", "has over 32768 bytes", "Fthe request did not come from",
+          "500 Fthat is no request", "Fno request came within", "Fthis user already has 32", "lost 0\n"}) {
+      EXPECT_THAT(answers, HasSubstr(text));
+    }
+  }
+
   void count_an_oom_kill() const {
     step(
         R"(install $FIX/phases /home/builder; as_builder -p MemoryMax=50M /home/builder/phases memory || true
@@ -86,7 +120,7 @@ class Installed : public ProfileTest {
   void remove() const {
     step(R"(apt-get remove -y -q phaseprof; ls $state/*.db /etc/phaseprof/phaseprof.toml
             if systemctl -q is-active phaseprof || grep phaseprof /sys/kernel/tracing/uprobe_events || gate_of | grep .; then exit 1; fi
-            apt-get purge -y -q phaseprof; [ ! -e $state ]; [ ! -e /etc/phaseprof/phaseprof.toml ])");
+            apt-get purge -y -q phaseprof; [ ! -e $state ]; [ ! -e /run/phaseprof ]; [ ! -e /etc/phaseprof/phaseprof.toml ])");
   }
 };
 
@@ -95,6 +129,8 @@ TEST_F(Installed, FromInstallationToRemoval) {
   compile_as_another_user();
   add_a_marker_by_reload();
   check_the_window();
+  record_without_root();
+  refuse_faulty_clients();
   count_an_oom_kill();
   survive_a_kill_and_a_hang();
   remove();

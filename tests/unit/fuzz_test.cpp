@@ -26,6 +26,7 @@ TEST(FuzzTargets, AcceptSoundInput) {
   EXPECT_TRUE(fuzz::run(fuzz::elf, read_file(fixture_path("chain")).value()));
   EXPECT_TRUE(fuzz::run(fuzz::rows, ""));
   EXPECT_TRUE(fuzz::run(fuzz::toml, "frequency = 49"));
+  EXPECT_TRUE(fuzz::run(fuzz::request, "phaseprof 1\nfrequency 49"));
   EXPECT_FALSE(fuzz::run(fuzz::recording, "none"));
 }
 

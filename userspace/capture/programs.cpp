@@ -50,6 +50,8 @@ pp_settings settings_for(const ProgramOptions& options) {
                        .target = static_cast<__u32>(options.target.kind),
                        .root_pid = static_cast<__u32>(options.target.pid),
                        .pid_namespace = static_cast<__u32>(pid_namespace.st_ino),
+                       .has_owner = options.target.owner ? 1U : 0U,
+                       .owner_uid = options.target.owner ? options.target.owner->uid : 0,
                        .file_ring_bytes = options.file_ring_bytes,
                        .wait_ring_bytes = options.wait_ring_bytes};
   static_assert(Target::kMaxIncluded == PP_MAX_INCLUDED);

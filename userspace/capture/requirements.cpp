@@ -14,8 +14,12 @@
 
 namespace phaseprof {
 
+bool has_privilege() {
+  return has_capability(CAP_SYS_ADMIN) || (has_capability(CAP_BPF) && has_capability(CAP_PERFMON));
+}
+
 void require_privilege() {
-  if (!has_capability(CAP_SYS_ADMIN) && !(has_capability(CAP_BPF) && has_capability(CAP_PERFMON))) {
+  if (!has_privilege()) {
     throw Error(
         "recording needs root's privileges to load BPF programs",
         geteuid() == 0 ? "grant CAP_SYS_ADMIN, as a privileged container has" : "run it with sudo");

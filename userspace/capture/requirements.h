@@ -5,6 +5,7 @@
 
 namespace phaseprof {
 
+bool has_privilege();
 void require_privilege();
 void require_kernel_types(const std::string& btf_path = "/sys/kernel/btf/vmlinux");
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/account.h"
+
 namespace phaseprof {
 
 struct Target {
@@ -16,6 +18,8 @@ struct Target {
   uint64_t cgroup_id = 0;
   std::string cgroup_directory;
   std::vector<int> included;  // For a tree: further processes to follow, with their descendants.
+  // For a tree: the user without root who asked for it, and who must learn of nothing else.
+  std::optional<Account> owner;
 };
 
 // A process, with its present and future descendants. A thread's id stands for its process.

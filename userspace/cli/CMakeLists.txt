@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(phaseprof ${sources})
 target_link_libraries(phaseprof PRIVATE
-  phaseprof_service phaseprof_sandboxed CLI11::CLI11)
+  phaseprof_service phaseprof_socket phaseprof_sandboxed CLI11::CLI11)
 phaseprof_unity(phaseprof)
 set_target_properties(phaseprof PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(phaseprof phaseprof_instrument)

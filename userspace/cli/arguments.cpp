@@ -6,6 +6,7 @@
 #include "base/version.h"
 #include "cli/flags.h"
 #include "cli/messages.h"
+#include "socket/protocol.h"
 
 namespace phaseprof {
 namespace {
@@ -39,6 +40,9 @@ void add_serve(CLI::App& top, ServeArguments& arguments) {
       app, "--window", "DURATION",
       [&source](const std::string& text) { source.window = parse_duration(text); },
       "How much time each recording holds");
+  app.add_option("--socket", arguments.socket,
+                 std::string("Record for users without root, who look for ") + kDefaultSocketPath)
+      ->type_name("FILE");
   app.add_flag("--check", arguments.check, "Only check the config and its markers");
   app.footer(R"(Examples:
   phaseprof serve --check

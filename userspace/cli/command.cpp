@@ -35,11 +35,12 @@ bool shed_privileges(const Caller& caller) {
 }
 
 [[noreturn]] void wait_then_exec(int gate, const std::string& path, std::vector<std::string> words,
-                                 Caller caller) {
+                                 Caller caller, const std::function<void()>& prepare) {
   const std::vector<char*> arguments = to_argv(words);
   const std::vector<char*> environment = to_argv(caller.environment);
   const bool is_ready = shed_privileges(caller);
   int code = errno;
+  prepare();
   char go = 0;
   if (TEMP_FAILURE_RETRY(read(gate, &go, 1)) == 1) {
     if (is_ready) {
@@ -84,7 +85,8 @@ std::string find_command(const std::string& name, const Caller& caller) {
   throw StartError(name, reason);
 }
 
-Command::Command(std::vector<std::string> words, const Caller& caller)
+Command::Command(std::vector<std::string> words, const Caller& caller,
+                 const std::function<void()>& prepare)
     : name_(words.front()), path_(find_command(name_, caller)) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -98,7 +100,7 @@ Command::Command(std::vector<std::string> words, const Caller& caller)
   }
   if (pid_ == 0) {
     gate_.reset();
-    wait_then_exec(theirs.get(), path_, std::move(words), caller);
+    wait_then_exec(theirs.get(), path_, std::move(words), caller, prepare);
   }
   // If our parent left SIGCHLD ignored, the command's exit status could not be collected.
   static_cast<void>(signal(SIGCHLD, SIG_DFL));

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,7 +31,10 @@ std::string find_command(const std::string& name, const Caller& caller);
 // change a limit, so there is nothing of ours for it to inherit, and then waits to be started.
 class Command {
  public:
-  Command(std::vector<std::string> words, const Caller& caller);
+  // `prepare` is called in the new process, before it begins to wait.
+  Command(
+      std::vector<std::string> words, const Caller& caller,
+      const std::function<void()>& prepare = [] {});
   Command(const Command&) = delete;
   Command& operator=(const Command&) = delete;
   // If it was never started, it ends without having run.

@@ -123,6 +123,7 @@ struct MarkersArguments {
 
 struct ServeArguments {
   ConfigSource source;
+  std::optional<std::string> socket;
   bool check = false;
 };
 

@@ -121,12 +121,12 @@ int run(const DoctorArguments& /*arguments*/) {
     require_own_proc();
     return kernel_release() + ", with BTF";
   });
-  const bool has_privilege = checks.check("privilege", Need::kRequired, [] {
+  const bool is_privileged = checks.check("privilege", Need::kRequired, [] {
     require_privilege();
     return "may load BPF programs";
   });
   std::optional<Programs> programs;
-  if (has_kernel && has_privilege &&
+  if (has_kernel && is_privileged &&
       checks.check("sampling", Need::kRequired, [&] { return try_capture(programs); })) {
     checks.check("probes", Need::kRequired, [&] { return try_probes(*programs); });
   }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/messages.h"
+#include "cli/record_worker.h"
 #include "gate/gate.h"
 #include "gate/protocol.h"
 #include "naming/debuginfod.h"
@@ -29,8 +30,12 @@ bool serve_as_helper(std::span<char*> words) {
       return static_cast<uid_t>(parse_number(words[at]).value_or(-1));
     };
     serve_debuginfod(words.size() > 3 ? std::optional(Account{id(2), id(3)}) : std::nullopt);
+  } else if (job == kWorkerCommand) {
+    run_worker({words.begin() + 2, words.end()});
+  } else {
+    return false;
   }
-  return job == kSandboxCommand || job == kGateCommand || job == kDebuginfodCommand;
+  return true;
 }
 
 int run_program(std::span<char*> words) {

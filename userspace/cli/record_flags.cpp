@@ -131,6 +131,7 @@ CLI::App& add_record(CLI::App& top, RecordArguments& arguments) {
   add_markers(app, arguments.markers);
   add_close_looks(app, arguments);
   app.footer(R"(Examples:
+  phaseprof record -- make -j8    (without root, on a host that runs the service)
   sudo phaseprof record --folded out.folded -- make -j8
   sudo phaseprof record -p 4242 -d 30s
   sudo phaseprof record --cgroup system.slice/buildkite-agent.service -d 10m

@@ -1,7 +1,10 @@
+#include "capture/requirements.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/record_worker.h"
 #include "service/service.h"
 #include "service/target_watch.h"
+#include "socket/server.h"
 
 namespace phaseprof {
 
@@ -18,6 +21,11 @@ int run(const ServeArguments& arguments) {
     }
     say(warnings.empty() ? "the config is good" : "the config can be used, but see the warnings");
   } else {
+    std::optional<SocketServer> socket;
+    if (arguments.socket) {
+      require_privilege();
+      socket.emplace(*arguments.socket, worker_arguments(read_config(arguments.source)), say);
+    }
     serve(arguments.source, say);
   }
   return 0;

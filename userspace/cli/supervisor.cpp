@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/exit_status.h"
 #include "base/signals.h"
 #include "cli/messages.h"
 
@@ -116,20 +117,18 @@ Nanos Supervisor::watch(Pipeline& pipeline, const Limits& limits) {
     return command_ != nullptr ? command_->status().has_value()
                                : limits.pid != 0 && (!process || poll(&ended, 1, 0) == 1);
   };
-  Nanos next_progress = limits.shows_progress ? now() + kProgressInterval : Nanos::max();
-  bool has_shown_progress = false;
+  Nanos next_progress = limits.on_progress ? now() + kProgressInterval : Nanos::max();
   while (!has_ended() && now() < deadline &&
          !wait(std::min(deadline, next_progress), {pipeline.failure_descriptor(), process.get()})) {
     if (now() >= next_progress) {
       next_progress = now() + kProgressInterval;
-      if (can_show_progress()) {
-        show_progress(progress_text(pipeline));
-        has_shown_progress = true;
+      if (!limits.on_progress(progress_text(pipeline))) {
+        break;
       }
     }
   }
-  if (has_shown_progress && can_show_progress()) {
-    clear_progress();
+  if (limits.on_progress) {
+    limits.on_progress("");
   }
   return has_ended() ? wait_for_stragglers(pipeline, deadline) : now();
 }
@@ -141,6 +140,12 @@ int Supervisor::wait_for_command() {
     }
     wait(Nanos::max(), {});
   }
+}
+
+int Supervisor::fail_after_command(std::string_view failure) {
+  say(failure);
+  say(fmt::format("the command was not disturbed, and exited with status {}", wait_for_command()));
+  return kStatusOwnFailure;
 }
 
 }  // namespace phaseprof

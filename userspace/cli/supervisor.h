@@ -14,7 +14,9 @@ class Supervisor {
   struct Limits {
     std::optional<Nanos> duration;
     int pid = 0;  // With `-p`, the process whose exit ends the recording.
-    bool shows_progress = false;
+    // Is given the text of the progress line twice a second, and returns whether to go on. At the
+    // end it is given an empty text.
+    std::function<bool(const std::string&)> on_progress;
   };
 
   // Takes over the signals, so it must come before any thread. `command` may be null.
@@ -25,10 +27,13 @@ class Supervisor {
   Nanos watch(Pipeline& pipeline, const Limits& limits);
   // Returns its exit status.
   int wait_for_command();
+  // Reports a failure of ours, lets the command finish, and returns the status for such a failure.
+  int fail_after_command(std::string_view failure);
+  // Returns whether a descriptor is readable, or a signal has asked for the recording to end. It
+  // returns early after any signal.
+  bool wait(Nanos deadline, std::initializer_list<int> descriptors);
 
  private:
-  // Returns whether `descriptor` is readable, or a signal has asked for the recording to end.
-  bool wait(Nanos deadline, std::initializer_list<int> descriptors);
   bool handle_signal();
   Nanos wait_for_stragglers(Pipeline& pipeline, Nanos deadline);
 

@@ -2,13 +2,16 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <functional>
 
@@ -29,6 +32,23 @@ Fd open_regular(int path_only) {
   return open_file(path_of(path_only), O_RDONLY | O_NONBLOCK);
 }
 
+// The kernel's own file systems, such as /proc, decide what to show by the reader's capabilities,
+// which we keep while we act as a user. They report no blocks, as only these few others can.
+bool is_made_by_kernel(int path_only) {
+  struct statfs system {};
+  if (fstatfs(path_only, &system) != 0) {
+    return false;
+  }
+  const std::array<long, 5> others = {TMPFS_MAGIC, RAMFS_MAGIC, FUSE_SUPER_MAGIC,
+                                      OVERLAYFS_SUPER_MAGIC, V9FS_MAGIC};
+  return system.f_blocks == 0 && std::ranges::count(others, system.f_type) == 0;
+}
+
+// Whose rights an open is made with.
+std::optional<Account> reader_of(const StallGuard* guard, const std::optional<Account>& account) {
+  return guard != nullptr && guard->confinement() ? guard->confinement()->account : account;
+}
+
 // Returns an O_PATH descriptor. Closing one of those does not wait for a FUSE daemon.
 Fd resolve(const Fd& root, const std::string& path, uint64_t restrictions = 0) {
   const open_how how{O_PATH | O_CLOEXEC, 0, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS | restrictions};
@@ -47,7 +67,8 @@ uint64_t first_device_to_ask(const Root& root, std::string path) {
 }
 
 std::optional<Fd> try_resolve(const Root& root, const std::string& path,
-                              const std::optional<Account>& account) {
+                              const std::optional<Account>& wanted) {
+  const std::optional<Account> account = reader_of(root.guard.get(), wanted);
   const bool starts_directly = !root.guard || root.guard->is_direct(root.directory.get());
   if (starts_directly) {
     const ActingAs acting(account);
@@ -69,9 +90,9 @@ std::optional<Fd> try_resolve(const Root& root, const std::string& path,
 
 std::optional<Fd> try_open_regular_as(StallGuard* guard, Fd path_only, const std::string& name,
                                       const std::optional<Account>& account) {
-  const auto open = [account](const Fd& place) {
-    const ActingAs acting(account);
-    return open_regular(place.get());
+  const auto open = [reader = reader_of(guard, account)](const Fd& place) {
+    const ActingAs acting(reader);
+    return reader && is_made_by_kernel(place.get()) ? Fd() : open_regular(place.get());
   };
   if (!path_only || guard == nullptr || guard->is_direct(path_only.get())) {
     return open(path_only);
@@ -152,8 +173,10 @@ Fd open_as_target(const LookupContext& lookup_context, const std::string& path) 
 std::optional<std::string> try_read_proc(StallGuard& guard, int pid, const std::string& name,
                                          size_t limit) {
   const std::string path = fmt::format("/proc/{}/{}", pid, name);
-  return guard.run(process_subject(pid), path,
-                   [path, limit] { return read_file(path, limit).value_or(""); });
+  const std::optional<std::string> text = guard.run(
+      process_subject(pid), path, [path, limit] { return read_file(path, limit).value_or(""); });
+  // By now the process may have gained privileges, or its pid may be somebody else's.
+  return !text || guard.may_show(pid) ? text : "";
 }
 
 std::optional<ContentStamp> try_stamp_of(const Fd& file) {

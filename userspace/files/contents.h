@@ -14,7 +14,8 @@ Fd open_if_regular(const Fd& path_only);
 
 // The try_ functions return no value if a file system or a process did not answer in time, in which
 // case a later try may succeed. They return an empty Fd if there is no such regular file. A file
-// that is not on our root's device comes with a guard.
+// that is not on our root's device comes with a guard. If the guard has a confinement, they open
+// only what its user may read.
 
 // Like open_if_regular(). `name` is for the warning about a stall.
 std::optional<Fd> try_open_regular(StallGuard& guard, Fd path_only, const std::string& name);

@@ -26,8 +26,9 @@ constexpr Nanos kRetryInterval = 1s;
 
 }  // namespace
 
-FileTable::FileTable()
-    : root_device_(status_of(roots_.own()->directory).st_dev),
+FileTable::FileTable(const std::optional<Confinement>& confinement)
+    : roots_(confinement),
+      root_device_(status_of(roots_.own()->directory).st_dev),
       kernel_(make_file(CodeFile::Kind::kKernel, std::string(kKernelPath))),
       unknown_(make_file(CodeFile::Kind::kMissing, "[unknown]")),
       vdso_(make_file(CodeFile::Kind::kElf, "[vdso]", std::make_shared<Fd>(copy_own_vdso()))) {}

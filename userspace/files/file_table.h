@@ -24,7 +24,7 @@ namespace phaseprof {
 // it through with_deadline(), and destroy it on any thread.
 class FileTable {
  public:
-  FileTable();
+  explicit FileTable(const std::optional<Confinement>& confinement = std::nullopt);
 
   // Opens the file and keeps it for later samples. Returns a descriptor of it, if it could be
   // opened.

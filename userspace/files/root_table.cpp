@@ -21,8 +21,11 @@ RootKey key_of(const Root& root) {
 
 }  // namespace
 
-RootTable::RootTable()
-    : own_(std::make_shared<const Root>(open_root("self", guard_))), own_key_(key_of(*own_)) {}
+RootTable::RootTable(const std::optional<Confinement>& confinement)
+    : guard_(std::make_shared<StallGuard>(confinement)),
+      own_(std::make_shared<const Root>(
+          open_root(confinement ? std::to_string(confinement->pid) : "self", guard_))),
+      own_key_(key_of(*own_)) {}
 
 RootTable::~RootTable() {
   held_.clear();

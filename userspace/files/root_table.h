@@ -14,7 +14,7 @@ namespace phaseprof {
 // The root directories that targets have had lately. Any thread may use it.
 class RootTable {
  public:
-  RootTable();
+  explicit RootTable(const std::optional<Confinement>& confinement = std::nullopt);
   RootTable(const RootTable&) = delete;
   RootTable& operator=(const RootTable&) = delete;
   ~RootTable();
@@ -36,7 +36,7 @@ class RootTable {
     Nanos last_used{};
   };
 
-  std::shared_ptr<StallGuard> guard_ = std::make_shared<StallGuard>();
+  std::shared_ptr<StallGuard> guard_;
   std::shared_ptr<const Root> own_;
   RootKey own_key_;
   Mutex mutex_;

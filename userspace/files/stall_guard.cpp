@@ -78,7 +78,8 @@ Fd move_to_guarded_range(Fd file) {
   return moved ? std::move(moved) : std::move(file);
 }
 
-StallGuard::StallGuard() : own_root_(place_of(open_file("/", O_PATH).get())) {}
+StallGuard::StallGuard(std::optional<Confinement> confinement)
+    : confinement_(std::move(confinement)), own_root_(place_of(open_file("/", O_PATH).get())) {}
 
 // On btrfs and overlayfs the files of one mount may report several devices.
 bool StallGuard::is_direct(int descriptor) const {

@@ -24,6 +24,7 @@
 #include "base/clock.h"
 #include "base/deadline.h"
 #include "base/mutex.h"
+#include "files/confinement.h"
 #include "files/descriptor_heir.h"
 #include "files/identity.h"
 
@@ -55,7 +56,11 @@ class StallGuard : public std::enable_shared_from_this<StallGuard> {
   // When this many helpers are stuck, every guarded operation fails at once.
   static constexpr size_t kMaxHelpers = 256;
 
-  StallGuard();
+  explicit StallGuard(std::optional<Confinement> confinement = std::nullopt);
+
+  // Every open of a target's file goes through a guard, so the guard carries this to all of them.
+  const std::optional<Confinement>& confinement() const { return confinement_; }
+  bool may_show(int pid) const { return !confinement_ || confinement_->may_show(pid); }
 
   // Returns the result of `operation()`, or no value if the subject is stalled or stalls now. The
   // operation may outlive this call, so it must capture everything by value. `name` is the path
@@ -118,6 +123,7 @@ class StallGuard : public std::enable_shared_from_this<StallGuard> {
   void charge(Subject subject, Nanos waited) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void warn(Subject subject, const std::string& name) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
+  const std::optional<Confinement> confinement_;
   FilePlace own_root_;
   Mutex mutex_;
   Condition has_jobs_;

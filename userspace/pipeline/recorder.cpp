@@ -58,7 +58,7 @@ Process& Recorder::start_process(const Event& event, const StartEvent& start) {
   process.variables =
       parent != nullptr ? parent->variables : owners_.read_variables(event.pid, files_.guard());
   process.exec.owner = owners_.find(start.cgroup_id, process.variables);
-  if (start.kind == StartEvent::Kind::kAdopt) {
+  if (start.kind == StartEvent::Kind::kAdopt && files_.guard().may_show(event.pid)) {
     process.directory = working_directory_of(event.pid);
   }
   steps_.begin_process(process, event.time, start);
@@ -303,9 +303,14 @@ void Recorder::unwind(Process& process, const Event& event, SampleRow& row) {
   if (phases_.estimate(process, event, frames_, outcome == StackOutcome::kWhole, row)) {
     ask_for_probes(process);
   }
-  frames_.insert(frames_.begin(), sample.kernel_frames.size(), {&files_.kernel()});
-  for (size_t at = 0; at < sample.kernel_frames.size(); ++at) {
-    frames_[at].address = sample.kernel_frames[at] - (at == 0 ? 0 : 1);
+  if (files_.guard().confinement()) {
+    // A user without root learns only that the sample was in the kernel.
+    frames_.insert(frames_.begin(), sample.kernel_frames.empty() ? 0 : 1, {&files_.kernel()});
+  } else {
+    frames_.insert(frames_.begin(), sample.kernel_frames.size(), {&files_.kernel()});
+    for (size_t at = 0; at < sample.kernel_frames.size(); ++at) {
+      frames_[at].address = sample.kernel_frames[at] - (at == 0 ? 0 : 1);
+    }
   }
   ++outcomes_.at(raw(outcome));
   row.stack_id = stacks_.intern(outcome, frames_, [&] { return files_.lookup_context(process); });

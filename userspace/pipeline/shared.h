@@ -73,7 +73,9 @@ struct Shared {
   const PipelinePlugins plugins;
   // The headers of these three say which of their methods any thread may call.
   Programs programs;
-  FileTable files;
+  FileTable files{options.target.owner ? std::optional(Confinement::of_process(
+                                             options.target.pid, *options.target.owner))
+                                       : std::nullopt};
   ResponseFiles response_files{files.roots()};
 
   Queues queues;

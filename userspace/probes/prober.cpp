@@ -93,7 +93,7 @@ void Prober::consider_path(const std::string& path, bool with_all_libraries) {
   StallGuard& guard = *own_root_->guard;
   // Only links in /proc lead to another process's files, and try_open_in_root() does not follow
   // them.
-  std::optional<Fd> file = path.starts_with("/proc/")
+  std::optional<Fd> file = path.starts_with("/proc/") && !guard.confinement()
                                ? try_open_regular(guard, open_file(path, O_PATH), path)
                                : try_open_in_root(*own_root_, std::filesystem::absolute(path));
   consider(std::move(file).value_or(Fd()), *own_root_, with_all_libraries, std::nullopt);

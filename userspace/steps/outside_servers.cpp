@@ -72,7 +72,7 @@ void OutsideServers::watch(StallGuard& guard, OutsideServer server) {
   const int pid = server.pid;
   // With socket activation, init seems to be the peer of sockets that other processes serve.
   const std::optional<ProcessTimes> times = read_process_times(pid);
-  if (!times || pid == 1 || pid == getpid() || servers_.contains(pid)) {
+  if (!times || pid == 1 || pid == getpid() || servers_.contains(pid) || !guard.may_show(pid)) {
     return;
   }
   // A process may rename itself, so its executable says more than its name does.
