@@ -46,6 +46,8 @@ class JsonWriter {
   }
 
   JsonWriter& null() { return append("null"); }
+  // `text` must be a JSON value.
+  JsonWriter& verbatim(std::string_view text) { return append(text); }
   JsonWriter& rounded(double number, int decimals) {
     return append(fmt::format("{:.{}f}", number, decimals));
   }

@@ -21,6 +21,14 @@ constexpr std::string_view kPageScript =
 
 }  // namespace
 
+Recording load_for_page(const Input& input) {
+  Parts parts = kAllParts;
+  parts.subjects = true;
+  // As in `report headers`, the readers of a header are counted only in a single recording.
+  parts.step_files = !is_state_directory(input);
+  return load_input(input, parts);
+}
+
 // The data is embedded as base64, so an untrusted name cannot close the element that holds it.
 std::string page_html(const Selection& selection, const PageOptions& options) {
   return absl::StrReplaceAll(std::string(kTemplate),

@@ -4,15 +4,26 @@
 #include <string>
 #include <vector>
 
-#include "analysis/recording/selection.h"
+#include "analysis/comparison/comparison.h"
+#include "analysis/recording/input.h"
 #include "sandbox/sandbox_client.h"
 
 namespace phaseprof {
 
 struct PageOptions {
   struct Range {
+    // As they were asked for, which may be as ages.
     std::string since;
     std::string until;
+    // As clock times that will choose the same windows whenever they are asked for. They are empty
+    // if there is no window to show.
+    std::string lasting_since;
+    std::string lasting_until;
+  };
+
+  struct Base {
+    const Comparison* comparison = nullptr;
+    const Selection* selection = nullptr;  // Only its steps are shown.
   };
 
   // Set when the service serves the page, which then has a form for choosing another time range.
@@ -20,9 +31,16 @@ struct PageOptions {
   std::vector<std::string> warnings;
   // Disassembles the hot functions. If it is null, a sandbox is started for the purpose.
   SandboxClient* sandbox = nullptr;
+  // Set to show the recording beside an earlier one.
+  std::optional<Base> base;
+  // Why there is no recording to show, if there is none.
+  std::string problem;
 };
 
-// Returns a self-contained HTML page. The recording should have been loaded with all its parts.
+// Reads all that the page shows.
+Recording load_for_page(const Input& input);
+
+// Returns a self-contained HTML page.
 std::string page_html(const Selection& selection, const PageOptions& options = {});
 
 }  // namespace phaseprof

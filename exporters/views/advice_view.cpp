@@ -77,10 +77,14 @@ std::string saving_text(const Advice& advice) {
                      advice.saves_cpu_seconds);
 }
 
+Table advice_view(const std::vector<Advice>& advice) {
+  return tabulate(advice, advice_fields);
+}
+
 void write_advice(const std::vector<Advice>& advice, TableFormat format, size_t limit, Sink& out) {
   const std::vector<Advice> first(advice.begin(), advice.begin() + std::min(limit, advice.size()));
   if (format != TableFormat::kText) {
-    write_table(tabulate(first, advice_fields), format, out);
+    write_table(advice_view(first), format, out);
   } else if (advice.empty()) {
     out << "There is no advice: no change that phaseprof knows would save more than the noise.\n";
   } else {

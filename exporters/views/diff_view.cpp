@@ -15,12 +15,6 @@ constexpr std::array<std::string_view, 4> kTrendKeys = {"under_floor", "within_n
 constexpr std::array<std::string_view, 4> kTrendTexts = {"under the floor", "within the noise",
                                                          "grew", "shrank"};
 
-struct DiffSection {
-  std::string_view key;
-  std::string title;
-  Table table;
-};
-
 std::string percent_text(const Change& change) {
   return change.percent() ? fmt::format("{:+.1f}%", *change.percent()) : "new";
 }
@@ -121,7 +115,9 @@ Fields toolchain_fields(const ToolchainChange& change) {
           {{"new", "NEW"}, text_or_unknown(change.now)}};
 }
 
-std::vector<DiffSection> sections_of(const Comparison& all, const std::vector<Change>& failures) {
+}  // namespace
+
+std::vector<DiffSection> diff_sections(const Comparison& all, const std::vector<Change>& failures) {
   return {
       {"totals", "Totals",
        tabulate(std::vector{all.wall, all.cpu, all.memory},
@@ -148,7 +144,7 @@ std::vector<DiffSection> sections_of(const Comparison& all, const std::vector<Ch
        })}};
 }
 
-std::string headline(const Comparison& all) {
+std::string diff_headline(const Comparison& all) {
   const auto matched = all.matched_steps - std::ssize(all.cached);
   const std::string steps =
       all.steps.empty() ? fmt::format(" All {} compared steps are within the noise.", matched)
@@ -158,11 +154,9 @@ std::string headline(const Comparison& all) {
                      matched > 0 ? steps : "");
 }
 
-}  // namespace
-
 void write_diff(const Comparison& comparison, const std::vector<Change>& failures,
                 TableFormat format, size_t limit, Sink& out) {
-  std::vector<DiffSection> sections = sections_of(comparison, failures);
+  std::vector<DiffSection> sections = diff_sections(comparison, failures);
   if (format == TableFormat::kJson) {
     out << fmt::format(R"({{"base_recordings": {}, "new_recordings": {}, "matched_steps": {})",
                        comparison.base_runs, comparison.new_runs, comparison.matched_steps);
@@ -174,7 +168,7 @@ void write_diff(const Comparison& comparison, const std::vector<Change>& failure
     out << R"(, "notes": [)" << join(notes, ", ") << "]}\n";
     return;
   }
-  out << headline(comparison);
+  out << diff_headline(comparison);
   for (const std::string& note : comparison.notes) {
     out << note << "\n";
   }

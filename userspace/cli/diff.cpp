@@ -13,6 +13,7 @@
 #include "cli/commands.h"
 #include "cli/table_format.h"
 #include "exporters/flame_graph/flame_graph.h"
+#include "exporters/page/page.h"
 #include "exporters/views/diff_view.h"
 #include "model/keys.h"
 
@@ -110,6 +111,19 @@ Runs read_side(const DiffArguments& arguments, Input input, bool is_base, StackT
   return runs;
 }
 
+// Of several recordings on a side, the page draws the last by name.
+std::string comparison_page(const DiffArguments& arguments, const Comparison& comparison,
+                            const std::vector<std::string>& warnings) {
+  const auto input_at = [&arguments](const std::string& path) {
+    return Input{.file = recordings_at(path).back(), .filter = arguments.filter, .warn = say};
+  };
+  const Recording base = load_input(input_at(arguments.base), {.edges = false});
+  const Recording now = load_for_page(input_at(arguments.now));
+  const Selection of_base(base, arguments.filter);
+  return page_html(Selection(now, arguments.filter),
+                   {.warnings = warnings, .base = PageOptions::Base{&comparison, &of_base}});
+}
+
 }  // namespace
 
 int run(const DiffArguments& arguments) {
@@ -131,7 +145,11 @@ int run(const DiffArguments& arguments) {
     file.publish();
   }
   Sink out(STDOUT_FILENO, "standard output");
-  write_diff(comparison, failures, table_format(arguments.format), arguments.limit, out);
+  if (arguments.format == "html") {
+    out << comparison_page(arguments, comparison, warnings);
+  } else {
+    write_diff(comparison, failures, table_format(arguments.format), arguments.limit, out);
+  }
   out.flush();
   if (!failures.empty()) {
     say(fmt::format(

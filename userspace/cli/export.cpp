@@ -110,9 +110,10 @@ void export_recording(const ExportArguments& arguments) {
 }
 
 void export_events(const ExportArguments& arguments) {
-  const Parts parts =
-      arguments.format == "html" ? kAllParts : Parts{.busy_intervals = arguments.format == "trace"};
-  const Recording recording = load_input(arguments.input, parts);
+  const Recording recording =
+      arguments.format == "html"
+          ? load_for_page(arguments.input)
+          : load_input(arguments.input, {.busy_intervals = arguments.format == "trace"});
   const Selection selection(recording, arguments.input.filter);
   write_output(arguments, [&](Sink& out) {
     if (arguments.format == "pprof") {

@@ -229,7 +229,8 @@ void add_diff(CLI::App& top, DiffArguments& arguments) {
         floors.memory_bytes = static_cast<double>(parse_size(text));
       },
       "Likewise for memory; 8M by default");
-  add_format(app, arguments.format, {"table", "json", "markdown"});
+  add_format(app, arguments.format, {"table", "json", "markdown", "html"},
+             "html is the web page, with the builds side by side");
   app.add_option("--limit", arguments.limit, "Rows in each list, except in JSON")
       ->type_name("N")
       ->check(at_least(0))

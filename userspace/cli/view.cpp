@@ -14,8 +14,7 @@ namespace phaseprof {
 
 int run(const ViewArguments& arguments) {
   const std::string address = checked_address(arguments.listen);
-  std::string page =
-      page_html(Selection(load_input(arguments.input, kAllParts), arguments.input.filter));
+  std::string page = page_html(Selection(load_for_page(arguments.input), arguments.input.filter));
   const Fd signals = take_over_signals({SIGHUP, SIGINT, SIGTERM}, {SIGPIPE});
   const Viewer viewer(address, std::move(page),
                       [](const std::string& url) { write_all(STDOUT_FILENO, url + "\n"); });

@@ -8,8 +8,7 @@ const hues = new Map([
   ["lto", 320],
   ["gc", 0],
 ]);
-// The hue, hue range and saturation for each kind of frame, in the order of Label::Kind: a tool, a
-// phase, the reason for an incomplete stack, a function, an inlined function and a kernel function.
+// The hue, hue range and saturation for each Kind of frame.
 const FRAME_COLORS = [
   [220, 1, 15],
   [212, 1, 70],
@@ -17,8 +16,11 @@ const FRAME_COLORS = [
   [14, 32, 80],
   [150, 30, 40],
   [255, 30, 45],
+  [185, 30, 50],
+  [250, 25, 55],
+  [95, 40, 40],
 ];
-export const MATCH_COLOR = "hsl(305 85% var(--shade))";
+export const MATCH_COLOR = "var(--match)";
 
 function hash(text: string): number {
   let sum = 0;
@@ -34,12 +36,31 @@ export function categoryColor(name: string, lightness = "52%"): string {
   return `hsl(${hue} 55% ${lightness})`;
 }
 
+// Of what a build is bound by, and of what a step waits for.
+export const REASON_COLORS: Record<string, string> = {
+  slots: "hsl(215 60% 55%)",
+  chain: "hsl(32 80% 55%)",
+  cpu: "hsl(350 60% 58%)",
+  io: "hsl(175 50% 42%)",
+  waiting: "hsl(275 45% 60%)",
+  ordering: "hsl(55 60% 46%)",
+  network: "hsl(215 60% 55%)",
+  lock: "hsl(32 80% 55%)",
+  pipe: "hsl(135 40% 48%)",
+  sleep: "hsl(275 45% 60%)",
+  disk: "hsl(195 50% 50%)",
+  other: "hsl(220 10% 58%)",
+  unknown: "hsl(220 10% 58%)",
+};
+
 export function frameColor(text: string, kind: number): string {
   const [hue, spread, saturation] = FRAME_COLORS[kind];
   return `hsl(${hue + (hash(text) % spread)} ${saturation}% var(--shade))`;
 }
 
 // Reads a colour from the style sheet, for drawing on a canvas, where CSS variables do not apply.
-export function themeColor(name: "ink" | "faint" | "rule" | "accent" | "warning" | "dim"): string {
+export function themeColor(
+  name: "ink" | "faint" | "rule" | "accent" | "warning" | "dim" | "card" | "idle",
+): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 }

@@ -1,24 +1,37 @@
 // The data that exporters/page/page_data.cpp writes. Times are nanoseconds from the start of the
-// recording. Long lists are stored as columns, in which NaN means not measured. A reference to
-// another list is an index into it, or -1 for none.
+// recording, unless their names give another unit. Long lists are stored as columns, in which NaN
+// means not measured. A reference to another list is an index into it, or -1 for none.
 import { attachColumns } from "./columns";
+import type { Advice, Causes, ChainLink, Diff } from "./reports";
 
-export interface Step {
+export interface StepBar {
   name: string;
-  source: string | null;
-  tool: string;
-  kind: string;
-  command: string | null;
   lane: number;
   start: number;
   wall: number;
+  // Its CPU time in each of Data.categories.
+  categories: number[];
+}
+
+export interface Step extends StepBar {
+  id: number;
+  source: string | null;
+  tool: string;
+  kind: string;
+  stage: string | null;
+  command: string | null;
   cpu: number | null;
   runqueue: number | null;
+  ioWait: number | null;
+  // For each of Data.waitReasons.
+  waits: (number | null)[];
   peakRss: number | null;
   status: number | null;
   cache: string | null;
   oomKilled: boolean;
-  onChain: boolean;
+  failed: boolean;
+  needs: number[];
+  slackSeconds: number | null;
 }
 
 export interface Call {
@@ -64,15 +77,102 @@ export interface Point {
 
 type Columns<Name extends string> = Record<Name, Float64Array>;
 
+// The values of Label::Kind.
+export enum Kind {
+  Tool,
+  Phase,
+  Reason,
+  Function,
+  Inlined,
+  Kernel,
+  File,
+  Template,
+  Pass,
+}
+
+export interface Trie {
+  labels: { text: string[]; kind: Kind[]; function: number[] };
+  // A parent comes before its children.
+  nodes: Columns<"parent" | "label">;
+}
+
+export interface SampledFunction {
+  name: string;
+  // What tells it from other functions of that name in its binary.
+  variant: string;
+  // An index into Data.strings.
+  binary: number;
+  // An index into Data.annotations.
+  code: number | null;
+}
+
+export interface Summary {
+  status: number | null;
+  wall: number | null;
+  cpu: number;
+  peakRss: number | null;
+  failedSteps: number;
+  firstFailed: number[];
+  causes: { kind: string; name: string; cpu_seconds: number; steps: number }[];
+}
+
+export interface Verdict {
+  bound: string;
+  slots: number | null;
+  chainSeconds: number;
+  isChainInferred: boolean;
+  busyCores: number;
+  shares: Record<string, number>;
+}
+
+export interface Replay {
+  jobs: number;
+  cores: number;
+  dropsOrdering: boolean;
+  wallSeconds: number;
+  peakRss: number;
+}
+
+export interface Comparison extends Diff {
+  headline: string;
+  baseWall: number;
+  baseSteps: StepBar[];
+}
+
+export interface Service {
+  since: string;
+  until: string;
+  lastingSince: string;
+  lastingUntil: string;
+}
+
 export interface Data {
   title: string;
+  // Why there is no recording to show.
+  problem: string | null;
+  // Since the Unix epoch.
+  startMilliseconds: number | null;
   wall: number;
   period: number;
   cores: number;
+  categories: string[];
+  waitReasons: string[];
   overview: { section: string; heading: string; text: string }[];
+  summary: Summary;
+  verdict: Verdict | null;
+  advice: Advice[];
+  chain?: { rows: ChainLink[]; notes: string[] };
+  replays?: { rows: Replay[]; notes: string[] };
+  causes?: Causes;
+  whyNoCauses?: string;
+  comparison?: Comparison;
   steps: Step[];
   // Here and in `phases`, the columns `tool`, `category` and `name` are indexes into `strings`.
-  programs: Columns<"tool" | "category" | "step" | "pid" | "start" | "end" | "cpuOutsidePhases">;
+  programs: Columns<
+    "tool" | "category" | "step" | "pid" | "start" | "end" | "cpu" | "optimizingPpm"
+  >;
+  // False if the page was made with --phase, and so lacks the time outside those phases.
+  hasWholePrograms: boolean;
   // `thread` is -1 for a phase of the whole process.
   phases: Columns<
     | "name"
@@ -85,12 +185,18 @@ export interface Data {
     | "cpu"
     | "selfCpu"
     | "peakRss"
+    | "isEstimate"
   >;
-  // The kinds are those of Label::Kind.
-  labels: { text: string[]; kind: number[] };
-  // All stacks as a trie. A parent comes before its children.
-  nodes: Columns<"parent" | "label">;
-  groups: Columns<"node" | "program" | "span" | "sequence">;
+  // The phases that could not be probed in a run of a program.
+  missed: { program: number; phase: string }[];
+  stacks: Trie;
+  causeStacks: Trie;
+  functions: SampledFunction[];
+  // The lists of phases that samples are in, as indexes into `strings`. A probed phase has the
+  // sampled category -1.
+  contexts: { names: number[]; sampledCategories: number[] }[];
+  // `node` is a node of `stacks`, and `cause` is one of `causeStacks`.
+  groups: Columns<"node" | "cause" | "program" | "context" | "count">;
   samples: Columns<"group" | "time">;
   memory: Columns<"time" | "bytes">;
   busy: Columns<"cores" | "time">;
@@ -100,7 +206,7 @@ export interface Data {
   calls: Call[];
   annotations: Annotation[];
   strings: string[];
-  service: { since: string; until: string } | null;
+  service?: Service;
 }
 
 export async function unpack(base64: string): Promise<Data> {
@@ -112,8 +218,9 @@ export async function unpack(base64: string): Promise<Data> {
   // A line of JSON, and then the columns.
   const end = whole.indexOf(10);
   const data = JSON.parse(new TextDecoder().decode(whole.subarray(0, end))) as Data;
-  const { programs, phases, nodes, groups, samples, memory, busy } = data;
-  for (const table of [programs, phases, nodes, groups, samples, memory, busy])
+  const { programs, phases, stacks, causeStacks, groups, samples, memory, busy } = data;
+  const tries = [stacks.nodes, causeStacks.nodes];
+  for (const table of [programs, phases, ...tries, groups, samples, memory, busy])
     attachColumns(table, whole.subarray(end + 1));
   return data;
 }

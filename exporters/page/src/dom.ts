@@ -1,7 +1,7 @@
 // All elements are created here. Strings become text nodes and are never parsed as HTML, because
 // names are untrusted.
 
-export type Child = Node | string | null | false;
+export type Child = Node | string | null | undefined | false;
 type Attributes = Record<string, string | number | boolean | null | ((event: never) => void)>;
 
 function fill<Made extends Element>(made: Made, attributes: Attributes, children: Child[]): Made {
@@ -33,15 +33,66 @@ export function missing(what: string, remedy: string): HTMLElement {
   return card(what, html("p", { class: "faint" }, remedy));
 }
 
-export function facts(pairs: [string, string][]): HTMLElement {
-  const items = pairs.flatMap(([term, text]) => [html("dt", {}, term), html("dd", {}, text)]);
+export function note(...children: Child[]): HTMLElement {
+  return html("p", { class: "faint" }, ...children);
+}
+
+export function row(...children: Child[]): HTMLElement {
+  return html("div", { class: "row" }, ...children);
+}
+
+export function link(href: string, ...children: Child[]): HTMLElement {
+  return html("a", { href }, ...children);
+}
+
+export function joined(items: Child[], separator: string): HTMLElement {
+  return html("span", {}, ...items.flatMap((item, at) => (at > 0 ? [separator, item] : [item])));
+}
+
+// A figure in large type, with what it is above it and a remark below.
+export function tile(title: Child, figure: Child, remark: Child = null): HTMLElement {
+  const parts = [html("span", {}, title), html("b", {}, figure), html("small", {}, remark)];
+  return html("div", { class: "tile" }, ...parts);
+}
+
+// A pair with nothing to say is left out.
+export function facts(pairs: [string, Child][]): HTMLElement {
+  const items = pairs.flatMap(([term, text]) =>
+    text ? [html("dt", {}, term), html("dd", {}, text)] : [],
+  );
   return html("dl", {}, ...items);
 }
 
-export function keyed(color: string, name: string): HTMLElement {
+export function keyed(color: string, name: Child): HTMLElement {
   return html("span", {}, html("span", { class: "swatch", style: `background:${color}` }), name);
 }
 
 export function bar(share: number, color = "var(--accent)"): HTMLElement {
   return html("div", { class: "bar", style: `width:${100 * share}%;background:${color}` });
+}
+
+export interface Slice {
+  name: string;
+  color: string;
+  amount: number;
+  text: string;
+  href?: string;
+}
+
+// One bar that is divided among the slices, and its legend.
+export function stackedBar(all: Slice[]): HTMLElement {
+  const slices = all.filter(({ amount }) => amount > 0);
+  const total = slices.reduce((sum, { amount }) => sum + amount, 0);
+  const pieces = slices.map(({ name, color, amount }) =>
+    html("div", { title: name, style: `width:${(100 * amount) / total}%;background:${color}` }),
+  );
+  const keys = slices.map(({ name, color, text, href }) =>
+    html("span", {}, keyed(color, href ? link(href, name) : name), " ", html("b", {}, text)),
+  );
+  return html(
+    "div",
+    {},
+    html("div", { class: "stacked" }, ...pieces),
+    html("div", { class: "legend" }, ...keys),
+  );
 }

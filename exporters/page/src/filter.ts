@@ -1,24 +1,44 @@
-// Narrows a recording to the step, phase and time range that the user has chosen.
+// Narrows a recording to what the user has chosen. But for the time range, it chooses what
+// Selection in userspace/analysis/recording/selection.cpp does for the flags of the same names.
 import { positionsWhere } from "./columns";
 import type { Data } from "./data";
-import { BadChoice, chosen, chosenIndex, chosenSpan, type Span } from "./state";
+import { BadChoice, type Changes, chosen, chosenIndex, chosenSpan, type Span } from "./state";
+
+function chosenName(key: keyof Changes, list: () => Iterable<string>): string | null {
+  const name = chosen(key);
+  if (name === null) return null;
+  const names = [...new Set(list())];
+  if (!names.includes(name)) throw new BadChoice(key, name, `from ${names.join(", ") || "none"}`);
+  return name;
+}
 
 export class Filter {
   readonly step: number | null;
-  readonly phase = chosen("phase");
+  readonly stage: string | null;
+  readonly tool: string | null;
+  readonly phase: string | null;
   readonly range: Span | null = chosenSpan("range");
+  private inPhase?: Uint8Array;
+  private counts?: Float64Array;
 
   constructor(private readonly data: Data) {
-    this.step = chosenIndex("step", data.steps.length);
-    if (this.phase === null) return;
-    const names = [...new Set(data.phases.name)].map((name) => data.strings[name]);
-    if (!names.includes(this.phase)) {
-      throw new BadChoice("phase", this.phase, `from ${names.join(", ") || "none"}`);
-    }
+    const { steps, strings, programs, phases, contexts } = data;
+    const texts = (indexes: Iterable<number>): string[] =>
+      [...new Set(indexes)].map((at) => strings[at]);
+    this.step = chosenIndex("step", steps.length);
+    this.stage = chosenName("stage", () => steps.flatMap((step) => step.stage ?? []));
+    this.tool = chosenName("tool", () => [
+      ...texts(programs.tool),
+      ...steps.map((step) => step.tool),
+    ]);
+    this.phase = chosenName("phase", () => [
+      ...texts(phases.name),
+      ...texts(contexts.flatMap((context) => context.names)),
+    ]);
   }
 
   get isEmpty(): boolean {
-    return this.step === null && this.phase === null && this.range === null;
+    return (this.step ?? this.stage ?? this.tool ?? this.phase ?? this.range) === null;
   }
 
   // The fraction of the time from `start` to `end` that lies in the chosen range.
@@ -30,63 +50,96 @@ export class Filter {
   }
 
   hasProgram(program: number): boolean {
-    return this.step === null || this.data.programs.step[program] === this.step;
+    const { programs, strings } = this.data;
+    return (
+      this.admits(programs.step[program]) &&
+      (this.tool === null || strings[programs.tool[program]] === this.tool)
+    );
   }
 
   // Whether `phase` is the chosen phase or is nested in it.
   isInPhase(phase: number): boolean {
-    const { phases, strings } = this.data;
     if (this.phase === null) return true;
-    // The loop is bounded in case a damaged recording has a cycle of parents.
-    for (let left = phases.name.length; phase >= 0 && left > 0; left--) {
-      if (strings[phases.name[phase]] === this.phase) return true;
-      phase = phases.parent[phase];
+    if (!this.inPhase) {
+      const { name, parent } = this.data.phases;
+      const wanted = this.data.strings.indexOf(this.phase);
+      this.inPhase = new Uint8Array(name.length);
+      for (let at = 0; at < name.length; at++)
+        this.inPhase[at] = Number(name[at] === wanted || this.inPhase[parent[at]] === 1);
     }
-    return false;
+    return this.inPhase[phase] === 1;
   }
 
   phases(): number[] {
-    const { program, start, end } = this.data.phases;
+    const { phases } = this.data;
+    const { program } = phases;
     return positionsWhere(
       program.length,
-      this.isEmpty
-        ? () => true
-        : (at) =>
-            this.hasProgram(program[at]) && this.isInPhase(at) && this.share(start[at], end[at]),
+      (at) =>
+        this.hasProgram(program[at]) &&
+        this.isInPhase(at) &&
+        (!this.range || this.share(phases.start[at], phases.end[at])),
     );
   }
 
   steps(): number[] {
-    const { steps, programs, phases } = this.data;
-    const withPhase =
-      this.phase === null
-        ? null
-        : new Set(this.phases().map((at) => programs.step[phases.program[at]]));
-    return [...steps.keys()].filter(
-      (at) =>
-        (this.step ?? at) === at &&
-        (withPhase?.has(at) ?? true) &&
-        this.share(steps[at].start, steps[at].start + steps[at].wall),
+    const { steps, programs, phases, groups } = this.data;
+    const withProgram = new Set<number>();
+    if (this.phase !== null) {
+      for (const at of this.phases()) withProgram.add(programs.step[phases.program[at]]);
+      this.samplesByGroup().forEach(
+        (count, at) => count > 0 && withProgram.add(programs.step[groups.program[at]]),
+      );
+    } else if (this.tool !== null) {
+      programs.step.forEach((step, at) => this.hasProgram(at) && withProgram.add(step));
+    }
+    return positionsWhere(steps.length, (at) => {
+      const { tool, start, wall } = steps[at];
+      const passes = withProgram.has(at) || (this.phase === null && (this.tool ?? tool) === tool);
+      return passes && this.admits(at) && this.share(start, start + wall);
+    });
+  }
+
+  samplesByGroup(): Float64Array {
+    if (this.counts) return this.counts;
+    const { groups, contexts, strings } = this.data;
+    if (this.isEmpty) return groups.count;
+    const isWanted = contexts.map(
+      ({ names }) => this.phase === null || names.some((name) => strings[name] === this.phase),
+    );
+    const { program, context } = groups;
+    this.counts = this.samplesInRange().map((count, at) =>
+      isWanted[context[at]] && this.hasProgram(program[at]) ? count : 0,
+    );
+    return this.counts;
+  }
+
+  // For each node of a trie, counts the chosen samples whose path ends there.
+  samplesByNode(trie: "stacks" | "causeStacks"): Float64Array {
+    const { groups } = this.data;
+    const leaves = trie === "stacks" ? groups.node : groups.cause;
+    const counts = this.samplesByGroup();
+    const byNode = new Float64Array(this.data[trie].nodes.parent.length);
+    for (let at = 0; at < counts.length; at++)
+      if (leaves[at] >= 0) byNode[leaves[at]] += counts[at];
+    return byNode;
+  }
+
+  private admits(step: number): boolean {
+    return (
+      (this.step ?? step) === step &&
+      (this.stage === null || this.data.steps[step]?.stage === this.stage)
     );
   }
 
-  // For each node of the trie, counts the chosen samples whose stack ends there.
-  samplesByNode(): Float64Array {
-    const { groups, samples, nodes } = this.data;
-    const [from, to] = this.range ?? [-Infinity, Infinity];
-    const counts = new Float64Array(groups.node.length);
-    const { time, group: groupOf } = samples;
+  private samplesInRange(): Float64Array {
+    const { groups, samples } = this.data;
+    if (!this.range) return groups.count;
+    const [from, to] = this.range;
+    const counts = new Float64Array(groups.count.length);
+    const { time, group } = samples;
     for (let at = 0; at < time.length; at++)
-      if (from <= time[at] && time[at] <= to) counts[groupOf[at]]++;
-    const byNode = new Float64Array(nodes.parent.length);
-    const { node } = groups;
-    const isWanted = (at: number): boolean =>
-      this.hasProgram(groups.program[at]) &&
-      (this.phase === null ||
-        this.isInPhase(groups.span[at]) ||
-        this.isInPhase(groups.sequence[at]));
-    for (let at = 0; at < counts.length; at++)
-      if (this.isEmpty || isWanted(at)) byNode[node[at]] += counts[at];
-    return byNode;
+      if (from <= time[at] && time[at] <= to) counts[group[at]]++;
+    return counts;
   }
 }

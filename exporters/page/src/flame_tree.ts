@@ -1,7 +1,7 @@
 // The tree behind the page's flame graph. A frame's children are computed only when it is drawn,
 // because most frames are too thin to draw.
 import { positionsWhere } from "./columns";
-import type { Data } from "./data";
+import type { Trie } from "./data";
 
 export interface Frame {
   label: number; // -1 for the root.
@@ -9,7 +9,7 @@ export interface Frame {
   children: () => Frame[];
 }
 
-type Nodes = Data["nodes"];
+type Nodes = Trie["nodes"];
 
 export function uprightTree({ parent, label }: Nodes, own: Float64Array): Frame {
   // These arrays are indexed by the trie's node index plus one, and index 0 is the root.
@@ -63,16 +63,45 @@ export function invertedTree({ parent, label }: Nodes, own: Float64Array): Frame
   );
 }
 
-export function samplesUnder(
+// Keeps the samples of the stacks that have a label that matches.
+export function matchingSamples(
   { parent, label }: Nodes,
   own: Float64Array,
   matches: boolean[],
-): number {
+): Float64Array {
   const isUnder = new Uint8Array(own.length);
-  let samples = 0;
-  own.forEach((count, node) => {
+  return own.map((count, node) => {
     isUnder[node] = Number(matches[label[node]] || isUnder[parent[node]] === 1);
-    samples += count * isUnder[node];
+    return count * isUnder[node];
   });
-  return samples;
+}
+
+export function samplesUnder(nodes: Nodes, own: Float64Array, matches: boolean[]): number {
+  return matchingSamples(nodes, own, matches).reduce((sum, count) => sum + count, 0);
+}
+
+// The stacks that have a match, each from its outermost match on. A function that is called from a
+// thousand places thus becomes one frame.
+export function mergedStacks(
+  { parent, label }: Nodes,
+  own: Float64Array,
+  matches: boolean[],
+): [Nodes, Float64Array] {
+  const places = new Int32Array(own.length).fill(-1);
+  const known = new Map<number, number>();
+  const [parents, labels, counts]: number[][] = [[], [], []];
+  own.forEach((count, node) => {
+    const above = parent[node] < 0 ? -1 : places[parent[node]];
+    if (above < 0 && !matches[label[node]]) return;
+    const key = (above + 1) * matches.length + label[node];
+    if (!known.has(key)) {
+      known.set(key, counts.push(0) - 1);
+      parents.push(above);
+      labels.push(label[node]);
+    }
+    places[node] = known.get(key) ?? -1;
+    counts[places[node]] += count;
+  });
+  const nodes = { parent: Float64Array.from(parents), label: Float64Array.from(labels) };
+  return [nodes, Float64Array.from(counts)];
 }

@@ -3,6 +3,8 @@
 type Key =
   | "view"
   | "step"
+  | "stage"
+  | "tool"
   | "phase"
   | "range"
   | "zoom"
@@ -15,7 +17,13 @@ type Key =
   | "measure"
   | "pauses"
   | "scope"
-  | "window";
+  | "window"
+  | "merged"
+  | "of"
+  | "item"
+  | "critical"
+  | "cores"
+  | "ordering";
 export type Changes = Partial<Record<Key, string | number | null>>;
 export type Span = [start: number, end: number];
 
@@ -71,6 +79,14 @@ export function linkTo(changes: Changes): string {
   }
   return `#${state.toString()}`;
 }
+
+// A link to another view. It keeps the filters, and drops what was chosen within this view.
+export function linkToView(view: string, changes: Changes = {}): string {
+  const dropped = { sort: null, rows: null, function: null, focus: null, search: null };
+  return linkTo({ ...dropped, merged: null, of: null, item: null, view, ...changes });
+}
+
+export const NO_FILTER: Changes = { step: null, stage: null, tool: null, phase: null, range: null };
 
 // Applies the changes, adds an entry to the browser's history, and redraws the page.
 export function choose(changes: Changes): void {

@@ -1,4 +1,5 @@
-import { type Child, html } from "./dom";
+import { bar, type Child, html, note, row } from "./dom";
+import { searchBox } from "./inputs";
 import { choose, chosen, chosenIndex, chosenOf } from "./state";
 
 const FIRST_ROWS = 200;
@@ -9,7 +10,7 @@ export interface Column<Row> {
   // The value to sort by.
   value?: (row: Row) => number | string | null;
   // A `wide` or `code` column takes the room that is left.
-  kind?: "text" | "wide" | "code";
+  kind?: "text" | "wide" | "code" | "meter";
 }
 
 export function measured<Row>(
@@ -24,19 +25,31 @@ export function worded<Row>(heading: string, value: (row: Row) => string): Colum
   return { heading, value, show: value, kind: "text" };
 }
 
+// A bar for each row. The greatest of `rows` fills the column.
+export function meter<Row>(
+  rows: Row[],
+  value: (row: Row) => number,
+  color?: (row: Row) => string,
+): Column<Row> {
+  const most = rows.reduce((found, each) => Math.max(found, value(each) || 0), 0);
+  const show = (each: Row): Child => value(each) > 0 && bar(value(each) / most, color?.(each));
+  return { heading: "", kind: "meter", show };
+}
+
 function assemble<Row>(headings: HTMLElement[], columns: Column<Row>[], rows: Row[]): HTMLElement {
   const body = html("tbody");
-  for (const row of rows) {
-    const cells = columns.map(({ kind, show }) => html("td", { class: kind ?? null }, show(row)));
+  for (const each of rows) {
+    const cells = columns.map(({ kind, show }) => html("td", { class: kind ?? null }, show(each)));
     for (const cell of cells) if (cell.matches(".wide, .code")) cell.title = cell.textContent;
     body.append(html("tr", {}, ...cells));
   }
-  return html("table", {}, html("thead", {}, html("tr", {}, ...headings)), body);
+  const table = html("table", {}, html("thead", {}, html("tr", {}, ...headings)), body);
+  return html("div", { class: "scrolls" }, table);
 }
 
 export function plainTable<Row>(columns: Column<Row>[], rows: Row[]): HTMLElement {
   const headings = columns.map(({ heading, kind }) =>
-    html("th", { class: kind ? "text" : null }, heading),
+    html("th", { class: kind === "meter" ? kind : kind ? "text" : null }, heading),
   );
   return assemble(headings, columns, rows);
 }
@@ -49,8 +62,8 @@ export function paged<Row>(rows: Row[], draw: (rows: Row[]) => HTMLElement): HTM
     { id: "more", onclick: () => choose({ rows: 5 * count }) },
     "Show more",
   );
-  const note = count < rows.length && html("p", {}, `${count} of ${rows.length} rows `, more);
-  return html("div", {}, draw(rows.slice(0, count)), note);
+  const rest = count < rows.length && html("p", {}, `${count} of ${rows.length} rows `, more);
+  return html("div", {}, draw(rows.slice(0, count)), rest);
 }
 
 // `usual` is the default sort order: a column's heading, prefixed with "-" for largest first.
@@ -68,6 +81,7 @@ export function sortableTable<Row>(
     (a, b) => sign * (Number(values[a] > values[b]) - Number(values[a] < values[b])),
   );
   const headings = columns.map((column, at) => {
+    if (!column.value) return html("th", { class: column.kind ?? null }, column.heading);
     const descends = column === sorted ? sign > 0 : !column.kind;
     const onclick = (): void => choose({ sort: orders[2 * at + Number(descends)] });
     const direction = column === sorted && (sign > 0 ? "ascending" : "descending");
@@ -81,4 +95,23 @@ export function sortableTable<Row>(
     positions.map((at) => rows[at]),
     (shown) => assemble(headings, columns, shown),
   );
+}
+
+// A sortable table under a search box, which keeps the rows whose `name` contains the text.
+export function searchableTable<Row>(
+  columns: Column<Row>[],
+  rows: Row[],
+  usual: string,
+  name: (row: Row) => string,
+  ...controls: Child[]
+): HTMLElement {
+  const place = html("div");
+  const draw = (text: string): void => {
+    const wanted = text.toLowerCase();
+    const found = text ? rows.filter((each) => name(each).toLowerCase().includes(wanted)) : rows;
+    const nothing = note(text ? "No row matches." : "There is nothing in what is chosen.");
+    place.replaceChildren(found.length > 0 ? sortableTable(columns, found, usual) : nothing);
+  };
+  draw(chosen("search") ?? "");
+  return html("div", {}, row(searchBox("Search", draw), ...controls), place);
 }

@@ -1,8 +1,8 @@
 import { curveChart, quantileName } from "./curve";
-import type { Data, Point, WorstWindow } from "./data";
-import { card, html, missing } from "./dom";
-import { duration, moment, percent } from "./format";
-import { pauseSeries, type Series } from "./series";
+import type { Data, Point, WorstWindow } from "../data";
+import { card, html, missing, note } from "../dom";
+import { duration, moment, percent } from "../format";
+import { pauseSeries, type Series } from "../series";
 import {
   BadChoice,
   type Changes,
@@ -10,11 +10,12 @@ import {
   chosen,
   chosenIndex,
   chosenOf,
-  linkTo,
+  linkToView,
+  NO_FILTER,
   spanText,
-} from "./state";
-import { measured, plainTable } from "./table";
-import { measure, QUANTILES, worstWindows } from "./utilization";
+} from "../state";
+import { measured, plainTable } from "../table";
+import { measure, QUANTILES, worstWindows } from "../utilization";
 
 interface Options {
   measure: "busy" | "pauses";
@@ -52,7 +53,7 @@ function chosenOptions(data: Data): Options {
   const unknown = pauses.find((name) => !names.includes(name));
   if (unknown !== undefined)
     throw new BadChoice("pauses", unknown, `from ${names.join(", ") || "none"}`);
-  const measures: Options["measure"][] = data.busyCurve.length > 0 ? ["busy"] : [];
+  const measures: Options["measure"][] = ["busy"];
   if (names.length > 0) measures.splice(usual.length > 0 ? 0 : 1, 0, "pauses");
   return {
     measure: chosenOf("measure", measures),
@@ -90,8 +91,7 @@ function optionsCard(data: Data, options: Options): HTMLElement {
     html("fieldset", {}, html("legend", {}, title), ...inputs);
   const measures = group(
     "Useful work is",
-    data.busyCurve.length > 0 &&
-      radio("measure", "busy", "Busy cores", `Of the ${data.cores} that it may use. For a build.`),
+    radio("measure", "busy", "Busy cores", `Of the ${data.cores} that it may use. For a build.`),
     data.pauses.length > 0 &&
       radio("measure", "pauses", "Time outside pauses", "For a program with a collector."),
   );
@@ -119,12 +119,10 @@ function pointCard(point: Point, worst: WorstWindow[]): HTMLElement {
   const { window } = point;
   const link = ({ start }: WorstWindow): HTMLElement => {
     const zoom = spanText([start - 2 * window, start + 3 * window]);
-    const href = linkTo({
-      view: "timeline",
+    const href = linkToView("timeline", {
+      ...NO_FILTER,
       range: spanText([start, start + window]),
       zoom,
-      step: null,
-      phase: null,
     });
     return html(
       "a",
@@ -156,20 +154,31 @@ export function utilizationView(data: Data): HTMLElement {
     );
   }
   const options = chosenOptions(data);
+  const beside = (...cards: HTMLElement[]): HTMLElement =>
+    html(
+      "div",
+      { class: "sidebar" },
+      html("div", {}, optionsCard(data, options)),
+      html("div", {}, ...cards),
+    );
+  if (options.measure === "busy" && data.busyCurve.length === 0) {
+    return beside(
+      missing(
+        "Utilization is not known",
+        "The times at which cores were busy were not recorded. Set busy_intervals = true for the service, or use phaseprof record.",
+      ),
+    );
+  }
+  if (options.measure === "pauses" && options.pauses.length === 0) {
+    return beside(missing("No pauses are chosen", "Choose the phases that count as pauses."));
+  }
   const { series, points } = curveOf(data, options);
   const point = points[chosenIndex("window", points.length) ?? Math.max(points.length - 10, 0)];
   point.worst ??= worstWindows(series, point.window);
   const help =
     "The least share of useful work in any window of each length, over the whole recording. Choose a point.";
-  return html(
-    "div",
-    { class: "sidebar" },
-    html("div", {}, optionsCard(data, options)),
-    html(
-      "div",
-      { style: "min-width:0" },
-      card("Minimum utilization", html("p", { class: "faint" }, help), curveChart(points, point)),
-      pointCard(point, point.worst),
-    ),
+  return beside(
+    card("Minimum utilization", note(help), curveChart(points, point)),
+    pointCard(point, point.worst),
   );
 }

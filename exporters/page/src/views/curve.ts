@@ -1,9 +1,9 @@
 // The utilization curve, drawn on a log axis.
-import type { Point } from "./data";
-import { html, keyed, svg } from "./dom";
-import { duration, percent } from "./format";
-import { choose } from "./state";
-import { QUANTILES } from "./utilization";
+import type { Point } from "../data";
+import { html, keyed, svg } from "../dom";
+import { duration, percent } from "../format";
+import { choose } from "../state";
+import { QUANTILES } from "../utilization";
 
 const [LEFT, RIGHT, TOP, BOTTOM] = [46, 880, 12, 262];
 const QUANTILE_COLORS = ["hsl(275 55% 62%)", "hsl(32 75% 52%)", "hsl(135 45% 48%)"];
