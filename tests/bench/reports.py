@@ -42,7 +42,7 @@ def measure_page(phaseprof: str, folder: Path) -> bool:
     size = (folder / "a.html").stat().st_size
     print(f"| {held} | exported in {seconds:.1f} s, as {size / 1e6:.0f} MB | |")
     lines = subprocess.check_output([BROWSE, "timing", "a.html"], cwd=folder, text=True)
-    return all([report(f"From opening the page until its {view} view is drawn, under 2 s",
+    return all([report(f"From opening the page until `{view}` is drawn, under 2 s",
                        f"{float(time):.2f} s", float(time) < MAX_SECONDS)
                 for view, time in map(str.split, lines.splitlines())])
 

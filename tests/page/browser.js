@@ -1,37 +1,58 @@
-// Headless Chromium, in which any error on the console or any request to another place is a failure.
+// Headless browsers, in which any error on the console or any request to another place is a failure.
 const assert = require("node:assert/strict");
 const { execFileSync } = require("node:child_process");
 const { pathToFileURL } = require("node:url");
-const { chromium } = require("playwright-core");
+const playwright = require("playwright-core");
 
-function browse(target, work, options = {}) {
+const LAUNCHERS = {
+  chromium: () => playwright.chromium.launch({ executablePath: "/usr/bin/chromium" }),
+  // Playwright's usual driver needs its own build of Firefox. This one uses WebDriver BiDi.
+  firefox: () =>
+    playwright._bidiFirefox.launch({
+      channel: "moz-firefox",
+      executablePath: "/usr/bin/firefox-esr",
+    }),
+};
+
+// Opens a file or a URL, and does the work there. `expected` matches console messages to allow.
+async function visit(browser, target, work, { expected, ...options } = {}) {
   const url = target.startsWith("http") ? target : pathToFileURL(target).href;
-  const session = async () => {
-    const browser = await chromium.launch({ executablePath: "/usr/bin/chromium" });
-    try {
-      const page = await browser.newPage({ viewport: { width: 1280, height: 760 }, ...options });
-      const faults = [];
-      page.on("console", (message) => faults.push(message.text()));
-      page.on("pageerror", (error) => faults.push(error.stack));
-      page.on(
-        "dialog",
-        (dialog) => faults.push(`a dialog: ${dialog.message()}`) && dialog.dismiss(),
-      );
-      page.on("request", (request) => {
-        if (new URL(request.url()).host !== new URL(url).host) faults.push(request.url());
-      });
-      await page.goto(url);
-      await page.waitForSelector("main");
-      await work(page, url);
-      assert.deepEqual(faults, []);
-    } finally {
-      await browser.close();
-    }
-  };
-  session().catch((error) => {
-    console.error(error);
-    process.exitCode = 1;
+  const page = await browser.newPage({ viewport: { width: 1280, height: 760 }, ...options });
+  const faults = [];
+  page.on("console", (message) => expected?.test(message.text()) || faults.push(message.text()));
+  page.on("pageerror", (error) => faults.push(error.stack));
+  page.on("dialog", (dialog) => faults.push(`a dialog: ${dialog.message()}`) && dialog.dismiss());
+  page.on("request", (request) => {
+    const { host, protocol } = new URL(request.url());
+    if (protocol !== "data:" && host !== new URL(url).host) faults.push(request.url());
   });
+  try {
+    await page.goto(url);
+    await page.waitForSelector("main");
+    await work(page, url);
+  } finally {
+    assert.deepEqual(faults, []);
+  }
+  await page.close();
+}
+
+async function inBrowser(name, work) {
+  const browser = await LAUNCHERS[name]();
+  try {
+    await work(browser);
+  } catch (error) {
+    console.error(`In ${name}:`, error);
+    process.exitCode = 1;
+  } finally {
+    await browser.close();
+  }
+}
+
+// The variable PAGE_BROWSER may choose firefox.
+function browse(target, work, options) {
+  return inBrowser(process.env.PAGE_BROWSER ?? "chromium", (browser) =>
+    visit(browser, target, work, options),
+  );
 }
 
 // Does what changes the URL, and waits until the page has been drawn again.
@@ -44,14 +65,31 @@ async function change(page, action) {
 const click = (page, selector) => change(page, () => page.locator(selector).first().click());
 const press = (page, key) => change(page, () => page.keyboard.press(key));
 const go = (page, fragment) =>
-  change(page, () => page.evaluate((text) => (location.hash = text), fragment));
+  page.evaluate(
+    (text) =>
+      new Promise((done) => {
+        if (location.hash === `#${text}`) return done();
+        // The page's own listener was added earlier, so it has drawn by the time that this one runs.
+        addEventListener("hashchange", () => done(), { once: true });
+        location.hash = text;
+      }),
+    String(new URLSearchParams(fragment)),
+  );
 const text = (page, selector = "main") => page.locator(selector).first().innerText();
 const column = (page, number) => page.locator(`tbody td:nth-child(${number})`).allTextContents();
 const state = (page) =>
   page.evaluate(() => Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
 
+const answers = new Map();
+
 function phaseprof(...words) {
-  return JSON.parse(execFileSync(process.env.PP, [...words, "--format", "json"]));
+  const key = JSON.stringify(words);
+  if (!answers.has(key))
+    answers.set(
+      key,
+      execFileSync(process.env.PP, [...words, "--format", "json"], { maxBuffer: 1e8 }),
+    );
+  return JSON.parse(answers.get(key));
 }
 
 const report = (view, ...flags) => phaseprof("report", "phaseprof.db", view, ...flags);
@@ -87,9 +125,11 @@ module.exports = {
   column,
   expectUtilization,
   go,
+  inBrowser,
   phaseprof,
   press,
   report,
   state,
   text,
+  visit,
 };

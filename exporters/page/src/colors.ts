@@ -2,8 +2,8 @@ const hues = new Map([
   ["preprocess", 175],
   ["frontend", 215],
   ["optimize", 32],
-  ["codegen", 135],
-  ["assemble", 65],
+  ["codegen", 155],
+  ["assemble", 75],
   ["link", 275],
   ["lto", 320],
   ["gc", 0],
@@ -29,11 +29,11 @@ function hash(text: string): number {
 }
 
 // A name that is not a known category is assigned a new hue, far from the hues assigned before it.
-export function categoryColor(name: string, lightness = "52%"): string {
+export function categoryColor(name: string, lightness = "54%"): string {
   if (name === "other") return `hsl(220 10% ${lightness})`;
   const hue = hues.get(name) ?? (hues.size * 137) % 360;
   hues.set(name, hue);
-  return `hsl(${hue} 55% ${lightness})`;
+  return `hsl(${hue} ${hue > 60 && hue < 190 ? 40 : 58}% ${lightness})`;
 }
 
 // Of what a build is bound by, and of what a step waits for.

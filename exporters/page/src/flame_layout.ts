@@ -3,6 +3,11 @@ import type { Frame } from "./flame_tree";
 
 const THINNEST = 0.002;
 const MAX_BOXES = 3000;
+const LEAST_CHILDREN = 50;
+// If the narrow children of the focused frame would take more of the width than WIDEST_REST, they
+// are squeezed into SQUEEZED_REST. With leaves first, they often hold most of the samples.
+const WIDEST_REST = 0.3;
+const SQUEEZED_REST = 0.15;
 
 export interface Box {
   frame: Frame;
@@ -12,12 +17,14 @@ export interface Box {
   width: number;
   // Set for a box that stands for all the siblings that are too narrow to draw.
   rest?: Frame[];
+  // Set if it is drawn narrower than its samples would make it.
+  isSqueezed?: boolean;
 }
 
 // The part of a box's width whose frames are not drawn.
 export interface Gap {
   parent: Box;
-  frames: Frame[];
+  frame: Frame;
   left: number;
   width: number;
 }
@@ -56,31 +63,33 @@ export function layOut(root: Frame, focus: number[]): Layout {
     top = { ...top, frame, rest, parent: top, depth: top.depth + 1 };
     boxes.push(top);
   }
-  const hasRoom = (): boolean => boxes.length < top.depth + MAX_BOXES;
+  const room = (): number => top.depth + MAX_BOXES - boxes.length;
   for (let at = top.depth; at < boxes.length; at++) {
     const parent = boxes[at];
     if (parent.rest && parent !== top) continue;
     const children = widestFirst(parent.frame);
+    let scale = parent.width / parent.frame.samples;
+    const wide = children.filter(({ samples }) => samples * scale >= THINNEST).length;
+    // The focused frame always shows some children, or zooming might never get any further.
+    const count = Math.min(
+      parent === top ? Math.max(wide, LEAST_CHILDREN) : wide,
+      children.length,
+      room(),
+    );
+    const rest = restOf(children, count);
+    const isSqueezed = parent === top && rest.samples * scale > WIDEST_REST;
+    if (isSqueezed) scale = (1 - SQUEEZED_REST) / (parent.frame.samples - rest.samples);
     const depth = parent.depth + 1;
-    let [left, count] = [parent.left, 0];
-    for (const frame of children) {
-      const width = frame.samples / top.frame.samples;
-      // Some children of the focused frame are always drawn, or zooming might never get further.
-      if (
-        !hasRoom() ||
-        (width < THINNEST && (parent !== top || !top.rest || count * THINNEST >= 1))
-      )
-        break;
-      boxes.push({ frame, parent, depth, left, width });
-      left += width;
-      count++;
+    let left = parent.left;
+    for (const frame of children.slice(0, count)) {
+      boxes.push({ frame, parent, depth, left, width: frame.samples * scale });
+      left += frame.samples * scale;
     }
-    if (count === children.length) continue;
-    const frame = restOf(children, count);
-    const width = frame.samples / top.frame.samples;
-    gaps.push({ parent, frames: frame.children(), left, width });
-    if (width >= THINNEST && hasRoom())
-      boxes.push({ frame, parent, depth, left, width, rest: frame.children() });
+    if (rest.samples === 0) continue;
+    const width = isSqueezed ? SQUEEZED_REST : rest.samples * scale;
+    gaps.push({ parent, frame: rest, left, width });
+    if (width >= THINNEST && room() > 0)
+      boxes.push({ frame: rest, parent, depth, left, width, rest: rest.children(), isSqueezed });
   }
   return { boxes, gaps, top };
 }
@@ -88,7 +97,7 @@ export function layOut(root: Frame, focus: number[]): Layout {
 // For each gap that hides a match, the share of the whole width that does. `matched` is the root of
 // a tree like the one that was laid out, of only the stacks that match.
 export function hiddenMatches(
-  { boxes, gaps, top }: Layout,
+  { boxes, gaps }: Layout,
   matched: Frame,
   matches: boolean[],
 ): [Gap, number][] {
@@ -105,10 +114,10 @@ export function hiddenMatches(
     }
   }
   return gaps.flatMap((gap): [Gap, number][] => {
-    const labels = new Set(gap.frames.map(({ label }) => label));
+    const labels = new Set(gap.frame.children().map(({ label }) => label));
     const hidden = twins.get(gap.parent)?.filter(({ label }) => labels.has(label)) ?? [];
     const samples = hidden.reduce((sum, each) => sum + each.samples, 0);
-    return samples > 0 ? [[gap, samples / top.frame.samples]] : [];
+    return samples > 0 ? [[gap, (gap.width * samples) / gap.frame.samples]] : [];
   });
 }
 

@@ -13,7 +13,8 @@ export const CAUSE_TABLES: Record<string, CauseTable> = {
 
 // In a narrow column, it is the start of such a name that is cut.
 export function path(name: string): HTMLElement {
-  return html("bdi", {}, name);
+  const file = baseName(name);
+  return html("bdi", {}, html("span", {}, name.slice(0, name.length - file.length)), file);
 }
 
 export function stepLink(
@@ -44,10 +45,10 @@ export function chainSteps({ chain, steps }: Data): number[] {
   return chain?.rows.map(({ id }) => positions.get(id) ?? 0) ?? [];
 }
 
-// Returns a function that links the words of a sentence that name a step. A sentence may give only
-// the last part of a name. That is linked if no other step has it, or if one of those that have it
+// Returns a function that links the words of a sentence that name a step or a header. A sentence may give only
+// the last part of a step's name. That is linked if no other step has it, or if one of those that have it
 // is on the critical path.
-export function stepMentions(data: Data): (sentence: string) => HTMLElement {
+export function mentionLinker(data: Data): (sentence: string) => HTMLElement {
   const named = new Map<string, number>();
   data.steps.forEach(({ name }, at) => {
     // A bare word, such as "all", may be in the sentence for another reason.
@@ -58,11 +59,23 @@ export function stepMentions(data: Data): (sentence: string) => HTMLElement {
     const form = baseName(data.steps[at].name);
     if (named.get(form) === -1) named.set(form, at);
   }
+  const linked = (word: string): Child => {
+    const step = named.get(word) ?? -1;
+    return step >= 0
+      ? stepLink(data, step, word)
+      : word.startsWith("/")
+        ? headerLink(data, word.replace(/:\d+$/, ""), word)
+        : word;
+  };
   return (sentence) => {
-    const words = sentence.split(/([,:;.]?(?: |$))/).map((word) => {
-      const step = named.get(word) ?? -1;
-      return step < 0 ? word : stepLink(data, step, word);
-    });
-    return html("span", {}, ...words);
+    // Every other piece was between backquotes.
+    const pieces = sentence
+      .split(/`([^`]*)`/)
+      .flatMap((piece, at) =>
+        at % 2 === 1
+          ? [html("code", {}, piece)]
+          : piece.split(/(\)?[,:;.]?(?: \(?|$))/).map(linked),
+      );
+    return html("span", {}, ...pieces);
   };
 }

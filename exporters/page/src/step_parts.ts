@@ -2,7 +2,7 @@
 import { categoryColor } from "./colors";
 import type { Data, Step } from "./data";
 import { html } from "./dom";
-import { bytes, duration, seconds } from "./format";
+import { bytes, capitalized, duration, seconds } from "./format";
 import { stepLink, toolLink } from "./links";
 import { type Column, measured, worded } from "./table";
 
@@ -12,24 +12,18 @@ export interface Wait {
   of: (step: Step) => number | null;
 }
 
-const WAIT_TITLES: Record<string, string> = {
-  network: "The network",
-  lock: "A lock",
-  pipe: "A pipe",
-  sleep: "Sleep",
-  disk: "The disk",
-  other: "Something else",
-};
-
-// The reasons, which do not overlap. The disk's time includes the kernel's own account of I/O wait,
-// which is used if the reasons for waits were not recorded.
+// The run queue and I/O wait are the kernel's own accounts. The other reasons are those of a step's
+// `wait_seconds`, of which "disk" is mostly the same time as I/O wait.
 export function waitsOf({ waitReasons }: Data): Wait[] {
-  const recorded = waitReasons.map((reason, at): Wait => ({
-    reason,
-    title: WAIT_TITLES[reason] ?? reason,
-    of: (step) => step.waits[at] ?? (reason === "disk" ? step.ioWait : null),
-  }));
-  return [{ reason: "cpu", title: "A CPU", of: (step) => step.runqueue }, ...recorded];
+  return [
+    { reason: "cpu", title: "CPU", of: (step) => step.runqueue },
+    { reason: "io", title: "I/O", of: (step) => step.ioWait },
+    ...waitReasons.map((reason, at): Wait => ({
+      reason,
+      title: capitalized(reason),
+      of: (step) => step.waits[at],
+    })),
+  ];
 }
 
 export function outcomeOf(step: Step): string {

@@ -35,7 +35,7 @@ export function stepDetails(data: Data, at: number, isOnChain: boolean): HTMLEle
   const { steps, categories } = data;
   const step = steps[at];
   const waits = waitsOf(data).flatMap(({ title, of }) =>
-    of(step) ? `${title.toLowerCase()} ${duration(of(step))}` : [],
+    of(step) ? `${title} ${duration(of(step))}` : [],
   );
   const slices = step.categories.map((amount, each) => ({
     name: categories[each],
@@ -66,7 +66,7 @@ export function stepDetails(data: Data, at: number, isOnChain: boolean): HTMLEle
     facts([
       ["Time", `${duration(step.wall)} wall, ${duration(step.cpu)} of CPU`],
       ["Waited for", waits.join(", ")],
-      ["I/O wait", duration(step.ioWait)],
+
       ["Peak memory", bytes(step.peakRss)],
       [
         "Slack",

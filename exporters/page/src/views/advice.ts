@@ -1,7 +1,7 @@
 import type { Data } from "../data";
-import { card, type Child, facts, html, missing, note } from "../dom";
+import { card, type Child, facts, html, link, missing, note } from "../dom";
 import { capitalized, seconds } from "../format";
-import { causeLink, headerLink, stepLink, stepMentions } from "../links";
+import { causeLink, headerLink, stepLink, mentionLinker } from "../links";
 import type { Advice } from "../reports";
 import { linkToView } from "../state";
 
@@ -17,9 +17,11 @@ export function savingOf({
 }
 
 function subjectLink(data: Data, { kind, subject }: Advice): Child {
-  if (kind === "extern_template") return causeLink("templates", subject);
+  // The subject may be a class, whose members have the rows.
+  if (kind === "extern_template")
+    return link(linkToView("causes", { of: "templates", search: subject }), subject);
   if (kind === "simplify_function") return causeLink("compiled", subject);
-  if (kind.endsWith("_jobs")) return html("a", { href: linkToView("whatif") }, subject);
+  if (kind.endsWith("_jobs")) return link(linkToView("whatif"), subject);
   const step = data.steps.findIndex(({ name }) => name === subject);
   // The subject of an #include is its file and line.
   return step >= 0 ? stepLink(data, step) : headerLink(data, subject.replace(/:\d+$/, ""), subject);
@@ -34,7 +36,7 @@ export function adviceView(data: Data): HTMLElement {
         : "No change that phaseprof knows would save more than the noise.",
     );
   }
-  const mentions = stepMentions(data);
+  const mentions = mentionLinker(data);
   const cards = data.advice.map((advice, at) => {
     const basis = advice.samples === null ? "a replay of the build" : `${advice.samples} samples`;
     return card(

@@ -59,7 +59,7 @@ export function chainView(data: Data, filter: Filter): HTMLElement {
     html(
       "p",
       {},
-      "Each step needs the one above it, so no number of cores or jobs would make the build shorter than this. ",
+      "Each step needs the one above it, so they cannot run side by side, however many jobs there are.  ",
       link(onTimeline, "See it on the timeline"),
     ),
     paged(

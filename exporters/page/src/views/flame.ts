@@ -18,6 +18,7 @@ import { choose, chosen, linkToView, remember } from "../state";
 import { hideTooltip, showTooltip } from "../tooltip";
 
 const ROW_PIXELS = 18;
+const CHARACTER_PIXELS = 7;
 const HINT = "Click a frame to zoom in. Arrow keys move, and Enter zooms.";
 const TABLES_BY_KIND: Partial<Record<Kind, CauseTable>> = {
   [Kind.Template]: "templates",
@@ -37,6 +38,8 @@ class FlameGraph {
   private readonly total: number;
   private readonly tree = chosen("inverted") === null ? uprightTree : invertedTree;
   private whole?: Layout;
+  // While there are matches to look for, the other frames lose their colours.
+  private isPlain = false;
 
   constructor(
     private readonly data: Data,
@@ -54,6 +57,7 @@ class FlameGraph {
       ? this.tree(nodes, matchingSamples(nodes, this.own, matches))
       : null;
     const isMerged = Boolean(matched?.samples) && chosen("merged") !== null;
+    this.isPlain = Boolean(matched?.samples) && !isMerged;
     const focus = chosen("focus")?.split(".").map(Number) ?? [];
     const layout = isMerged
       ? layOut(this.tree(...mergedStacks(nodes, this.own, matches)), focus)
@@ -115,7 +119,11 @@ class FlameGraph {
     const amount = (): string =>
       `${percent(samples / this.total)}, ${samples} samples, ${duration(samples * this.data.period)}`;
     const describe = (): void => void (this.status.textContent = `${amount()}: ${name}`);
-    const color = matches[label] ? MATCH_COLOR : frameColor(name, labels.kind[label] ?? 0);
+    const color = matches[label]
+      ? MATCH_COLOR
+      : this.isPlain
+        ? "var(--idle)"
+        : frameColor(name, labels.kind[label] ?? 0);
     const attributes = {
       id: box.width === 1 ? `frame-${box.depth}` : `frame-${box.depth}-${at}`,
       class: box.rest ? "rest" : matches[label] && "match",
@@ -138,8 +146,15 @@ class FlameGraph {
         choose({ focus: pathOf(box) });
       },
     };
-    const isPath = labels.kind[label] === Kind.File;
-    return html("button", attributes, box.width > 0.015 && (isPath ? baseName(name) : name));
+    const fits = name.length * CHARACTER_PIXELS < box.width * innerWidth;
+    const short =
+      labels.kind[label] === Kind.File
+        ? baseName(name)
+        : fits
+          ? name
+          : name.replace(/^(\w+::)+/, "");
+    const text = box.isSqueezed ? `${percent(samples / this.total)} more, not to scale` : short;
+    return html("button", attributes, box.width > 0.015 && text);
   }
 }
 

@@ -1,7 +1,7 @@
 // The top of the first screen: what happened, why, and what to change.
 import { REASON_COLORS } from "../colors";
 import type { Data } from "../data";
-import { card, type Child, html, link, stackedBar, tile } from "../dom";
+import { card, type Child, html, link, note, stackedBar, tile } from "../dom";
 import { bytes, capitalized, counted, duration, elapsed, percent, seconds } from "../format";
 import { copyable } from "../inputs";
 import { stepLink } from "../links";
@@ -141,12 +141,7 @@ export function headline(data: Data): HTMLElement {
     });
   const made = card(
     outcome(data),
-    html(
-      "p",
-      { class: "faint status", title: data.title },
-      started && `${started} · `,
-      html("code", {}, data.title),
-    ),
+    started && note(`Started ${started}`),
     ...failures(data),
     answers(data),
     tiles(data),

@@ -3,7 +3,7 @@ import type { Data, Summary } from "../data";
 import { card, type Child, facts, html, keyed, link, missing, note } from "../dom";
 import type { Filter } from "../filter";
 import { bytes, duration, percent, seconds } from "../format";
-import { CAUSE_TABLES, causeLink, path, stepMentions } from "../links";
+import { CAUSE_TABLES, causeLink, path, mentionLinker } from "../links";
 import { linkToView } from "../state";
 import { categoriesColumn, stepColumn } from "../step_parts";
 import { measured, meter, plainTable } from "../table";
@@ -12,7 +12,7 @@ import { headline } from "./headline";
 
 const SLOWEST_STEPS = 8;
 // The headline has these lines of the summary.
-const IN_HEADLINE = ["Target", "Failed", "Bound by", "Wall time"];
+const IN_HEADLINE = ["Failed", "Bound by", "Wall time"];
 const ACTIVITIES: Record<string, string> = {
   header: "Parsing",
   template: "Instantiating",
@@ -88,7 +88,7 @@ function causesCard({ summary }: Data): Child {
 }
 
 export function overviewView(data: Data, filter: Filter): HTMLElement {
-  const mentions = stepMentions(data);
+  const mentions = mentionLinker(data);
   const lines = (title: string, ...sections: string[]): HTMLElement | false => {
     const found = data.overview.filter(
       (line) => sections.includes(line.section) && !IN_HEADLINE.includes(line.heading),

@@ -5,9 +5,10 @@ import type { Filter } from "../filter";
 import { capitalized, counted, duration } from "../format";
 import { linkToView } from "../state";
 import { stepColumns } from "../step_parts";
-import { plainTable, searchableTable } from "../table";
+import { measured, meter, plainTable, searchableTable } from "../table";
 
-const STEPS_OF_A_STAGE = 15;
+const STEPS_OF_A_STAGE = 10;
+const TOOLS_OF_A_STAGE = 5;
 export const WHOLE_STEPS = "A step that lies partly in the range is shown whole.";
 
 export function noSteps(): HTMLElement {
@@ -31,8 +32,37 @@ export function stepsView(data: Data, filter: Filter): HTMLElement {
   return card(null, table, filter.range && note(WHOLE_STEPS));
 }
 
+// A stage such as configure may be a single step, so its tools say more than its steps.
+function toolsTable(
+  { programs, strings }: Data,
+  filter: Filter,
+  stage: string,
+  rows: number[],
+): HTMLElement {
+  const chosen = new Set(rows);
+  const sums = new Map<string, number>();
+  programs.step.forEach((step, at) => {
+    if (!chosen.has(step) || !filter.hasProgram(at)) return;
+    const tool = strings[programs.tool[at]];
+    sums.set(tool, (sums.get(tool) ?? 0) + programs.cpu[at]);
+  });
+  const tools = [...sums].sort((a, b) => b[1] - a[1]).slice(0, TOOLS_OF_A_STAGE);
+  return plainTable<[string, number]>(
+    [
+      {
+        heading: "Tool",
+        kind: "text",
+        show: ([tool]) => link(linkToView("flame", { stage, tool }), tool),
+      },
+      measured("CPU", ([, cpu]) => cpu, duration),
+      { ...meter(tools, ([, cpu]) => cpu), kind: "wide" },
+    ],
+    tools,
+  );
+}
+
 // `rows` are in the order of their starts. The wall time is that in which any of them ran.
-function stageCard(data: Data, stage: string, rows: number[], isOpen: boolean): HTMLElement {
+function stageCard(data: Data, filter: Filter, stage: string, rows: number[]): HTMLElement {
   const { steps } = data;
   let [wall, until, cpu, failed] = [0, -Infinity, 0, 0];
   for (const step of rows.map((at) => steps[at])) {
@@ -73,9 +103,11 @@ function stageCard(data: Data, stage: string, rows: number[], isOpen: boolean): 
     null,
     html(
       "details",
-      { open: isOpen },
+      { open: wall > data.wall / 2 },
       summary,
       links,
+      toolsTable(data, filter, stage, rows),
+      html("h3", {}, "Slowest steps"),
       plainTable(stepColumns(data, slowest), slowest),
     ),
   );
@@ -93,15 +125,15 @@ export function stagesView(data: Data, filter: Filter): HTMLElement {
   const cards = stages.map((stage) =>
     stageCard(
       data,
+      filter,
       stage,
       rows.filter((at) => data.steps[at].stage === stage),
-      stages.length === 1,
     ),
   );
   return html(
     "div",
     {},
     ...cards,
-    note("Open a stage to see its slowest steps. ", filter.range && WHOLE_STEPS),
+    note("Open a stage to see its tools and its slowest steps. ", filter.range && WHOLE_STEPS),
   );
 }

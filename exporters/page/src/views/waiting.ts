@@ -59,8 +59,10 @@ export function waitingView(data: Data, filter: Filter): HTMLElement {
     ],
     [...totals].sort((a, b) => (b.sum ?? -1) - (a.sum ?? -1)),
   );
+  // As for `report steps --sort wait`, the disk counts only once.
+  const separate = waits.filter(({ reason }) => reason !== "disk");
   const allOf = (at: number): number | null =>
-    waits.reduce<number | null>((sum, { of }) => {
+    separate.reduce<number | null>((sum, { of }) => {
       const time = of(steps[at]);
       return time === null ? sum : (sum ?? 0) + time;
     }, null);
@@ -70,7 +72,8 @@ export function waitingView(data: Data, filter: Filter): HTMLElement {
     measured("All waits", allOf, duration),
     ...waits.map(({ title, of }) => measured(title, (at: number) => of(steps[at]), duration)),
   ];
-  const remark = "The time is summed over steps, so it can be longer than the build. ";
+  const remark =
+    "The time is summed over steps, so it can be longer than the build. I/O is the kernel's account, and mostly the same time as Disk. ";
   return html(
     "div",
     {},

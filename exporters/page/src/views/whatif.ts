@@ -24,7 +24,7 @@ export function whatIfView(data: Data): HTMLElement {
   const enough = rows.find((each) => each.wallSeconds <= best * CLOSE_TO_BEST) ?? rows[0];
   const remark = ({ jobs, cores }: Replay): string =>
     [
-      jobs === verdict.slots && cores === data.cores && !dropsOrdering && "as recorded",
+      jobs === verdict.slots && cores === data.cores && !dropsOrdering && "the recorded -j",
       jobs === enough.jobs && "within 5% of the best",
     ]
       .filter(Boolean)
