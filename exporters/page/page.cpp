@@ -23,7 +23,7 @@ constexpr std::string_view kPageScript =
 
 Recording load_for_page(const Input& input) {
   Parts parts = kAllParts;
-  parts.subjects = true;
+  parts.subjects = parts.outlives_windows = true;
   // As in `report headers`, the readers of a header are counted only in a single recording.
   parts.step_files = !is_state_directory(input);
   return load_input(input, parts);

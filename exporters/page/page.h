@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "analysis/comparison/comparison.h"
+#include "analysis/history/trend.h"
 #include "analysis/recording/input.h"
 #include "sandbox/sandbox_client.h"
 
@@ -26,7 +27,20 @@ struct PageOptions {
     const Selection* selection = nullptr;  // Only its steps are shown.
   };
 
-  // Set when the service serves the page, which then has a form for choosing another time range.
+  struct History {
+    std::string search;
+    std::string by;  // The label that groups the trend.
+    std::string every;
+    std::vector<KeptBuild> builds;
+    bool has_older = false;  // More builds match than are listed.
+    std::vector<TrendRow> trend;
+  };
+
+  // The service serves the page, which then links to the list of builds.
+  bool is_of_service = false;
+  // Set to show the service's builds in place of a recording.
+  std::optional<History> history;
+  // Set for the service's windows. The page then has a form for choosing another time range.
   std::optional<Range> range;
   std::vector<std::string> warnings;
   // Disassembles the hot functions. If it is null, a sandbox is started for the purpose.

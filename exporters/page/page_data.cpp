@@ -169,6 +169,9 @@ std::string page_data(const Selection& selection, const PageOptions& options) {
   if (options.base) {
     write_page_comparison(page, *options.base);
   }
+  json.field("isOfService", options.is_of_service);
+  json.field("build", unless_empty(page.recording.fact(fact::kBuild)));
+  write_page_history(page, options);
   write_page_programs(page);
   write_page_phases(page);
   SandboxClient own_sandbox;

@@ -10,9 +10,9 @@ namespace phaseprof::fuzz {
 
 const std::map<std::string_view, Target>& targets() {
   static const std::map<std::string_view, Target> all = {
-      {"elf", elf},   {"cfi", cfi},         {"recording", recording},
-      {"rows", rows}, {"calls", calls},     {"toml", toml},
-      {"text", text}, {"command", command}, {"messages", messages}, {"request", request}};
+      {"elf", elf},           {"cfi", cfi},        {"recording", recording}, {"rows", rows},
+      {"calls", calls},       {"toml", toml},      {"text", text},           {"command", command},
+      {"messages", messages}, {"request", request}};
   return all;
 }
 

@@ -23,11 +23,27 @@ TEST_F(PeerPage, EachChoiceOfPausesAgreesWithTheCommandLineAndIsComputedOnce) {
 TEST_F(PeerPage, TheServiceShowsItForAChosenRangeAndItsLinksLast) {
   const Outcome outcome = attempt(R"(make_group; start_service --window 1s; in_group $FIX/chain 1500
       wait_until grep -rq 'inner' --include '*.folded' state
-      has_two_windows() { [ "$(find state -name '*.db' | wc -l)" -ge 2 ];
-};
-wait_until has_two_windows browse service
-    "$url/"
-    "$token"; stop_service)");
+      wait_until metric_reaches windows_total 2
+      browse service "$url/?since=10m" "$token"; stop_service)");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
+TEST_F(PeerPage, TheServiceOpensOnItsBuildsWithASearchTrendsAndLastingLinks) {
+  write("service.toml", R"([markers]
+      default_presets = false
+      [owner.details]
+      job_id = "JOB_ID"
+      )");
+  write("Makefile", "out:\n\t$(FIX)/chain $(WORK) sh -c 'exit $(STATUS)'\n");
+  const Outcome outcome = attempt(R"(make_group; start_service --window 1s
+      mkdir '<b>app' other; cp Makefile '<b>app'; cp Makefile other
+      for job in {1..12}; do
+        in_group env JOB_ID=job$job make -s -C '<b>app' WORK=$((job < 7 ? 20 : 500)) STATUS=0
+      done
+      in_group env JOB_ID=4711 make -s -C other WORK=20 STATUS=3 || true
+      wait_until metric_reaches builds_total 13
+      for name in chromium firefox; do PAGE_BROWSER=$name browse history "$url/" "$token"; done
+      stop_service)");
   EXPECT_EQ(outcome.status, 0) << outcome.err;
 }
 

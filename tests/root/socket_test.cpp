@@ -15,7 +15,8 @@ class WithoutRoot : public ProfileTest {
         as_user() { setpriv --reuid ${uid:-65534} --regid ${uid:-65534} --clear-groups "$@"; }
         user_record() { as_user ./phaseprof record --no-presets "$@"; }
         make_group; start_service --socket $PHASEPROF_SOCKET
-        )" + script;
+        )" +
+           script;
   }
 };
 
@@ -45,14 +46,16 @@ TEST_F(WithoutRoot, ProgramsThatAreNotTheUsersToReadAreLeftOut) {
   EXPECT_GE(folded().count("chain;*;inner*"), 20);
   EXPECT_GE(folded().count("secretive;*;in_the_open*"), 20);
   EXPECT_EQ(folded().count("*in_secret*"), 0);
-  EXPECT_EQ(run("$PP report phaseprof.db processes --format json | jq -r '.[].tool' | sort -u | xargs"),
-            "chain dash secretive\n");
+  EXPECT_EQ(
+      run("$PP report phaseprof.db processes --format json | jq -r '.[].tool' | sort -u | xargs"),
+      "chain dash secretive\n");
   EXPECT_THAT(read("phaseprof.db"), Not(HasSubstr("_leaf")));
 }
 
 // A response file is the one file whose contents go into a recording.
 TEST_F(WithoutRoot, TheServiceReadsOnlyWhatTheUserCould) {
-  run(served(R"script(echo -DOPEN_WORD >open; echo -DCLOSED_WORD >closed; chmod 640 closed; chown 65533 closed
+  run(served(
+      R"script(echo -DOPEN_WORD >open; echo -DCLOSED_WORD >closed; chmod 640 closed; chown 65533 closed
       cp /bin/true gcc; build="for file in open closed /proc/$service/maps; do ./gcc -c a.c @\$file; done; sleep 0.3"
       user_record -q -- sh -c "$build"
       setpriv --bounding-set -all --regid 65534 --clear-groups ./phaseprof record -q --no-presets -o root.db -- sh -c "$build")script"));
@@ -83,9 +86,8 @@ TEST_F(WithoutRoot, TheCommandRunsToItsEndIfTheServiceIsAbsentOrDies) {
       $PP serve --config service.toml --socket $PHASEPROF_SOCKET --cgroup $group --listen 127.0.0.1:0 --state-dir other || true
       stop_service; [ ! -e $PHASEPROF_SOCKET ])"));
   EXPECT_EQ(outcome.status, 0) << outcome.out;
-  for (const char* text :
-       {"run it with sudo, or start the service\nabsent 3", "died 4", "Connection refused", "stale 5",
-        "stop the service that has it"}) {
+  for (const char* text : {"run it with sudo, or start the service\nabsent 3", "died 4",
+                           "Connection refused", "stale 5", "stop the service that has it"}) {
     EXPECT_THAT(outcome.out, HasSubstr(text));
   }
 }
@@ -101,7 +103,8 @@ TEST_F(WithoutRoot, CtrlCAndADurationStillLeaveARecording) {
 }
 
 TEST_F(WithoutRoot, OneUserCannotTakeAllTheWorkers) {
-  const std::string log = run(served(R"(cpus=$(getconf _NPROCESSORS_ONLN); mkfifo -m 666 go; exec 2>&1 3<>go
+  const std::string log =
+      run(served(R"(cpus=$(getconf _NPROCESSORS_ONLN); mkfifo -m 666 go; exec 2>&1 3<>go
       share=$((cpus < 4 ? 2 : cpus > 16 ? 8 : cpus / 2)); clients=
       hold() { for each in $(seq $share); do
         user_record -q -o $uid-$each.db -- sh -c "touch $uid-$each; read word <go" & clients="$clients $!"
@@ -109,7 +112,8 @@ TEST_F(WithoutRoot, OneUserCannotTakeAllTheWorkers) {
       uid=65534 hold; user_record -q -- echo ran; uid=65533 hold
       [ $((cpus % 2)) = 1 -a $cpus -gt 4 -a $cpus -lt 16 ] || uid=65532 user_record -q -- true 2>&1 | grep -q 'for its users'
       seq $((2 * share)) >go; wait $clients; [ ! -e phaseprof.db ]; user_record -q -- true; ls phaseprof.db)"));
-  EXPECT_THAT(log, testing::ContainsRegex("already making [0-9] recordings for this user[^\n]*\nran\n"));
+  EXPECT_THAT(log,
+              testing::ContainsRegex("already making [0-9] recordings for this user[^\n]*\nran\n"));
 }
 
 TEST_F(WithoutRoot, FaultyClientsAreRefusedAndHoldNobodyUp) {
@@ -124,8 +128,9 @@ TEST_F(WithoutRoot, FaultyClientsAreRefusedAndHoldNobodyUp) {
       user_record -q -- true; wait $!; ls phaseprof.db)"));
   for (const char* text :
        {"Fthe request came before the greeting", "Fthe request did not come from the process",
-        "has over 32768 bytes", "the unknown setting 'toolchain /root'", "Fthere is no preset 'none'",
-        " 32 Fno request came within 3 s", " 268 Fthis user already has 32 connections"}) {
+        "has over 32768 bytes", "the unknown setting 'toolchain /root'",
+        "Fthere is no preset 'none'", " 32 Fno request came within 3 s",
+        " 268 Fthis user already has 32 connections"}) {
     EXPECT_THAT(answers, HasSubstr(text));
   }
 }

@@ -40,7 +40,8 @@ TEST_F(Exports, PprofMappingsAreNumberedInOrderAsParcaRequires) {
     frame.file_id = FileId{3 - raw(frame.file_id)};
   }
   write_recording(path("phaseprof.db"), rows);
-  const std::string bytes = run("$PP export phaseprof.db --format pprof -o out.pb.gz; zcat out.pb.gz");
+  const std::string bytes =
+      run("$PP export phaseprof.db --format pprof -o out.pb.gz; zcat out.pb.gz");
   std::vector<uint64_t> ids;
   for (protozero::pbf_reader profile(bytes); profile.next(3);) {
     protozero::pbf_reader mapping = profile.get_message();
@@ -78,7 +79,8 @@ TEST_F(Exports, AScrapedProfileFitsPyroscopesLimitsAndKeepsItsProportions) {
     EXPECT_LE(bytes.size(), 4 << 20);
     EXPECT_LE(samples, 16'000);
     EXPECT_GE(samples, count / 4);
-    const std::string top = run("go tool pprof -top -sample_index samples -focus '^Parser$' out.pb.gz");
+    const std::string top =
+        run("go tool pprof -top -sample_index samples -focus '^Parser$' out.pb.gz");
     EXPECT_THAT(top, ContainsRegex(", 2(4.9|5.0)[0-9]% of " + std::to_string(count) + " total"));
   }
 }

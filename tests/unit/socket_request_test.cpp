@@ -1,6 +1,6 @@
+#include "base/error.h"
 #include "socket/request.h"
 #include "tests/support/shell.h"
-#include "base/error.h"
 
 namespace phaseprof::test {
 namespace {
@@ -29,10 +29,12 @@ TEST(SocketRequests, AreRefusedIfAnythingIsUnknownOrOutOfRange) {
   EXPECT_THROW(parse_request("phaseprof 2\n"), Error);
   for (const std::string line :
        {"pid 1", "no-files 1", "frequency", "frequency 0", "frequency 1000", "frequency -1",
-        "duration-ns 9223372036854775807", "memory-budget 9223372036854775808", "off-cpu\nno-waits"}) {
+        "duration-ns 9223372036854775807", "memory-budget 9223372036854775808",
+        "off-cpu\nno-waits"}) {
     EXPECT_THROW(parse_request("phaseprof 1\n" + line), Error) << line;
   }
-  EXPECT_THROW(parse_request(request_text({.presets = std::vector<std::string>(33, "gcc")})), Error);
+  EXPECT_THROW(parse_request(request_text({.presets = std::vector<std::string>(33, "gcc")})),
+               Error);
 }
 
 }  // namespace

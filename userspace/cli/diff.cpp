@@ -112,13 +112,15 @@ Runs read_side(const DiffArguments& arguments, Input input, bool is_base, StackT
 }
 
 // Of several recordings on a side, the page draws the last by name.
-std::string comparison_page(const DiffArguments& arguments, const Comparison& comparison,
+std::string comparison_page(const DiffArguments& arguments, std::array<Input, 2> sides,
+                            const Comparison& comparison,
                             const std::vector<std::string>& warnings) {
-  const auto input_at = [&arguments](const std::string& path) {
-    return Input{.file = recordings_at(path).back(), .filter = arguments.filter, .warn = say};
-  };
-  const Recording base = load_input(input_at(arguments.base), {.edges = false});
-  const Recording now = load_for_page(input_at(arguments.now));
+  for (Input& side : sides) {
+    side.file = side.build ? side.file : recordings_at(side.file).back();
+    side.warn = [](std::string_view) {};  // They were given when the sides were compared.
+  }
+  const Recording base = load_input(sides[0], {.edges = false, .outlives_windows = true});
+  const Recording now = load_for_page(sides[1]);
   const Selection of_base(base, arguments.filter);
   return page_html(Selection(now, arguments.filter),
                    {.warnings = warnings, .base = PageOptions::Base{&comparison, &of_base}});
@@ -146,7 +148,7 @@ int run(const DiffArguments& arguments) {
   }
   Sink out(STDOUT_FILENO, "standard output");
   if (arguments.format == "html") {
-    out << comparison_page(arguments, comparison, warnings);
+    out << comparison_page(arguments, sides, comparison, warnings);
   } else {
     write_diff(comparison, failures, table_format(arguments.format), arguments.limit, out);
   }

@@ -113,7 +113,8 @@ void export_events(const ExportArguments& arguments) {
   const Recording recording =
       arguments.format == "html"
           ? load_for_page(arguments.input)
-          : load_input(arguments.input, {.busy_intervals = arguments.format == "trace"});
+          : load_input(arguments.input, {.busy_intervals = arguments.format == "trace",
+                                         .outlives_windows = arguments.format == "trace"});
   const Selection selection(recording, arguments.input.filter);
   write_output(arguments, [&](Sink& out) {
     if (arguments.format == "pprof") {

@@ -5,7 +5,7 @@
 
 #include "service/http_server.h"
 #include "service/live_profiles.h"
-#include "service/window_pages.h"
+#include "service/pages.h"
 
 namespace phaseprof {
 
@@ -16,7 +16,7 @@ struct Routes {
   std::function<std::string()> health_problem;  // Empty while all is well.
   std::function<std::string()> scrape;
   LiveProfiles* profiles = nullptr;
-  WindowPages* pages = nullptr;
+  Pages* pages = nullptr;
 
   HttpResponse operator()(const HttpRequest& request) const;
 };

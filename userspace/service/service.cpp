@@ -153,7 +153,7 @@ class Service {
   StateDirectory state_;
   Metrics metrics_{version(), printable(kernel_release()), is_build_tool};
   LiveProfiles profiles_;
-  WindowPages pages_{first_config_.state_directory};
+  Pages pages_{first_config_.state_directory};
   BuildConfig build_config_ = first_config_.builds;
   BuildKeeper builds_{first_config_.state_directory, metrics_, log_};
   WindowArchive archive_{state_, metrics_, log_};

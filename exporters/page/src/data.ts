@@ -2,7 +2,7 @@
 // recording, unless their names give another unit. Long lists are stored as columns, in which NaN
 // means not measured. A reference to another list is an index into it, or -1 for none.
 import { attachColumns } from "./columns";
-import type { Advice, Causes, ChainLink, Diff } from "./reports";
+import type { Advice, Build, Causes, ChainLink, Diff, TrendRow } from "./reports";
 
 export interface StepBar {
   name: string;
@@ -146,7 +146,29 @@ export interface Service {
   lastingUntil: string;
 }
 
+export interface History {
+  search: string;
+  // The label that groups the trend, and those that could.
+  by: string;
+  labels: string[];
+  every: string;
+  warnings: string[];
+  // The newest first.
+  builds: Build[];
+  hasOlder: boolean;
+  // For each of `builds`, its value of that label.
+  groups: string[];
+  trend: TrendRow[];
+  // For each row of `trend`, a sentence about its change, or "".
+  changes: string[];
+}
+
 export interface Data {
+  isOfService: boolean;
+  // The id, if this is one of the service's builds.
+  build: string | null;
+  // Set if the page lists the service's builds, in place of a recording.
+  history?: History;
   title: string;
   // Why there is no recording to show.
   problem: string | null;

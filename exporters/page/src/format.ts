@@ -53,3 +53,8 @@ export function capitalized(text: string): string {
 export function known(value: number): Measure {
   return isNaN(value) ? null : value;
 }
+
+// In the reader's own time zone.
+export function clockTime(time: string | number): string {
+  return new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+}

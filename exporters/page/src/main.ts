@@ -17,6 +17,7 @@ import {
 } from "./state";
 import { hideTooltip } from "./tooltip";
 import { adviceView } from "./views/advice";
+import { buildsView, historyForm } from "./views/builds";
 import { callsView } from "./views/calls";
 import { causesView } from "./views/causes";
 import { chainView } from "./views/chain";
@@ -28,6 +29,7 @@ import { overviewView } from "./views/overview";
 import { phasesView } from "./views/phases";
 import { stagesView, stepsView } from "./views/steps";
 import { timelineView } from "./views/timeline";
+import { trendView } from "./views/trend";
 import { utilizationView } from "./views/utilization";
 import { waitingView } from "./views/waiting";
 import { whatIfView } from "./views/whatif";
@@ -59,9 +61,21 @@ const VIEWS: Record<string, View> = {
   utilization: { title: "Utilization", draw: utilizationView },
 };
 
+function viewsOf({ history }: Data): Record<string, View> {
+  if (!history) return VIEWS;
+  return {
+    builds: { title: "Builds", draw: () => buildsView(history) },
+    trend: { title: "Trends", draw: () => trendView(history) },
+  };
+}
+
 function header(data: Data): HTMLElement {
-  const current = chosen("view") ?? "overview";
-  const links = Object.entries(VIEWS).map(([view, { title, hasTab }]) => {
+  const views = viewsOf(data);
+  const current = chosen("view") ?? Object.keys(views)[0];
+  const name = data.isOfService
+    ? html("a", { id: "all-builds", href: location.pathname }, "phaseprof builds")
+    : "phaseprof";
+  const links = Object.entries(views).map(([view, { title, hasTab }]) => {
     if (data.problem !== null || (view !== current && hasTab && !hasTab(data))) return null;
     const attributes = {
       id: `view-${view}`,
@@ -76,7 +90,7 @@ function header(data: Data): HTMLElement {
   return html(
     "header",
     {},
-    html("h1", {}, "phaseprof", html("span", {}, data.title)),
+    html("h1", {}, name, html("span", {}, data.title)),
     html("nav", {}, ...links),
   );
 }
@@ -107,7 +121,8 @@ function content(data: Data): Child[] {
     return [card("There is nothing to show", alertOf(`${capitalized(data.problem)}.`))];
   try {
     const filter = new Filter(data);
-    return [chips(data, filter), VIEWS[chosenOf("view", Object.keys(VIEWS))].draw(data, filter)];
+    const views = viewsOf(data);
+    return [chips(data, filter), views[chosenOf("view", Object.keys(views))].draw(data, filter)];
   } catch (error) {
     if (!(error instanceof BadChoice)) throw error;
     const remedy = link(linkTo({ [error.key]: null }), "Leave it out");
@@ -122,6 +137,7 @@ function draw(data: Data, notice: string | null = null): void {
     "main",
     {},
     data.service && rangeForm(data.service),
+    data.history && historyForm(data.history, chosen("view") === "trend"),
     notice && card(null, alertOf(notice)),
     ...content(data),
   );
@@ -139,7 +155,7 @@ function placeIn(url: string): string {
 }
 
 void unpack(document.getElementById("data")?.textContent ?? "").then((data) => {
-  document.title = `phaseprof: ${data.title}`;
+  document.title = `phaseprof: ${data.history ? "builds" : data.title}`;
   // Remove the access token from the URL, so that it is not shared along with the link.
   if (location.search.startsWith("?token="))
     history.replaceState(null, "", location.pathname + location.hash);

@@ -1,5 +1,5 @@
 // The rows that the page shares with `report --format json` and `diff --format json`. Their keys and
-// units are those of docs/reports.md, docs/causes.md and docs/builds.md.
+// units are those of docs/reports.md, docs/causes.md, docs/builds.md and docs/history.md.
 
 export interface Advice {
   kind: string;
@@ -110,4 +110,32 @@ export interface Diff {
   cached_steps: CpuChange[];
   functions: CpuChange[];
   notes: string[];
+}
+
+export interface Build {
+  id: string;
+  start_time: string;
+  wall_seconds: number;
+  cpu_seconds: number;
+  peak_concurrent_rss_bytes: number | null;
+  steps: number;
+  exit_status: number | null;
+  cut: boolean;
+  bound: string | null;
+  driver: string | null;
+  user: string;
+  directory: string | null;
+  owner: string | null;
+}
+
+export interface TrendRow {
+  group: string;
+  start_time: string;
+  builds: number;
+  failed_builds: number;
+  wall_seconds: number | null;
+  cpu_seconds: number | null;
+  peak_concurrent_rss_bytes: number | null;
+  cache_hit_percent: number | null;
+  change: { build: string } | null;
 }

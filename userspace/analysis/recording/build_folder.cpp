@@ -1,5 +1,6 @@
 #include "analysis/recording/build_folder.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/time/time.h>
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -17,6 +18,16 @@ namespace phaseprof {
 namespace {
 
 constexpr std::string_view kBuildIdShape = "00000000-000000-000000";
+
+bool has_all_words(const KeptBuild& build, const std::string& search) {
+  const std::string text = absl::AsciiStrToLower(
+      fmt::format("{} {} {} {} {} {}", build.id, build.directory, build.driver, build.user,
+                  owner_text(build.owner), build.outcome()));
+  const std::string words = absl::AsciiStrToLower(search);
+  return std::ranges::all_of(split(words, ' '), [&text](std::string_view word) {
+    return text.find(word) != std::string::npos;
+  });
+}
 
 bool is_asked_for(const KeptBuild& build, const BuildQuery& query) {
   const Nanos start(build.start_unix_ns);
@@ -94,7 +105,8 @@ std::vector<KeptBuild> list_builds(const std::string& state_directory, const Bui
                                        : std::vector<KeptBuild>();
       std::ranges::stable_sort(own, {}, &KeptBuild::start_unix_ns);
       for (KeptBuild& build : std::views::reverse(own)) {
-        if (builds.size() < query.limit && is_build_id(build.id) && is_asked_for(build, query)) {
+        if (builds.size() < query.limit && is_build_id(build.id) && is_asked_for(build, query) &&
+            (query.search.empty() || has_all_words(build, query.search))) {
           builds.push_back(std::move(build));
         }
       }

@@ -39,6 +39,8 @@ struct BuildQuery {
   TimeRange range;                  // A build must overlap it.
   std::vector<std::string> owners;  // Each is LABEL=GLOB, with labels as in KeptBuild::label().
   size_t limit = SIZE_MAX;
+  // Each of these words must be in its id, directory, driver, user, owner or outcome, in any case.
+  std::string search;
 };
 
 // The newest first. A damaged index is a warning, and its builds are left out.
