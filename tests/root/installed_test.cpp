@@ -78,17 +78,18 @@ class Installed : public ProfileTest {
   }
 
   void refuse_faulty_clients() const {
-    const std::string answers = step(R"(install $FIX/{asker,chain} .; export PHASEPROF_SOCKET=/run/phaseprof/socket
+    const std::string answers =
+        step(R"script(install $FIX/{asker,chain} .; export PHASEPROF_SOCKET=/run/phaseprof/socket
             ask() { setpriv --reuid neighbour ./asker "$@"; }
             losses() { metric '(samples_total.*lost|events_lost_total|degraded_total.*stacks_dropped)'; }
             curl -sf $url/metrics | grep -c ^phaseprof_events_lost_total >/dev/null; before=$(losses)
             cp chain steady; ./steady 1000000 & steady=$!
             ask send Rnonsense; ask huge; ask stranger; ask flood 500 | uniq -c; ask crowd 100 | sort -u
             kill $steady; cp chain last; ./last 300; wait_until metric_reaches 'tool_cpu_seconds_total.*"last"' 0.1
-            metric_reaches 'tool_cpu_seconds_total.*steady' 0.1; echo "lost $(($(losses) - before))")");
-    for (const char* text :
-         {"Fthe request is not in a protocol", "has over 32768 bytes", "Fthe request did not come from",
-          "500 Fthat is no request", "Fno request came within", "Fthis user already has 32", "lost 0\n"}) {
+            metric_reaches 'tool_cpu_seconds_total.*steady' 0.1; echo "lost $(($(losses) - before))")script");
+    for (const char* text : {"Fthe request is not in a protocol", "has over 32768 bytes",
+                             "Fthe request did not come from", "500 Fthat is no request",
+                             "Fno request came within", "Fthis user already has 32", "lost 0\n"}) {
       EXPECT_THAT(answers, HasSubstr(text));
     }
   }

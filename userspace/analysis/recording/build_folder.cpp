@@ -20,9 +20,12 @@ namespace {
 constexpr std::string_view kBuildIdShape = "00000000-000000-000000";
 
 bool has_all_words(const KeptBuild& build, const std::string& search) {
-  const std::string text = absl::AsciiStrToLower(
-      fmt::format("{} {} {} {} {} {}", build.id, build.directory, build.driver, build.user,
-                  owner_text(build.owner), build.outcome()));
+  std::string text = fmt::format("{} {} {} {} {}", build.id, build.directory, build.driver,
+                                 build.user, build.outcome());
+  for (const auto& [label, value] : build.owner) {
+    text += fmt::format(" {}={}", label, value);
+  }
+  absl::AsciiStrToLower(&text);
   const std::string words = absl::AsciiStrToLower(search);
   return std::ranges::all_of(split(words, ' '), [&text](std::string_view word) {
     return text.find(word) != std::string::npos;
