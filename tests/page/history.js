@@ -44,7 +44,7 @@ browse(
     await page.fill("[name=search]", "OTHER 4711");
     await follow(page, () => page.press("[name=search]", "Enter"), "tbody tr:only-child");
     await follow(page, () => page.click("tbody td:nth-child(2) a"), ".headline");
-    assert.match(await text(page, ".headline"), /The build failed[^]*out exited with status 3/);
+    assert.match(await text(page, ".headline"), /The build failed[^]*failed with status 3/);
 
     await follow(page, () => page.goto(`${url}?build=last`), ".headline");
     assert.equal(new URL(page.url()).search, `?build=${builds[0].id}`);

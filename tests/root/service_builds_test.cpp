@@ -64,7 +64,7 @@ b.o:
 made.h:
 	$(FIX)/chain $(WORK) echo '#define MADE 1' >made.h
 )");
-  run(R"(make_group; start_service --window 1s; cp $FIX/chain $SRC/places.c .; work=900
+  run(R"(make_group; start_service --window 1s; cp $FIX/chain $SRC/{places.c,burn.h} .; work=900
       for user in daemon bin nobody; do
         mkdir $user; cp Makefile $user; chown $user $user
         in_group $PP record -q --no-presets -o $user.db -- setpriv --reuid $user --regid 1 --clear-groups \

@@ -24,9 +24,9 @@ TEST_F(Bounds, AMarkerFileOrAConfig) {
 }
 
 TEST_F(Bounds, OwnerVariables) {
-  expect_error(R"((echo '[owner.variables]'; printf '%s = "X"\n' a b c d e) >c.toml
+  expect_error(R"((echo '[owner.variables]'; printf '%s = "X"\n' {a..i}) >c.toml
                   $PP serve --check --config c.toml)",
-               1, "up to 4 variables");
+               1, "up to 8 variables");
   write("c.toml", fmt::format("[owner.variables]\na = '{:X<32}'", ""));
   expect_error("$PP serve --check --config c.toml", 1, "up to 31 bytes");
 }
@@ -104,7 +104,7 @@ TEST_F(Bounds, ViewsOfThePage) {
   }
   write_recording(path("many.db"), std::move(rows));
   EXPECT_EQ(run(R"($PP export many.db --format html -o page.html
-      browse count page.html view=flame '[id^=frame-]' view=code 'td a' view=utilization '[name=pauses]')"),
+      browse count page.html view=flame '[id^=frame-]' view=code 'td a' 'view=utilization&measure=pauses' '[name=pauses]')"),
             "3000\n100\n12\n");
 }
 

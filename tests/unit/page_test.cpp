@@ -100,6 +100,9 @@ TEST_F(Page, TwoBuildsSideBySideAgreeWithDiff) {
     build.add_step("same.o", 0s, 2s);
     build.add_step("slower.o", 0s, is_new ? 9s : 3s);
     build.add_step(is_new ? "added.o" : "removed.o", 2s, 1s);
+    for (StepRow& step : build.rows.steps) {
+      step.cpu_by_category.front() = step.wall.count();
+    }
     write_recording(path(is_new ? "phaseprof.db" : "base.db"), build.finish());
   }
   const Outcome outcome =

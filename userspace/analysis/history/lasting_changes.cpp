@@ -9,10 +9,19 @@ namespace {
 
 constexpr size_t kComparedValues = 10;  // On each side, at most.
 constexpr double kLeastRatio = 1.25;
-// Of all pairs of a value before and a value after, this share must differ in the same direction.
-constexpr double kLeastAgreement = 0.9;
 // The medians must be this many times as far apart as a usual value is from its own median.
 constexpr double kLeastSeparation = 6;
+
+struct SplitTest {
+  size_t most_later = 0;
+  // Of all pairs of a value before and a value after, this share must differ in the same direction.
+  double least_agreement = 0;
+};
+
+// Many values outweigh a few odd ones. A change that was soon undone has only few, which must
+// agree.
+constexpr SplitTest kLongTest = {kComparedValues, 0.85};
+constexpr SplitTest kShortTest = {kLastingValues, 1};
 
 struct Split {
   LastingChange change;
@@ -21,10 +30,10 @@ struct Split {
 };
 
 std::optional<Split> try_split(std::span<const double> values, size_t since, size_t at,
-                               double floor) {
+                               const SplitTest& test, double floor) {
   const size_t count = std::min(at - since, kComparedValues);
   const std::span earlier = values.subspan(at - count, count);
-  const std::span later = values.subspan(at, std::min(values.size() - at, kComparedValues));
+  const std::span later = values.subspan(at, std::min(values.size() - at, test.most_later));
   const double before = median_of({earlier.begin(), earlier.end()});
   const double after = median_of({later.begin(), later.end()});
   const auto [low, high] = std::minmax(before, after);
@@ -41,7 +50,7 @@ std::optional<Split> try_split(std::span<const double> values, size_t since, siz
   for (const double other : later) {
     deviations.push_back(std::abs(other - after));
   }
-  if (agreeing < kLeastAgreement * static_cast<double>(earlier.size() * later.size()) ||
+  if (agreeing < test.least_agreement * static_cast<double>(earlier.size() * later.size()) ||
       high - low < kLeastSeparation * median_of(deviations)) {
     return std::nullopt;
   }
@@ -76,7 +85,8 @@ std::vector<LastingChange> find_lasting_changes(std::span<const double> values, 
   std::vector<LastingChange> changes;
   size_t since = 0;
   for (size_t at = kLastingValues; at + kLastingValues <= values.size(); ++at) {
-    const std::optional<Split> split = try_split(values, since, at, floor);
+    std::optional<Split> split = try_split(values, since, at, kLongTest, floor);
+    split = split ? split : try_split(values, since, at, kShortTest, floor);
     if (split && best_position(values, *split) == at) {
       changes.push_back(split->change);
       since = at;

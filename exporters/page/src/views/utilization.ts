@@ -147,12 +147,11 @@ function pointCard(point: Point, worst: WorstWindow[]): HTMLElement {
 }
 
 export function utilizationView(data: Data): HTMLElement {
-  if (data.wall <= 0 || data.busyCurve.length + data.pauses.length === 0) {
-    return missing(
-      "No intervals to measure",
-      "Use phaseprof record, or set busy_intervals = true for the service. For pauses, add --preset go-gc or gcc-gc.",
-    );
-  }
+  const unknown = missing(
+    "Utilization is not known",
+    "The times at which cores were busy were not recorded. Set busy_intervals = true for the service, or use phaseprof record.",
+  );
+  if (data.wall <= 0 || data.busyCurve.length + data.pauses.length === 0) return unknown;
   const options = chosenOptions(data);
   const beside = (...cards: HTMLElement[]): HTMLElement =>
     html(
@@ -161,14 +160,7 @@ export function utilizationView(data: Data): HTMLElement {
       html("div", {}, optionsCard(data, options)),
       html("div", {}, ...cards),
     );
-  if (options.measure === "busy" && data.busyCurve.length === 0) {
-    return beside(
-      missing(
-        "Utilization is not known",
-        "The times at which cores were busy were not recorded. Set busy_intervals = true for the service, or use phaseprof record.",
-      ),
-    );
-  }
+  if (options.measure === "busy" && data.busyCurve.length === 0) return beside(unknown);
   if (options.measure === "pauses" && options.pauses.length === 0) {
     return beside(missing("No pauses are chosen", "Choose the phases that count as pauses."));
   }
