@@ -1,9 +1,9 @@
 # Compiles each program, links them into one object and wraps that in a skeleton header.
 # bpftool's linker needs maps defined before they are used, so the files that define them come first.
 set(programs state causes/causes causes/images causes/items causes/gcc
-  causes/llvm/chain causes/llvm/declarations causes/llvm/files causes/llvm/passes
+  causes/llvm/chain causes/llvm/declarations causes/llvm/files causes/llvm/passes runtimes/python
   lifecycle file_uses memory sampler kernel_symbols markers allocations gate)
-file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/causes/llvm)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/causes/llvm ${CMAKE_CURRENT_BINARY_DIR}/runtimes)
 
 foreach(program IN LISTS programs)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${program}.bpf.o)

@@ -17,7 +17,7 @@ struct sighted_mapping {
   __u64 bytes;
 };
 
-#define COMPILER_IMAGES 3
+#define COMPILER_IMAGES 4
 
 // Where a process has mapped a compiler's file.
 struct compiler_image {

@@ -24,7 +24,7 @@ target_link_libraries(unit_tests PRIVATE phaseprof_fuzz ${RAPIDCHECK_LIBRARY})
 # This fails to link if code that runs as root calls a parser that belongs in the sandbox.
 add_executable(sandbox_boundary boundary/main.cpp)
 foreach(library analysis base calls capture causes exporters files gate graph ipc naming phases pipeline
-                probes process sandbox service socket steps store unwind unwind_tables waits)
+                probes process runtimes sandbox service socket steps store unwind unwind_tables waits)
   target_link_libraries(sandbox_boundary PRIVATE phaseprof_${library})
   target_link_options(sandbox_boundary PRIVATE
     LINKER:--whole-archive,$<TARGET_FILE:phaseprof_${library}>,--no-whole-archive)

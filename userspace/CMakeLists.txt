@@ -22,10 +22,11 @@ phaseprof_library(calls calls phaseprof_phases)
 phaseprof_library(gate gate phaseprof_capture phaseprof_ipc phaseprof_process absl::flat_hash_set)
 phaseprof_library(probes probes phaseprof_causes phaseprof_files phaseprof_gate phaseprof_sandbox)
 phaseprof_library(naming naming phaseprof_files phaseprof_sandbox ${CMAKE_DL_LIBS})
+phaseprof_library(runtimes runtimes phaseprof_naming phaseprof_unwind)
 phaseprof_library(store store phaseprof_process phaseprof_sandbox SQLite::SQLite3
   nlohmann_json::nlohmann_json)
 phaseprof_library(pipeline pipeline phaseprof_calls phaseprof_causes phaseprof_naming phaseprof_probes
-  phaseprof_graph phaseprof_waits)
+  phaseprof_graph phaseprof_runtimes phaseprof_waits)
 phaseprof_library(analysis analysis phaseprof_store absl::flat_hash_map absl::flat_hash_set)
 # A damaged recording may hold any numbers. Sums of them are then wrong, but never undefined.
 target_compile_options(phaseprof_analysis PUBLIC -fwrapv)

@@ -67,6 +67,11 @@ __weak __noinline int read_causes(__u64 stack_pointer) {
     if (!report_if_unknown(scratch, PP_PART_GCC)) {
       read_gcc_causes();
     }
+  } else if (scratch->images[PP_PART_PYTHON].key[1] != 0) {
+    reader = PP_PART_PYTHON;
+    if (!report_if_unknown(scratch, PP_PART_PYTHON)) {
+      read_python_frames();
+    }
   } else if (scratch->images[PP_PART_LLVM].key[1] != 0) {
     reader = PP_PART_LLVM;
     if (!report_if_unknown(scratch, PP_PART_LLVM) && !report_if_unknown(scratch, PP_PART_CLANG)) {

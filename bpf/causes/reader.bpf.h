@@ -104,3 +104,4 @@ static __always_inline int add_no_subject(enum pp_no_subject reason) {
 // adds no item says that the program is not compiling. What they return is ignored.
 int read_gcc_causes(void);
 int read_llvm_causes(void);  // This one also reads PP_PART_CLANG, if that is mapped.
+int read_python_frames(void);

@@ -18,7 +18,9 @@ enum pp_compiler_part {
   PP_PART_GCC,
   PP_PART_LLVM,
   PP_PART_CLANG,
+  PP_PART_PYTHON,  // It gives frames, not subjects. See userspace/runtimes/runtime_frames.h.
   PP_COMPILER_PARTS,
+  PP_PART_HOTSPOT = PP_COMPILER_PARTS,  // BPF has no reader for it.
 };
 
 // Identifies one version of a compiler's file. The device and the upper half of the inode number
@@ -39,7 +41,7 @@ struct pp_compiler {
   __u32 unknown_parts;  // Those of them that cannot be read. Their layout is a text that says why.
   __u64 layouts[PP_COMPILER_PARTS][PP_LAYOUT_BYTES / sizeof(__u64)];
 };
-PP_ASSERT_SIZE(pp_compiler, 1560);
+PP_ASSERT_SIZE(pp_compiler, 2072);
 
 // Within each of the first four kinds, a reader adds the innermost item first.
 enum pp_cause_kind {

@@ -104,19 +104,35 @@ clang_headers() {
   echo "$folder/include"
 }
 
+# conda_package NAME=VERSION [FOLDER]: installs it from conda-forge, and prints its folder.
+conda_package() {
+  local folder=$cache/${2:-${1/=/-}}
+  if [ ! -e "$folder/.installed" ]; then
+    command -v micromamba >/dev/null || die "$1 comes from conda-forge; install micromamba"
+    rm -rf "$folder"
+    timeout 900 micromamba create -q -y -p "$folder" -c conda-forge "$1" >&2 ||
+      die "could not install $1 from conda-forge"
+    touch "$folder/.installed"
+  fi
+  echo "$folder"
+}
+
+# The versions of Python and Java that phaseprof reads and Debian 12 lacks. Prints their folders.
+other_runtimes() {
+  local package
+  for package in python=3.12 python=3.13 openjdk=21; do
+    conda_package $package
+  done
+}
+
 # conda_gcc VERSION: prints the folder of conda-forge's gcc of that major version. Its bin folder has
 # gcc and g++. Debian 12 has nothing newer than gcc 12.
 conda_gcc() {
-  local folder=$cache/gcc-$1 name
-  if [ ! -e "$folder/bin/g++" ]; then
-    command -v micromamba >/dev/null || die "gcc $1 comes from conda-forge; install micromamba"
-    rm -rf "$folder"
-    timeout 900 micromamba create -q -y -p "$folder" -c conda-forge "gxx_impl_linux-64=$1" >&2 ||
-      die "could not install gcc $1 from conda-forge"
-    for name in gcc g++; do
-      ln -sf "x86_64-conda-linux-gnu-$name" "$folder/bin/$name"
-    done
-  fi
+  local folder name
+  folder=$(conda_package "gxx_impl_linux-64=$1" "gcc-$1") || exit
+  for name in gcc g++; do
+    [ -e "$folder/bin/$name" ] || ln -s "x86_64-conda-linux-gnu-$name" "$folder/bin/$name"
+  done
   echo "$folder"
 }
 

@@ -27,6 +27,8 @@ void command(std::string_view input);
 void text(std::string_view input);
 // Records from the kernel, and answers from the sandbox.
 void messages(std::string_view input);
+// A JVM's memory and stack, and the texts of Python's frames.
+void runtimes(std::string_view input);
 // A request on the service's socket.
 void request(std::string_view input);
 

@@ -50,6 +50,10 @@ bool CompilerRegistry::is_candidate(std::string_view path) {
   });
 }
 
+bool CompilerRegistry::is_runtime_candidate(std::string_view path) {
+  return base_name(path).starts_with("python") || base_name(path).starts_with("libpython");
+}
+
 void CompilerRegistry::recognize(SandboxClient& sandbox, int file, const struct stat& status) {
   const pp_compiler_key key{static_cast<__u64>(to_nanos(status.st_ctim).count()),
                             static_cast<__u64>(status.st_size),

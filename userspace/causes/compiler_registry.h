@@ -23,6 +23,8 @@ class CompilerRegistry {
 
   // Whether a program or library with this path or name may be part of a compiler.
   static bool is_candidate(std::string_view path);
+  // Or of a language runtime whose frames BPF reads.
+  static bool is_runtime_candidate(std::string_view path);
 
   // Looks at one version of a file, unless it already has. The BPF programs may still be loading.
   void recognize(SandboxClient& sandbox, int file, const struct stat& status);

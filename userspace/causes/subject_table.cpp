@@ -107,7 +107,7 @@ SubjectId SubjectTable::intern(std::optional<SubjectId> parent, const ChainedSub
 SubjectTable::Result SubjectTable::intern(const Process& process, const SampleEvent& sample,
                                           std::span<const Frame> frames) {
   const bool needs_reason = is_compiler_tool(process);
-  if (!needs_reason && sample.causes.items.empty()) {
+  if (sample.causes.reader == PP_PART_PYTHON || (!needs_reason && sample.causes.items.empty())) {
     return {};
   }
   SubjectChain chain = chain_of(process, sample, frames);

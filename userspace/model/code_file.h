@@ -45,6 +45,7 @@ struct CodeFile {
     kMissing,    // A file that could not be opened in the version that was mapped.
     kGenerated,  // Anonymous memory, such as a JIT's.
     kKernel,
+    kRuntime,  // The functions of a language, such as Python, whose frames come with their names.
   };
 
   FileId id{};

@@ -210,6 +210,8 @@ void Namer::name_frames(NameRequests::Request& request) {
         functions.front().name =
             fmt::format("{}+{:#x}", base_name(file.path), raw(names[at].start));
       }
+    } else if (at < request.functions.size()) {
+      functions.front() = std::move(request.functions[at]);
     } else if (file.kind == CodeFile::Kind::kKernel) {
       functions.front().name = sources_.name_kernel_address(frame.address).value_or(file.path);
     }

@@ -23,6 +23,7 @@ struct NameRequests {
     CodeFilePtr file;
     LookupContext lookup_context;  // From a process that ran the file.
     std::vector<FrameRow> frames;
+    std::vector<SourceFunction> functions;  // One for each frame, if the file is a runtime.
     // The leaf frame of every sample, new or not. Filled only if hot code is to be kept.
     std::vector<FrameId> leaves;
   };

@@ -9,6 +9,8 @@ namespace phaseprof {
 // How long each thread may sleep while no buffer is filling up. A thread that wakes finds its CPU
 // caches taken by the build, so a few long turns cost less than many short ones.
 struct Pace {
+  static constexpr Nanos kHurriedDrain = std::chrono::milliseconds(20);
+
   Nanos batch =
       std::chrono::milliseconds(500);  // Between batches of rows. The rest follow from it.
 

@@ -123,6 +123,7 @@ void RecordStage::run() {
         tend_if_due();
       }
     }
+    shared_.status.hurry_until = recorder_.hurry_until();
     if (ProbeRequests requests = recorder_.take_probe_requests(); !requests.is_empty()) {
       shared_.queues.probe_tasks.push(std::move(requests));
     }

@@ -38,6 +38,7 @@ Recorder::Recorder(RecorderOptions options, FileTable& files, ProcessTable::Maps
               }),
       calls_(std::move(options.calls), rows_),
       debug_frames_(files.roots().own()),
+      runtimes_(files, rows_),
       stacks_(rows_, options.keeps_code),
       subjects_(files.roots(), options.compiler_code, rows_) {
   calls_.set_cost(options.call_cost);
@@ -104,6 +105,7 @@ ProbeRequests Recorder::take_probe_requests() {
 void Recorder::end_exec(Process& process, Nanos time, const EndEvent& end, bool has_usage) {
   phases_.end_exec(process, time, end);
   calls_.end_exec(process, time);
+  runtimes_.end_exec(process);
   processes_.end_exec(process, time, has_usage ? std::optional(end.usage) : std::nullopt);
   steps_.end_exec(process, rows_.execs.back());
 }
@@ -274,7 +276,12 @@ StackOutcome Recorder::unwind_user_stack(Process& process, const Event& event) {
     const auto find_debug_frame = [&](const CodeFile& file) {
       return debug_frames_.find(file, files_.lookup_context(process));
     };
-    outcome = unwinder_.unwind(sample, process.memory, open, frames_, find_debug_frame);
+    const auto walk_java = [&](Cursor& cursor, std::vector<Frame>& frames) {
+      return runtimes_.walk_java(process, event, cursor, frames);
+    };
+    runtimes_.begin_sample();
+    outcome = unwinder_.unwind(sample, process.memory, open, frames_, find_debug_frame, walk_java);
+    runtimes_.add_python(process, sample, frames_);
   }
   for (Frame& frame : frames_) {
     frame.file = frame.file != nullptr ? frame.file : &files_.unknown();

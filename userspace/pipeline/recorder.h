@@ -16,6 +16,7 @@
 #include "pipeline/stack_table.h"
 #include "pipeline/step_observers.h"
 #include "process/process_table.h"
+#include "runtimes/runtime_frames.h"
 #include "steps/step_tracker.h"
 #include "unwind/unwinder.h"
 
@@ -78,12 +79,15 @@ class Recorder {
   void end_recording();
   bool begin_recording(Nanos time);
 
+  // Until then, samples should be applied at once, because their processes' memory must be read.
+  Nanos hurry_until() const { return runtimes_.hurry_until(); }
+
   NameRequests take_name_requests() { return stacks_.take_requests(); }
   ProbeRequests take_probe_requests();
 
   // The entries in all tables that grow with the target.
   size_t size() const {
-    return processes_.size() + phases_.size() + stacks_.files() + steps_.size() + observers_.size();
+    return processes_.size() + phases_.size() + stacks_.files() + steps_.size() + observers_.size() + runtimes_.size();
   }
 
  private:
@@ -135,6 +139,7 @@ class Recorder {
   CallTracker calls_;
   Unwinder unwinder_;
   DebugFrames debug_frames_;
+  RuntimeFrames runtimes_;
   StackTable stacks_;
   SubjectTable subjects_;
   std::vector<Frame> frames_;

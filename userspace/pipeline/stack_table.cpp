@@ -21,6 +21,9 @@ FrameId StackTable::add_frame(const Frame& frame, const LookupContextSource& loo
     request.lookup_context = lookup_context();
   }
   request.frames.push_back({next_id(last_frame_), file->id, frame.address});
+  if (frame.function != nullptr) {
+    request.functions.push_back(*frame.function);
+  }
   return last_frame_;
 }
 

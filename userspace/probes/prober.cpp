@@ -144,7 +144,7 @@ void Prober::consider(Fd contents, const Root& root, bool with_all_libraries,
 }
 
 bool Prober::may_be_compiler(std::string_view path) const {
-  return options_.causes && CompilerRegistry::is_candidate(path);
+  return (options_.causes && CompilerRegistry::is_candidate(path)) || CompilerRegistry::is_runtime_candidate(path);
 }
 
 const Description& Prober::look_at(Candidate candidate, bool with_all_libraries) {

@@ -47,14 +47,6 @@ constexpr uint64_t kEntrySlackBytes = 32;
 // A stack pointer that is further than this from the thread's first is surely on another stack.
 constexpr uint64_t kLargestOwnStackBytes = uint64_t{64} << 20;
 
-struct Cursor {
-  Registers registers{};
-  bool was_interrupted = true;  // If false, the program counter is a return address.
-
-  uint64_t pc() const { return registers[kProgramCounter]; }
-  uint64_t sp() const { return registers[kStackPointer]; }
-};
-
 struct CodeLocation {
   Frame frame;
   Module* module = nullptr;  // Null unless the address is in an ELF file that could be opened.
@@ -74,11 +66,13 @@ struct Trail {
 class Walk {
  public:
   Walk(const SampleEvent& sample, const AddressSpace& memory, const Unwinder::Opener& open,
+       const Unwinder::GeneratedWalker& walk_generated,
        absl::node_hash_map<FileId, Module>& modules, std::vector<Frame>& frames)
       : sample_(sample),
         stack_(sample),
         memory_(memory),
         open_(open),
+        walk_generated_(walk_generated),
         modules_(modules),
         frames_(frames) {}
 
@@ -136,6 +130,11 @@ class Walk {
         const bool is_planted_zero = cursor.pc() == 0 && trail.first_called <= frames_.size() &&
                                      !is_scanning_ && is_on_other_stack(cursor.sp());
         return is_planted_zero ? StackOutcome::kWhole : StackOutcome::kNoMapping;
+      }
+      if (walk_generated_ && (*place.frame.file)->kind == CodeFile::Kind::kGenerated &&
+          walk_generated_(cursor, frames_)) {
+        trail.first_called = frames_.size() + 1;
+        continue;
       }
       frames_.push_back(place.frame);
       frames_.back().stack_pointer = cursor.sp();
@@ -407,6 +406,7 @@ class Walk {
   StackMemory stack_;
   const AddressSpace& memory_;
   const Unwinder::Opener& open_;
+  const Unwinder::GeneratedWalker& walk_generated_;
   absl::node_hash_map<FileId, Module>& modules_;
   std::vector<Frame>& frames_;
   CodeLocation lacking_tables_;
@@ -423,7 +423,7 @@ class Walk {
 
 StackOutcome Unwinder::unwind(const SampleEvent& sample, const AddressSpace& memory,
                               const Opener& open, std::vector<Frame>& frames,
-                              const DebugFrameFinder& find_debug_frame) {
+                              const DebugFrameFinder& find_debug_frame, const GeneratedWalker& walk_generated) {
   frames.clear();
   switch (sample.context) {
     case SampleContext::kExec:
@@ -441,7 +441,7 @@ StackOutcome Unwinder::unwind(const SampleEvent& sample, const AddressSpace& mem
   StackOutcome outcome{};
   for (int walks = 0; walks < kMaxWalks; ++walks) {
     frames.clear();
-    Walk walk(sample, memory, open, modules_, frames);
+    Walk walk(sample, memory, open, walk_generated, modules_, frames);
     outcome = walk.run();
     const bool all_reads_succeeded = !walk.has_failed_read();
     bool has_new_tables = false;

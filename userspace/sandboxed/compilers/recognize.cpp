@@ -5,6 +5,7 @@
 #include "sandboxed/compilers/binary.h"
 #include "sandboxed/compilers/gcc.h"
 #include "sandboxed/compilers/llvm/llvm.h"
+#include "sandboxed/runtimes/runtimes.h"
 
 namespace phaseprof {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 using Recognizer = std::optional<CompilerPart> (*)(const CompilerBinary& binary);
 
 constexpr std::array<Recognizer, 3> kRecognizers = {recognize_gcc, recognize_llvm, recognize_clang};
+constexpr std::array<Recognizer, 2> kRuntimeRecognizers = {recognize_python, recognize_hotspot};
 
 }  // namespace
 
@@ -34,10 +36,17 @@ CompilerFile recognize_compiler(int descriptor) {
       break;
     }
   }
-  for (const Recognizer recognize : kRecognizers) {
-    if (std::optional<CompilerPart> part = recognize(binary)) {
-      file.parts.push_back(std::move(*part));
+  const auto try_each = [&](std::span<const Recognizer> recognizers) {
+    for (const Recognizer recognize : recognizers) {
+      if (std::optional<CompilerPart> part = recognize(binary)) {
+        file.parts.push_back(std::move(*part));
+      }
     }
+  };
+  try_each(kRecognizers);
+  // Each recognizer reads all the exported symbols, of which a compiler has very many.
+  if (file.parts.empty()) {
+    try_each(kRuntimeRecognizers);
   }
   return file;
 }
