@@ -4,7 +4,7 @@ phaseprof_library(base base absl::strings absl::time fmt::fmt Threads::Threads
 phaseprof_library(ipc ipc phaseprof_base)
 phaseprof_library(socket socket phaseprof_ipc)
 phaseprof_library(unwind_tables unwind_tables phaseprof_base absl::flat_hash_map)
-phaseprof_library(sandbox sandbox phaseprof_ipc)
+phaseprof_library(sandbox sandbox phaseprof_ipc ZLIB::ZLIB)
 # What runs inside the sandbox. Only the program's main() links to it, and the tests check that.
 phaseprof_library(sandboxed sandboxed phaseprof_sandbox phaseprof_unwind_tables PkgConfig::libdw
   PkgConfig::libseccomp ZLIB::ZLIB ${IBERTY_LIBRARY} ${ZYDIS_LIBRARY})

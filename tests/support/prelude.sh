@@ -3,6 +3,7 @@
 set -euo pipefail
 unset SUDO_UID SUDO_GID SUDO_USER MAKEFLAGS DEBUGINFOD_URLS
 export no_proxy=127.0.0.1 LC_ALL=C GOCACHE=$PWD/.go-cache GOFLAGS=-buildvcs=false
+export CACHE_DIRECTORY=${FIX%/bin/*}/answer-cache
 
 # Records into phaseprof.db, with no presets.
 record() {

@@ -1,5 +1,6 @@
 #include "probes/prober.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 
@@ -8,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "sandbox/answer_cache.h"
 #include "files/contents.h"
 #include "probes/call_cost.h"
 #include "probes/file_systems.h"
@@ -75,10 +77,14 @@ void Prober::search() {
 }
 
 void Prober::plan_known_files() {
+  AnswerCache cache(AnswerCache::usual_directory());
+  sandbox_.use_cache(&cache);
+  const absl::Cleanup stop_caching = [this] { sandbox_.use_cache(nullptr); };
   for (const std::string& path : options_.own_files) {
     consider_path(path, true);
   }
   search();
+  cache.save();
   for (const Marker& marker : catalog_.markers()) {
     if (marker.binary.starts_with('/') && !catalog_.was_found(marker) && !marker.is_optional) {
       throw Error(fmt::format("{}: {} is not a 64-bit x86 program or library", marker.origin,

@@ -8,6 +8,7 @@
 #include <ctime>
 
 #include "ipc/wire.h"
+#include "sandbox/answer_cache.h"
 
 namespace phaseprof {
 namespace {
@@ -74,10 +75,27 @@ std::optional<std::string> SandboxClient::exchange(Question question, std::strin
   return std::nullopt;
 }
 
+std::optional<std::string> SandboxClient::look_up(Question question, std::string_view body,
+                                                  std::span<const int> files) {
+  const auto key_now = [&] {
+    return cache_ != nullptr && files.size() == 1 ? AnswerCache::key_of(question, body, files[0]) : "";
+  };
+  const std::string key = key_now();
+  if (std::optional<std::string> known = key.empty() ? std::nullopt : cache_->find(key)) {
+    was_blocked_ = false;
+    return known;
+  }
+  std::optional<std::string> answer = exchange(question, body, files);
+  if (answer && !key.empty() && key_now() == key) {
+    cache_->add(key, *answer);
+  }
+  return answer;
+}
+
 template <typename Answer>
 std::optional<Answer> SandboxClient::ask(Question question, std::string_view body,
                                          std::span<const int> files) {
-  const std::optional<std::string> answer = exchange(question, body, files);
+  const std::optional<std::string> answer = look_up(question, body, files);
   try {
     return answer ? std::optional(wire::decode<Answer>(*answer)) : std::nullopt;
   } catch (const Error&) {

@@ -16,6 +16,8 @@ namespace phaseprof {
 // The hidden subcommand that runs the sandbox process, which serves its standard input.
 inline constexpr const char* kSandboxCommand = "internal-parser";
 
+class AnswerCache;
+
 // Has untrusted files parsed by a sandboxed child process. If a file crashes the child or takes too
 // long, the request returns no value and the next request starts a new child. It is not
 // thread-safe.
@@ -28,6 +30,9 @@ class SandboxClient {
 
   explicit SandboxClient(std::string program = kOwnProgram, Nanos time_limit = kTimeLimit)
       : program_(std::move(program)), time_limit_(time_limit) {}
+
+  // Until it is set to null again, questions about one file are answered from the cache if it can.
+  void use_cache(AnswerCache* cache) { cache_ = cache; }
 
   std::optional<Description> describe(int file);
   std::optional<uint32_t> checksum(int file);
@@ -60,6 +65,8 @@ class SandboxClient {
   bool blocks_before(Nanos deadline) const;
   std::optional<std::string> exchange(Question question, std::string_view body,
                                       std::span<const int> files);
+  std::optional<std::string> look_up(Question question, std::string_view body,
+                                     std::span<const int> files);
   template <typename Answer>
   std::optional<Answer> ask(Question question, std::string_view body, std::span<const int> files);
   template <typename Answer>
@@ -69,6 +76,7 @@ class SandboxClient {
   std::string program_;
   Nanos time_limit_;
   std::unique_ptr<HelperProcess> child_;
+  AnswerCache* cache_ = nullptr;
   bool child_may_block_ = false;
   bool was_blocked_ = false;
 };
