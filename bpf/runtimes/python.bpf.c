@@ -126,7 +126,8 @@ __weak __noinline int add_python_text(__u32 kind, __u64 number, __u64 text) {
     return 0;
   }
   const struct pp_python_offsets* offsets = &walk->layout.offsets;
-  // From its lowest bit, the state has 2 bits for interning, 3 for the width, "compact" and "ASCII".
+  // From its lowest bit, the state has 2 bits for interning, 3 for the width, "compact" and
+  // "ASCII".
   __u32 state = read_u32(scratch, text + offsets->text_state);
   __u32 width = state >> 2 & 7;
   __u64 bytes = read_word(scratch, text + offsets->text_length) * width;
@@ -221,9 +222,8 @@ static long visit_thread(void) {
   walk->thread = read_word(scratch, thread + offsets->thread_next);
   if (read_word(scratch, thread + offsets->thread_id) == scratch->thread_pointer) {
     walk->c_frame = read_word(scratch, thread + offsets->thread_frame);
-    walk->frame = offsets->has_c_frames
-                      ? read_word(scratch, walk->c_frame + offsets->c_frame_frame)
-                      : walk->c_frame;
+    walk->frame = offsets->has_c_frames ? read_word(scratch, walk->c_frame + offsets->c_frame_frame)
+                                        : walk->c_frame;
   }
   return walk->frame != 0;
 }

@@ -47,12 +47,13 @@ struct pp_python_layout {
   struct pp_python_offsets offsets;
 };
 
-// The reader adds the innermost frame first. The `detail` of a text is its bytes for each character.
+// The reader adds the innermost frame first. The `detail` of a text is its bytes for each
+// character.
 enum pp_python_item {
   PP_PYTHON_FUNCTION = PP_CAUSE_OWN,  // Its qualified name. `number` is the line being run.
   PP_PYTHON_FILE,  // Of the functions that follow, until the next item of this kind.
   PP_PYTHON_MORE,  // There was no room for further frames.
-  // One call of the interpreter's loop runs the functions since the last item of this kind. `number`
-  // is an address within that call's native frame.
+  // One call of the interpreter's loop runs the functions since the last item of this kind.
+  // `number` is an address within that call's native frame.
   PP_PYTHON_LOOP,
 };

@@ -10,8 +10,8 @@ namespace phaseprof::fuzz {
 
 const std::map<std::string_view, Target>& targets() {
   static const std::map<std::string_view, Target> all = {
-      {"elf", elf},           {"cfi", cfi},        {"recording", recording}, {"rows", rows},
-      {"calls", calls},       {"toml", toml},      {"text", text},           {"command", command},
+      {"elf", elf},           {"cfi", cfi},         {"recording", recording}, {"rows", rows},
+      {"calls", calls},       {"toml", toml},       {"text", text},           {"command", command},
       {"messages", messages}, {"request", request}, {"runtimes", runtimes}};
   return all;
 }

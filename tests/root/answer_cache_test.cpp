@@ -30,9 +30,9 @@ TEST_F(KeptAnswers, AreReusedUnlessTheyAreDamagedOrOthersCouldWriteThem) {
 
 TEST_F(KeptAnswers, AreNotUsedForAToolThatHasBeenOverwritten) {
   run(R"script(export CACHE_DIRECTORY=$PWD/cache; cp $FIX/apple tool
-      is_kept() { record --phase leaf=$PWD/tool:apple_leaf -- ./tool 1; grep -q apple_leaf cache/answers; }
+      is_kept() { record --phase $PWD/tool:apple_leaf -- ./tool 1; grep -q apple_leaf cache/answers; }
       wait_until is_kept; cp -p tool earlier; cat $FIX/berry >tool; touch -r earlier tool)script");
-  expect_error("CACHE_DIRECTORY=$PWD/cache record --phase leaf=$PWD/tool:apple_leaf -- ./tool 1", 125,
+  expect_error("CACHE_DIRECTORY=$PWD/cache record --phase $PWD/tool:apple_leaf -- ./tool 1", 125,
                "apple_leaf");
 }
 

@@ -14,7 +14,8 @@ using testing::HasSubstr;
 class RuntimeTest : public ProfileTest, public testing::WithParamInterface<const char*> {
  protected:
   std::string run_with_runtime(const std::string& script) const {
-    const std::string folder = *GetParam() == 0 ? "echo /usr" : fmt::format("conda_package {}", GetParam());
+    const std::string folder =
+        *GetParam() == 0 ? "echo /usr" : fmt::format("conda_package {}", GetParam());
     return run(fmt::format("PATH=$(bash -c '. $SRC/../../scripts/lib/common.sh; {}')/bin:$PATH\n{}",
                            folder, script));
   }
@@ -29,7 +30,8 @@ class RuntimeTest : public ProfileTest, public testing::WithParamInterface<const
     }
     std::map<FrameId, std::string> labels;
     for (const SymbolRow& symbol : rows.symbols) {
-      labels[symbol.frame_id] = names.at(symbol.function) + (symbol.line ? fmt::format(":{}", *symbol.line) : "");
+      labels[symbol.frame_id] =
+          names.at(symbol.function) + (symbol.line ? fmt::format(":{}", *symbol.line) : "");
     }
     const auto file = std::ranges::find(rows.files, language, &FileRow::path);
     for (const FrameRow& frame : rows.frames) {
@@ -62,7 +64,8 @@ std::string runtime_name(const testing::TestParamInfo<const char*>& each) {
 }
 
 using PeerPython = RuntimeTest;
-INSTANTIATE_TEST_SUITE_P(Peer, PeerPython, testing::Values("", "python=3.12", "python=3.13"), runtime_name);
+INSTANTIATE_TEST_SUITE_P(Peer, PeerPython, testing::Values("", "python=3.12", "python=3.13"),
+                         runtime_name);
 
 TEST_P(PeerPython, TheLayoutIsThatOfItsOwnHeaders) {
   EXPECT_THAT(run("cat $SRC/../../userspace/sandboxed/runtimes/python_layouts.inc"),
@@ -70,8 +73,8 @@ TEST_P(PeerPython, TheLayoutIsThatOfItsOwnHeaders) {
 }
 
 TEST_P(PeerPython, FramesAndLinesAreThoseOfItsTracebackInOrderAmongTheNativeOnes) {
-  const std::string printed = run_with_runtime(
-      "PYTHONUTF8=1 record -F 999 --no-causes -- python3 $SRC/runtimes/places.py");
+  const std::string printed =
+      run_with_runtime("PYTHONUTF8=1 record -F 999 --no-causes -- python3 $SRC/runtimes/places.py");
   std::map<std::string, int> chains = chains_of("[python]");
   const std::vector<std::string_view> expected = split(printed, '\n');
   EXPECT_EQ(expected.size(), 5);
@@ -101,12 +104,14 @@ TEST_P(PeerJava, InterpretedAndCompiledFramesAreThoseOfJstack) {
         java {} Places <input >log & jvm=$!; exec 3>input; wait_until grep -q ready log
         record -F 499 -p $jvm -d 1s
         ask() {{ jstack $jvm | sed -n '/^"placed"/,/^$/s/.*at \([^(]*\)(.*/\1/p' | tac | paste -sd ';' | grep 'spin$'; }}
-        wait_until ask | tr -d '\n'; exec 3>&-; wait $jvm)script", mode));
+        wait_until ask | tr -d '\n'; exec 3>&-; wait $jvm)script",
+                                                           mode));
     EXPECT_THAT(chain, testing::EndsWith("Places.apply;Places.outer;Places.inner;Places.spin"));
     const int agreeing = chains_of("[java]")[chain];
     EXPECT_GE(agreeing, 50) << chain << "\n" << folded().excerpt();
     EXPECT_GE(agreeing, folded().count("*Places.run*") * 95 / 100) << folded().excerpt();
-    expect_all("*Places.spin*", "*;start_thread;*;Places.run;*callStackWalk;*JVM_CallStackWalk*;Places.apply;*");
+    expect_all("*Places.spin*",
+               "*;start_thread;*;Places.run;*callStackWalk;*JVM_CallStackWalk*;Places.apply;*");
   }
 }
 

@@ -28,7 +28,7 @@ class ServiceBuilds : public ProfileTest {
     write("held.mk", R"(last: middle
 	$(FIX)/chain 20 cat middle >last
 middle: first
-	$(FIX)/chain 20 sh -c 'touch held; until [ -e go ]; do sleep 0.05; done; cat first' >middle
+	$(FIX)/chain 20 sh -c 'touch .held; until [ -e go ]; do sleep 0.05; done; cat first' >middle
 first:
 	$(FIX)/chain 20 echo 1 >first
 )");
@@ -102,7 +102,7 @@ made.h:
 TEST_F(ServiceBuilds, AJobsScriptsAreOneBuildAndItsDetailsStayOutOfTheMetrics) {
   const std::string scrape = run(R"(make_group; start_service --window 1s; touch go
       job() { in_group env REPO=team/app JOB_ID=$1 COMMIT=c0ffee "${@:2}"; }
-      job 4711 make -sf held.mk first; job 4712 make -sf held.mk middle
+      job 4711 make -sf held.mk first; job 4712 make -Bsf held.mk middle
       wait_until metric_reaches windows_total 2
       job 4711 sh -c 'env -i $(command -v make) -sf held.mk FIX=$FIX; exit 3' || true; job 4711 true
       wait_until metric_reaches 'tool_runs_total.*tool="true"' 1; curl -sf $url/metrics; stop_service)");
@@ -113,8 +113,8 @@ TEST_F(ServiceBuilds, AJobsScriptsAreOneBuildAndItsDetailsStayOutOfTheMetrics) {
   EXPECT_EQ(job.text("owner"), "commit=c0ffee job_id=4711 repository=team/app unit=build.service");
   EXPECT_EQ(job["exit_status"], 3);
   EXPECT_EQ(step_names("state --build last --owner job_id=4711"), "first last\n");
-  EXPECT_EQ(step_names("state --build last"), "middle\n");
-  EXPECT_EQ(step_names("state --owner 'job_id=*2'"), "middle\n");
+  EXPECT_EQ(step_names("state --build last"), "first middle\n");
+  EXPECT_EQ(step_names("state --owner 'job_id=*2'"), "first middle\n");
   expect_error("$PP report state --owner job_id=9", 1, "has no owner 'job_id=9'");
   expect_error("$PP report state --build last --owner job_id=9", 1, "there is no such build");
   expect_error("$PP report state --build ../../x", 1, "there is no build '../../x'");
@@ -134,9 +134,9 @@ TEST_F(ServiceBuilds, AJobsScriptsAreOneBuildAndItsDetailsStayOutOfTheMetrics) {
 }
 
 TEST_F(ServiceBuilds, ABuildStaysOneAcrossAReloadAndAStopOrACrashCutsIt) {
-  const std::string begin = R"(rm -rf state first middle last held go; make_group
+  const std::string begin = R"(rm -rf state first middle last .held go; make_group
       start_service --window 1s; in_group make -sf held.mk & build=$!
-      wait_until test -e held; wait_until metric_reaches step_duration_seconds_count 1
+      wait_until test -e .held; wait_until metric_reaches step_duration_seconds_count 1
       windows=$(metric windows_total); wait_until metric_reaches windows_total $((windows + 1)); )";
   run(begin + R"(kill -HUP $service; wait_until grep -q reloaded service.log
       wait_until metric_reaches windows_total $((windows + 3))

@@ -42,7 +42,9 @@ class FileTable {
   const CodeFilePtr& kernel() const { return kernel_; }
   const CodeFilePtr& unknown() const { return unknown_; }
   // Stands for the functions of a language. `name` is such as "[python]".
-  CodeFilePtr make_runtime(const std::string& name) { return make_file(CodeFile::Kind::kRuntime, name); }
+  CodeFilePtr make_runtime(const std::string& name) {
+    return make_file(CodeFile::Kind::kRuntime, name);
+  }
   LookupContext lookup_context(const Process& process);
   RootTable& roots() { return roots_; }
   // Any thread may use it.

@@ -26,7 +26,8 @@ void DrainStage::pass_on(Events events) {
 void DrainStage::run() {
   Status& status = shared_.status;
   while (!status.is_stopping) {
-    capture_.wait(now() < status.hurry_until.load() ? Pace::kHurriedDrain : shared_.options.pace.drain());
+    capture_.wait(now() < status.hurry_until.load() ? Pace::kHurriedDrain
+                                                    : shared_.options.pace.drain());
     room_ += status.freed_event_bytes.exchange(0);
     const Nanos reading = now();
     add_probe_events();

@@ -87,7 +87,8 @@ class Recorder {
 
   // The entries in all tables that grow with the target.
   size_t size() const {
-    return processes_.size() + phases_.size() + stacks_.files() + steps_.size() + observers_.size() + runtimes_.size();
+    return processes_.size() + phases_.size() + stacks_.files() + steps_.size() +
+           observers_.size() + runtimes_.size();
   }
 
  private:

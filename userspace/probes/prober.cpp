@@ -9,11 +9,11 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "sandbox/answer_cache.h"
 #include "files/contents.h"
 #include "probes/call_cost.h"
 #include "probes/file_systems.h"
 #include "probes/focus.h"
+#include "sandbox/answer_cache.h"
 
 namespace phaseprof {
 namespace {
@@ -150,7 +150,8 @@ void Prober::consider(Fd contents, const Root& root, bool with_all_libraries,
 }
 
 bool Prober::may_be_compiler(std::string_view path) const {
-  return (options_.causes && CompilerRegistry::is_candidate(path)) || CompilerRegistry::is_runtime_candidate(path);
+  return (options_.causes && CompilerRegistry::is_candidate(path)) ||
+         CompilerRegistry::is_runtime_candidate(path);
 }
 
 const Description& Prober::look_at(Candidate candidate, bool with_all_libraries) {

@@ -1,15 +1,16 @@
 // Gives stacks the frames of Python and Java.
 //
 // Python runs in a native loop, so its stacks unwind as any other's, but say nothing of the script.
-// Its frames change at every call, so BPF reads them at the sample, as it reads a compiler's subject
-// (see causes/compiler.h). With each run of frames it gives an address in the native frame of the
-// loop that runs them, which is where they are put:
+// Its frames change at every call, so BPF reads them at the sample, as it reads a compiler's
+// subject (see causes/compiler.h). With each run of frames it gives an address in the native frame
+// of the loop that runs them, which is where they are put:
 //
 //   main > _PyEval_EvalFrameDefault > <module> > sort_files > builtin_sorted > list_sort
 //
 // Java's frames are on the native stack, and so in the sample's copy of it, but they have no unwind
 // tables. Their sizes and names are in the JVM's memory, where they change only when it frees code.
-// So they are read from the live process when first met, and kept. hotspot/java_walk.h has the method.
+// So they are read from the live process when first met, and kept. hotspot/java_walk.h has the
+// method.
 #pragma once
 
 #include <absl/container/flat_hash_map.h>

@@ -70,8 +70,9 @@ AnswerCache::AnswerCache(const std::string& directory) {
   }
   const Fd file(
       openat(directory_.get(), kCacheFile, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-  const std::string text =
-      only_root_can_write(file) ? read_file(path_of(file.get()), 2 * kMaxCacheBytes).value_or("") : "";
+  const std::string text = only_root_can_write(file)
+                               ? read_file(path_of(file.get()), 2 * kMaxCacheBytes).value_or("")
+                               : "";
   const std::string start = header();
   const size_t line_end = text.find('\n', start.size());
   if (!text.starts_with(start) || line_end == std::string::npos) {
@@ -136,7 +137,8 @@ void AnswerCache::save() {
   if (file && write_all(file.get(), fmt::format("{}{}\n{}", header(), checksum_of(body), body))) {
     // Of two runs that do this at once, either may win.
     unlinkat(directory, kCacheFile, 0);
-    linkat(AT_FDCWD, path_of(file.get()).c_str(), directory, kCacheFile, AT_SYMLINK_FOLLOW);
+    has_changed_ = linkat(AT_FDCWD, path_of(file.get()).c_str(), directory, kCacheFile,
+                          AT_SYMLINK_FOLLOW) != 0;
   }
 }
 

@@ -78,7 +78,8 @@ std::optional<std::string> SandboxClient::exchange(Question question, std::strin
 std::optional<std::string> SandboxClient::look_up(Question question, std::string_view body,
                                                   std::span<const int> files) {
   const auto key_now = [&] {
-    return cache_ != nullptr && files.size() == 1 ? AnswerCache::key_of(question, body, files[0]) : "";
+    return cache_ != nullptr && files.size() == 1 ? AnswerCache::key_of(question, body, files[0])
+                                                  : "";
   };
   const std::string key = key_now();
   if (std::optional<std::string> known = key.empty() ? std::nullopt : cache_->find(key)) {

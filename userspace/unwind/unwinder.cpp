@@ -166,8 +166,10 @@ class Walk {
   }
 
   bool step_on_trail(const UnwindRule& rule, Cursor& cursor, Trail& trail) {
+    // Tables that compute a return address, and do not read one, can climb to the top of any stack.
     const bool was_at_top = sample_.stack_top - cursor.sp() <= kEntrySlackBytes &&
-                            !cursor.was_interrupted && trail.frames_to_start == 0;
+                            rule.expressions.empty() && !cursor.was_interrupted &&
+                            trail.frames_to_start == 0;
     const bool has_stepped = step(rule, cursor);
     if (was_at_top && (!has_stepped || cursor.sp() > sample_.stack_top)) {
       trail.frames_to_start = frames_.size();
@@ -423,7 +425,8 @@ class Walk {
 
 StackOutcome Unwinder::unwind(const SampleEvent& sample, const AddressSpace& memory,
                               const Opener& open, std::vector<Frame>& frames,
-                              const DebugFrameFinder& find_debug_frame, const GeneratedWalker& walk_generated) {
+                              const DebugFrameFinder& find_debug_frame,
+                              const GeneratedWalker& walk_generated) {
   frames.clear();
   switch (sample.context) {
     case SampleContext::kExec:

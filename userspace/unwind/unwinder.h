@@ -51,7 +51,8 @@ class Unwinder {
   // Fills `frames`, leaf first. The frames point into `memory`, and are valid as long as its
   // mappings are.
   StackOutcome unwind(const SampleEvent& sample, const AddressSpace& memory, const Opener& open,
-                      std::vector<Frame>& frames, const DebugFrameFinder& find_debug_frame = {}, const GeneratedWalker& walk_generated = {});
+                      std::vector<Frame>& frames, const DebugFrameFinder& find_debug_frame = {},
+                      const GeneratedWalker& walk_generated = {});
 
   void forget(FileId file) { modules_.erase(file); }
 

@@ -9,8 +9,8 @@ namespace {
 
 using Blob = JvmCode::Blob;
 
-// Between a call and the callee's finished frame, rax may hold the return address, and r13 holds the
-// caller's stack pointer.
+// Between a call and the callee's finished frame, rax may hold the return address, and r13 holds
+// the caller's stack pointer.
 constexpr uint8_t kReturnRegister = 0;
 constexpr uint8_t kSenderRegister = 13;
 constexpr uint64_t kLargestEntryBytes = 4096;
@@ -110,8 +110,8 @@ class JavaWalker {
     return guesses;
   }
 
-  // Compiled code begins with "push rbp; sub rsp" or with "sub rsp; mov [rsp + N], rbp". It ends with
-  // "add rsp; pop rbp; cmp rsp, [r15 + N]; ja; ret".
+  // Compiled code begins with "push rbp; sub rsp" or with "sub rsp; mov [rsp + N], rbp". It ends
+  // with "add rsp; pop rbp; cmp rsp, [r15 + N]; ja; ret".
   std::optional<JavaCaller> read_edge_of_frame(const Blob& blob, const JavaCaller& leaf) {
     const JvmCode::Place* place = code_.place_at(memory_, blob, leaf.pc);
     if (place == nullptr) {
@@ -139,7 +139,8 @@ class JavaWalker {
     if (has_code(*place, 0, {0x5d})) {
       return caller_below(leaf.sp + 2 * kWordBytes);
     }
-    const bool has_popped = has_code(*place, 0, {0xc3}) || has_code(*place, 0, {0x49, 0x3b, 0xa7}) ||
+    const bool has_popped = has_code(*place, 0, {0xc3}) ||
+                            has_code(*place, 0, {0x49, 0x3b, 0xa7}) ||
                             has_code(*place, -7, {0x49, 0x3b, 0xa7});
     return has_popped ? std::optional(frameless) : std::nullopt;
   }
@@ -196,7 +197,7 @@ class JavaWalker {
 
   // Adds the frames from this one on, and returns whether they lead to the call stub.
   bool follow(JavaCaller frame) {
-    for (uint64_t lowest = stack_.address; ++steps_ < kMaxJavaSteps; ) {
+    for (uint64_t lowest = stack_.address; ++steps_ < kMaxJavaSteps;) {
       if (frame.sp < lowest || frame.sp - stack_.address >= stack_.bytes.size()) {
         return false;
       }
@@ -244,8 +245,9 @@ class JavaWalker {
           each.method != 0 ? code_.method_at(memory_, each.method) : nullptr;
       const std::string_view label =
           each.label.empty() ? "unknown Java method" : std::string_view(each.label);
-      walk.frames.push_back({method != nullptr ? *method : SourceFunction{fmt::format("[{}]", label)},
-                             each.stack_pointer});
+      walk.frames.push_back(
+          {method != nullptr ? *method : SourceFunction{fmt::format("[{}]", label)},
+           each.stack_pointer});
     }
     cursor.was_interrupted = false;
     cursor.registers[kProgramCounter] = end_.pc;

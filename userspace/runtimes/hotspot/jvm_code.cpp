@@ -6,8 +6,8 @@
 namespace phaseprof {
 namespace {
 
-// Answers are checked in the first walk that needs them in each such period, so that most walks read
-// nothing.
+// Answers are checked in the first walk that needs them in each such period, so that most walks
+// read nothing.
 constexpr Nanos kBlobPeriod = std::chrono::milliseconds(500);
 constexpr Nanos kMethodPeriod = std::chrono::seconds(5);
 constexpr uint8_t kFreeSegment = 0xff;
@@ -50,7 +50,8 @@ uint64_t JvmCode::find_blob(JvmMemory& memory, uint64_t address) const {
       continue;
     }
     uint64_t segment = (address - heap.start) >> heap.segment_bits;
-    for (uint8_t back = 0; (back = memory.read<uint8_t>(heap.map + segment)) != 0; segment -= back) {
+    for (uint8_t back = 0; (back = memory.read<uint8_t>(heap.map + segment)) != 0;
+         segment -= back) {
       if (back == kFreeSegment || back > segment) {
         return 0;
       }

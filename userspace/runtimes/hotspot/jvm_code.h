@@ -12,9 +12,9 @@ namespace phaseprof {
 
 // Answers questions about a JVM's generated code and its methods, and keeps the answers.
 //
-// The JVM frees code and unloads classes, and reuses their addresses. So an answer that has grown old
-// is checked against the memory again. If that can no longer be read, as after the JVM has exited,
-// the old answer stands.
+// The JVM frees code and unloads classes, and reuses their addresses. So an answer that has grown
+// old is checked against the memory again. If that can no longer be read, as after the JVM has
+// exited, the old answer stands.
 class JvmCode {
  public:
   // A piece of generated code: a CodeBlob.
@@ -53,8 +53,8 @@ class JvmCode {
   // Call it before each walk. Everything is forgotten if there are more entries than that.
   void begin_walk(Nanos time, size_t max_entries);
 
-  // Each returns null if there is no such thing, or it cannot be read. The result is valid until the
-  // next call of the same function, or for a Place, of blob_at().
+  // Each returns null if there is no such thing, or it cannot be read. The result is valid until
+  // the next call of the same function, or for a Place, of blob_at().
   const Blob* blob_at(JvmMemory& memory, uint64_t address);
   const Place* place_at(JvmMemory& memory, const Blob& blob, uint64_t address);
   const SourceFunction* method_at(JvmMemory& memory, uint64_t address);

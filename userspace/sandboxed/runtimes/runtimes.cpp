@@ -45,7 +45,8 @@ std::optional<CompilerPart> recognize_python(const CompilerBinary& binary) {
                         fmt::format("it is CPython {}.{}", number >> 8, number & 0xff));
   }
   if (symbols[3] || symbols[4]) {
-    return unknown_part(PP_PART_PYTHON, "it is a free-threaded build, or one that traces references");
+    return unknown_part(PP_PART_PYTHON,
+                        "it is a free-threaded build, or one that traces references");
   }
   return readable_part(PP_PART_PYTHON,
                        pp_python_layout{runtime->address, code_type->address, row->offsets});
