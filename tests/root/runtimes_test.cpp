@@ -83,7 +83,7 @@ TEST_P(PeerPython, FramesAndLinesAreThoseOfItsTracebackInOrderAmongTheNativeOnes
     chains.erase(std::string(chain));
   }
   for (const auto& [chain, samples] : chains) {
-    EXPECT_FALSE(samples > 2 && matches_glob("*stay (places.py):*[0-9]", chain) &&
+    EXPECT_FALSE(samples > 2 && matches_glob("*stay (places.py):*", chain) &&
                  chain.rfind(';') < chain.rfind("stay ("))
         << chain;
   }

@@ -28,7 +28,7 @@ class ServiceBuilds : public ProfileTest {
     write("held.mk", R"(last: middle
 	$(FIX)/chain 20 cat middle >last
 middle: first
-	$(FIX)/chain 20 sh -c 'touch .held; until [ -e go ]; do sleep 0.05; done; cat first' >middle
+	$(FIX)/chain 20 sh -c ': >.held; until [ -e go ]; do sleep 0.05; done; cat first' >middle
 first:
 	$(FIX)/chain 20 echo 1 >first
 )");

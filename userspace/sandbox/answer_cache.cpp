@@ -21,9 +21,10 @@ constexpr size_t kMaxCacheBytes = size_t{8} << 20;
 // File times are coarse, so a file that has just changed could change again and keep its times.
 constexpr Nanos kSettledAge = std::chrono::seconds(5);
 
+// These are not strings, because decoding would make those printable.
 struct KeptAnswer {
-  std::string key;
-  std::string answer;
+  std::vector<uint8_t> key;
+  std::vector<uint8_t> answer;
 
   auto fields() { return std::tie(key, answer); }
 };
@@ -83,8 +84,9 @@ AnswerCache::AnswerCache(const std::string& directory) {
     return;
   }
   try {
-    for (KeptAnswer& each : wire::decode<std::vector<KeptAnswer>>(body)) {
-      entries_[std::move(each.key)] = {std::move(each.answer)};
+    for (const KeptAnswer& each : wire::decode<std::vector<KeptAnswer>>(body)) {
+      entries_[{each.key.begin(), each.key.end()}].answer.assign(each.answer.begin(),
+                                                                 each.answer.end());
     }
   } catch (const Error&) {
     entries_.clear();
@@ -127,7 +129,7 @@ void AnswerCache::save() {
       const size_t size = key.size() + entry.answer.size();
       if (entry.was_used == was_used && bytes + size <= kMaxCacheBytes) {
         bytes += size;
-        kept.push_back({key, entry.answer});
+        kept.push_back({{key.begin(), key.end()}, {entry.answer.begin(), entry.answer.end()}});
       }
     }
   }

@@ -5,7 +5,7 @@
 namespace phaseprof {
 
 std::optional<ToolUse> read_bazel(const Invocation& call) {
-  if (call.is_any({"bazel", "bazel-real", "bazel-?.*"})) {
+  if (call.is_any({"bazel", "bazel-real", "bazel-?", "bazel-?.*"})) {
     // Without the flag, the number may come from a .bazelrc file, so it is left unknown.
     ToolUse use = driver_with({{call.jobs_flag(), "--jobs"}}, {.may_change_directory = false});
     use.tool = "bazel";
