@@ -34,12 +34,14 @@ std::string safe_jobs_text(const Explanation& build) {
 }  // namespace
 
 void add_step_lines(const Explanation& build, SummaryLines& lines) {
-  const bool has_cache = build.cache_hits + build.cache_misses > 0;
-  lines.push_back({Section::kRun, "Steps",
-                   fmt::format("{}, {}", build.steps,
-                               has_cache ? fmt::format("cache hits {}, misses {}", build.cache_hits,
-                                                       build.cache_misses)
-                                         : "none through a cache")});
+  std::string steps = std::to_string(build.steps);
+  if (build.cache_hits + build.cache_misses > 0) {
+    steps += fmt::format(", cache hits {}, misses {}", build.cache_hits, build.cache_misses);
+  } else if (build.daemons.empty()) {
+    // A server that was not recorded may be a cache.
+    steps += ", none through a cache";
+  }
+  lines.push_back({Section::kRun, "Steps", std::move(steps)});
   if (const int64_t count = build.failed_steps; count > 0) {
     lines.push_back({Section::kRun, "Failed",
                      failure_text(build.first_failed[0]) +

@@ -66,6 +66,13 @@ std::string chain_headline(const Verdict& verdict) {
   return "a serial chain: shorten or split the steps of the chain";
 }
 
+// A local server that is reached over TCP looks like the network to the steps that wait for it.
+bool waits_for_daemon(const Verdict& verdict) {
+  return verdict.daemon != nullptr && verdict.waiting &&
+         verdict.waiting->reason == WaitReason::kNetwork &&
+         to_seconds(Nanos(verdict.daemon->cpu_ns.value_or(0))) > verdict.waiting->seconds / 4;
+}
+
 std::string headline(const Verdict& verdict) {
   const size_t reason = raw(verdict.waiting ? verdict.waiting->reason : WaitReason::kOther);
   switch (verdict.bound) {
@@ -79,6 +86,9 @@ std::string headline(const Verdict& verdict) {
     case Bound::kIo:
       return "I/O: a faster disk or a warm cache would help";
     case Bound::kWaiting:
+      if (waits_for_daemon(verdict)) {
+        return "waiting for a local server: record that too, to see what it did";
+      }
       return fmt::format("{}: {}", kWaitTexts.at(reason), kWaitRemedies.at(reason));
     case Bound::kOrdering:
       return "ordering that no file needs: " + ordering_remedy(verdict);
@@ -176,8 +186,9 @@ std::vector<std::pair<double, SummaryLine>> findings_of(const Verdict& verdict) 
   if (const std::optional<Waiting>& waiting = verdict.waiting) {
     add(Bound::kWaiting, seconds_in(Bound::kWaiting), "Waits",
         fmt::format("{} in all {}; the longest is {}, with {}", seconds_text(waiting->seconds),
-                    kWaitTexts.at(raw(waiting->reason)), short_step_name(waiting->waiter),
-                    seconds_text(waiting->waiter_seconds)));
+                    waits_for_daemon(verdict) ? "waiting for that server or the network"
+                                              : kWaitTexts.at(raw(waiting->reason)),
+                    short_step_name(waiting->waiter), seconds_text(waiting->waiter_seconds)));
   }
   if (verdict.tool_work) {
     add(Bound::kUnknown, verdict.tool_work->idle_seconds, "No step for",

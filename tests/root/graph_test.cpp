@@ -121,6 +121,11 @@ TEST_F(Graph, RedirectionsThatAScriptOpensBelongToTheProgramsThatItStarts) {
   EXPECT_THAT(writes(3), IsEmpty());
 }
 
+TEST_F(Graph, AStepIsNamedByItsProductAndNotByTheNoteThatItsRecipeLeaves) {
+  build({"$(print) >table.h; echo done >.table.h.cmd"});
+  EXPECT_EQ(report("steps").at(0).text("name"), "table.h");
+}
+
 TEST_F(Graph, OnlyRegularFilesThatWereReallyOpenedAreListed) {
   run("mkdir folder; seq 1 >mapped; seq 1 >located");
   build(

@@ -25,10 +25,11 @@ class ServiceBuilds : public ProfileTest {
         json_lines = true
         )");
     // The build waits in its second step until the file `go` exists.
+    write("hold.sh", ": >.held; until [ -e go ]; do sleep 0.05; done; cat first");
     write("held.mk", R"(last: middle
 	$(FIX)/chain 20 cat middle >last
 middle: first
-	$(FIX)/chain 20 sh -c ': >.held; until [ -e go ]; do sleep 0.05; done; cat first' >middle
+	$(FIX)/chain 20 sh hold.sh >middle
 first:
 	$(FIX)/chain 20 echo 1 >first
 )");

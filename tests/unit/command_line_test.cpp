@@ -33,6 +33,7 @@ TEST(CommandLines, CompilersAndLinkersNameTheirOutputAndSource) {
            {"clang", "clang a.o b.o -l m", "a.out", ""},
            {"ld.bfd", "ld -m elf_x86_64 --output=prog a.o", "prog", ""},
            {"ar", "ar qc lib/liba.a a.o", "lib/liba.a", ""},
+           {"ar", "ar mPiT first.o all.a head.o", "all.a", ""},
            {"ccache", "/usr/bin/ccache /usr/bin/g++-12 -c a.cc -o a.o", "a.o", "a.cc"},
            {"ccache", "/usr/lib/ccache/gcc -c a.c", "a.o", "a.c"},
            {"cmake", "cmake -E cmake_symlink_library a.so.1.2 a.so.1 a.so", "a.so", ""},

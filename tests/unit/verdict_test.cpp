@@ -182,6 +182,20 @@ TEST_F(Verdicts, AServerThatDidTheWorkIsNamedThoughNoStepRan) {
   EXPECT_THAT(screen(), Not(HasSubstr("--include")));
 }
 
+TEST_F(Verdicts, StepsThatWaitForABusyLocalServerAreNotToldToPrefetch) {
+  build_.add_driver("ninja", 0s, 10s, 2);
+  StepRow& step = build_.add_step("a.o", 0s, 10s);
+  step.cpu_ns = 0;
+  step.wait_ns[raw(WaitReason::kNetwork)] = Nanos(10s).count();
+  build_.rows.daemons.push_back({1234, "sccache server", "sccache", Nanos(9s).count()});
+  save();
+  EXPECT_THAT(screen(), HasSubstr("Bound by     waiting for a local server"));
+  EXPECT_THAT(screen(), Not(HasSubstr("none through a cache")));
+  build_.rows.daemons[0].cpu_ns = Nanos(1s).count();
+  save();
+  EXPECT_THAT(screen(), HasSubstr("Bound by     waiting for the network"));
+}
+
 TEST_F(Verdicts, StagesFollowEachOtherAndAProbeThatFailsIsNoFailure) {
   StepRow& probe = build_.add_step("configure", 0s, 3s);
   probe.stage = Stage::kConfigure;

@@ -20,6 +20,11 @@ std::string shown_text(std::string_view text) {
   return shorten(printable(text), kMaxNameCharacters);
 }
 
+bool is_by_product(std::string_view path) {
+  return matches_any(base_name(path),
+                     {".*", "*.d", "*.dep", "*.log", "*.tmp", "*.lock", "*.stamp"});
+}
+
 // How well a file that the step left behind would name it. A file with rank 0 never does.
 int rank_as_output(const Candidate& candidate, const ToolUse& use, const std::string& guess,
                    const std::string& path) {
@@ -35,9 +40,7 @@ int rank_as_output(const Candidate& candidate, const ToolUse& use, const std::st
       !is_inside(candidate.directory, path)) {
     return 0;
   }
-  const bool is_by_product =
-      matches_any(file, {".*", "*.d", "*.dep", "*.log", "*.tmp", "*.lock", "*.stamp"});
-  return 1 + (is_by_product ? 0 : 2) + (is_named ? 1 : 0);
+  return 1 + (is_by_product(path) ? 0 : 2) + (is_named ? 1 : 0);
 }
 
 std::string best_written_file(const Candidate& candidate, const ToolUse& use,
@@ -90,7 +93,11 @@ std::string output_of(const Candidate& candidate, const ToolUse& use) {
   const bool is_certain = (has_own && !use.is_output_a_guess) || written.paths().contains(last) ||
                           written.paths().size() >= WrittenFiles::kMaxPaths;
   if (!last.empty() && is_certain) {
-    return last;
+    // A recipe may end by noting what it did, as kbuild's do in .NAME.cmd.
+    const std::string better = !has_own && base_name(last).starts_with('.')
+                                   ? best_written_file(candidate, use, stated)
+                                   : "";
+    return better.empty() || is_by_product(better) ? last : better;
   }
   // A step that fails often deletes its output, and leaves only by-products.
   if (!stated.empty() && candidate.row.wait_status != 0) {

@@ -185,7 +185,8 @@ std::string how_to_precompile(const StepFamily& family, const FamilyTotal& total
   } else {
     how = fmt::format(
         "Write a pch.h that includes {}. Compile it once with the flags of these steps and "
-        "-x {}-header -o pch.h.{}. Then add -include pch.h to their flags.",
+        "-x {}-header -o pch.h.{}. Then add -include pch.h to their flags, before any other "
+        "-include.",
         list, family.is_c ? "c" : "c++", family.tool.starts_with("cc1") ? "gch" : "pch");
   }
   if (total.uses_cache) {
@@ -233,10 +234,11 @@ std::vector<Advice> advise_precompiling(const CauseTotals& causes, const Include
         family.kind == StepFamily::Kind::kSourceFolder ? "the sources in" : "the target",
         family.name);
     advice.why = fmt::format(
-        "{} steps spend {:.1f} s of their {:.1f} s in {}, counting the templates instantiated "
-        "there. Precompiling would cost about {:.1f} s, and loading the result {:.1f} s in all.",
+        "{} steps spend {:.1f} s of their {:.1f} s in {}{}. "
+        "Precompiling would cost about {:.1f} s, and loading the result {:.1f} s in all.",
         advice.steps, plan.spared() * period, causes.seconds(total.samples),
-        others > 0 ? "these headers" : "this header", advice.serial_seconds,
+        others > 0 ? "these headers" : "this header",
+        family.is_c ? "" : ", counting the templates instantiated there", advice.serial_seconds,
         (plan.spared() - plan.gain() - plan.build_cost()) * period);
     advice.how = how_to_precompile(family, total, advice.headers);
     all.push_back(std::move(advice));

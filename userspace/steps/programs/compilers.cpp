@@ -75,8 +75,12 @@ void read_archiver(const Operands& operands, ToolUse& use) {
   use.inputs = operands.plain(kFlagsWithValues);
   // The operation's letters may come with a dash or without.
   const bool has_bare_letters = !use.only_amends_output && !operands.has("-*");
-  const auto archive = std::ranges::find_if(
-      use.inputs, [](const std::string& path) { return path.find('.') != std::string::npos; });
+  const auto first_like = [&use](std::string_view glob) {
+    return std::ranges::find_if(
+        use.inputs, [glob](const std::string& path) { return matches_glob(glob, path); });
+  };
+  // To move or insert a member, ar takes the name of another member before that of the archive.
+  const auto archive = first_like(first_like("*.a") != use.inputs.end() ? "*.a" : "*.*");
   const size_t place = archive != use.inputs.end() ? archive - use.inputs.begin()
                                                    : static_cast<size_t>(has_bare_letters);
   if (place >= use.inputs.size()) {
