@@ -6,7 +6,9 @@ const { browse, click, column, phaseprof, text } = require("./browser");
 
 const builds = phaseprof("report", "state", "builds");
 const idsOf = (page, selector) =>
-  page.$$eval(selector, (links) => links.map((each) => new URL(each.href).searchParams.get("build")));
+  page.$$eval(selector, (links) =>
+    links.map((each) => new URL(each.href).searchParams.get("build")),
+  );
 
 async function follow(page, action, selector) {
   await action();

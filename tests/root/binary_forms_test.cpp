@@ -98,8 +98,9 @@ TEST_F(Forms, StaticFunctionsThatShareANameAreToldApartByTheirFiles) {
            done
            echo 'void first(void), second(void); int main(void) { first(); second(); }' >main.c
            gcc -O2 first.c second.c main.c -o steps; record -F 999 -- ./steps)sh");
-  EXPECT_THAT(run("$PP report phaseprof.db functions"),
-              testing::AllOf(testing::HasSubstr("step (first.c)"), testing::HasSubstr("step (second.c)")));
+  EXPECT_THAT(
+      run("$PP report phaseprof.db functions"),
+      testing::AllOf(testing::HasSubstr("step (first.c)"), testing::HasSubstr("step (second.c)")));
 }
 
 TEST_F(Forms, CodeThatIsCopiedOverItselfKeepsItsFile) {

@@ -40,7 +40,7 @@ class Installed : public ProfileTest {
   void add_a_marker_by_reload() const {
     step(R"(install -o builder -m 700 $FIX/chain /home/builder; cd /etc/phaseprof
             printf '[[marker]]\nbinary = "/home/builder/chain"\nsymbol = "outer"\n' >own.toml
-            sed -i 's/^#files.*/files = ["own.toml"]/; s/^#repository.*/repository = "REPO"/' phaseprof.toml
+            sed -i 's/^#files = \[.*/files = ["own.toml"]/; s/^#repository.*/repository = "REPO"/' phaseprof.toml
             systemctl reload phaseprof; wait_until metric_reaches 'reloads_total.*applied' 1
             as_builder -E REPO=ours /home/builder/chain 50
             wait_until metric_reaches 'phase_duration_seconds_count.phase="outer",repository="ours"' 1

@@ -33,10 +33,12 @@ TEST_P(PeerToolchains, TheFirstRunHasExactPhasesCausesAndWholeStacks) {
   run(fmt::format(R"sh(compiler=$(bash -c '. $SRC/../../scripts/lib/common.sh; {}')
       $PP record -q -F 2999 --toolchain ${{compiler%/bin/*}} -- sh -c "$compiler -S words.cc")sh",
                   find_compiler));
-  // On a busy machine, this rate can fill the buffer. That is counted, and is not the unwinder's fault.
+  // On a busy machine, this rate can fill the buffer. That is counted, and is not the unwinder's
+  // fault.
   const Folded stacks = folded(fmt::format("--tool {}", tool));
   const int64_t cut = stacks.count("*;[no *") + stacks.count("*;[truncated]*");
-  EXPECT_LE(cut - summary()["degraded.stacks_dropped"], std::max<int64_t>(stacks.count("*") / 1000, 3))
+  EXPECT_LE(cut - summary()["degraded.stacks_dropped"],
+            std::max<int64_t>(stacks.count("*") / 1000, 3))
       << stacks.excerpt("*;[no *");
   EXPECT_GE(stacks.count("*") - cut, 200);
   EXPECT_EQ(summary()["partial_runs"], 0);

@@ -78,7 +78,8 @@ std::optional<RawSymbol> Symbolizer::label_at(ElfAddress address) {
 
 Symbolizer::Function Symbolizer::function_at(ElfAddress address) {
   if (const auto function = go_ ? go_->find(address) : std::nullopt) {
-    return {.start = function->start, .size = function->size, .symbol = function->name, .is_go = true};
+    return {
+        .start = function->start, .size = function->size, .symbol = function->name, .is_go = true};
   }
   const RawSymbol* symbol = nullptr;
   if (is_in_stub_section(elves_[0], address)) {

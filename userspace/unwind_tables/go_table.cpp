@@ -147,7 +147,8 @@ UnwindRule GoTable::rule_at(const Function& function, ElfAddress address) const 
     frame_bytes += (zigzag >> 1) ^ -(zigzag & 1);
     end += reader.read_uleb();
   }
-  rule.kind = function.name == "runtime.asyncPreempt" ? UnwindRule::Kind::kGoInterrupt : UnwindRule::Kind::kGo;
+  rule.kind = function.name == "runtime.asyncPreempt" ? UnwindRule::Kind::kGoInterrupt
+                                                      : UnwindRule::Kind::kGo;
   rule.cfa = {RegisterRule::Kind::kInRegister, 0, kStackPointer,
               static_cast<int32_t>(frame_bytes + kWordBytes)};
   return rule;

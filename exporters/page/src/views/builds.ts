@@ -18,7 +18,12 @@ export function historyForm({ search, by, labels, every }: History, isTrend: boo
     html("input", { ...box, placeholder: hint, "aria-label": hint }),
     isTrend && html("label", {}, "By ", html("select", { name: "by" }, ...options)),
     isTrend &&
-      html("label", {}, "every ", html("input", { type: "text", name: "every", size: 4, value: every })),
+      html(
+        "label",
+        {},
+        "every ",
+        html("input", { type: "text", name: "every", size: 4, value: every }),
+      ),
     html("button", {}, isTrend ? "Show" : "Search"),
     link("?since=10m", "All work of the last 10 minutes"),
   );
@@ -31,7 +36,10 @@ export function historyNotes({ builds, hasOlder, search, warnings }: History): C
   return [
     ...warnings.map((text) => html("p", { class: "warning" }, text)),
     builds.length === 0 && note(none),
-    hasOlder && note(`These are the newest ${counted(builds.length, "build")}. A search finds older ones too.`),
+    hasOlder &&
+      note(
+        `These are the newest ${counted(builds.length, "build")}. A search finds older ones too.`,
+      ),
   ];
 }
 

@@ -21,7 +21,11 @@ interface Metric {
 const METRICS: Record<string, Metric> = {
   cpu: { title: "CPU time", of: (build) => build.cpu_seconds, text: seconds },
   wall: { title: "Wall time", of: (build) => build.wall_seconds, text: seconds },
-  memory: { title: "Peak memory", of: (build) => build.peak_concurrent_rss_bytes ?? 0, text: bytes },
+  memory: {
+    title: "Peak memory",
+    of: (build) => build.peak_concurrent_rss_bytes ?? 0,
+    text: bytes,
+  },
 };
 
 // A dot for each build, evenly spaced and the oldest first, and a line at each lasting change.
@@ -67,7 +71,10 @@ function groupCard(history: History, group: string, metric: Metric): HTMLElement
   const changes = history.trend.flatMap(({ group: own, change }, at) => {
     if (own !== group || !change) return [];
     const position = builds.findIndex(({ id }) => id === change.build);
-    const before = builds.slice(0, position).filter((build) => build.exit_status === 0).pop();
+    const before = builds
+      .slice(0, position)
+      .filter((build) => build.exit_status === 0)
+      .pop();
     return html(
       "p",
       { class: "change" },
@@ -86,7 +93,11 @@ function groupCard(history: History, group: string, metric: Metric): HTMLElement
       measured("Median wall", (each) => each.wall_seconds, seconds),
       measured("Median CPU", (each) => each.cpu_seconds, seconds),
       measured("Median memory", (each) => each.peak_concurrent_rss_bytes, bytes),
-      measured("Cache hits", ({ cache_hit_percent: hits }) => (hits === null ? null : hits / 100), percent),
+      measured(
+        "Cache hits",
+        ({ cache_hit_percent: hits }) => (hits === null ? null : hits / 100),
+        percent,
+      ),
     ],
     rows.slice(-MOST_PERIODS).reverse(),
   );
@@ -105,7 +116,9 @@ export function trendView(history: History): HTMLElement {
     {},
     ...historyNotes(history),
     groups.length > 0 && row(...choices),
-    groups.length === 0 && history.builds.length > 0 && note(`No build has the label ${history.by}.`),
+    groups.length === 0 &&
+      history.builds.length > 0 &&
+      note(`No build has the label ${history.by}.`),
     ...groups.slice(0, MOST_GROUPS).map((group) => groupCard(history, group, METRICS[chosen])),
     groups.length > MOST_GROUPS &&
       note(`These are the ${MOST_GROUPS} groups that were built last. Search for the others.`),
