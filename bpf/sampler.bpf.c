@@ -279,7 +279,8 @@ __noinline int look_at_program(__u32 space) {
 static __always_inline void add_causes(struct pp_sample* sample) {
   struct cause_scratch* causes = find_cause_scratch();
   if (causes != NULL && control.compilers_recognized != 0) {
-    sample->cause_reader = read_causes(sample->registers[REGISTER_STACK_POINTER]);
+    sample->cause_reader =
+        read_causes(sample->registers[REGISTER_STACK_POINTER], sample->kernel_frames);
     sample->cause_bytes = causes->bytes;
   }
 }

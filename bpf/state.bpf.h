@@ -31,6 +31,7 @@ struct compiler_images {
   __u64 time;
   __u64 state;
   __u64 searches;
+  __u64 was_in_kernel;
 };
 
 struct thread_state {

@@ -70,15 +70,18 @@ add_test(NAME package COMMAND ${CMAKE_CPACK_COMMAND} WORKING_DIRECTORY ${PROJECT
 set_tests_properties(package PROPERTIES LABELS guest FIXTURES_SETUP package)
 
 set(guest ${CMAKE_CURRENT_SOURCE_DIR}/guest/run)
+# Emulation is slow, so the tests that depend least on the kernel are shared out between the two.
+set(only_on_6.1 Places.*:SwitchWindows.*)
+set(only_on_6.12 Steps.*)
 foreach(kernel 6.1 6.12)
   add_test(NAME guest.${kernel} COMMAND ${guest} ${kernel} $<TARGET_FILE:root_tests>
-    --gtest_filter=Guest*:*Markers.*:Harmless.*:*HarmlessMishaps.*:Targets.*:Steps.*:Graph.AFileIs*:Graph.Redirections*:Graph.AnInput*:Waiting.TheReason*:Waiting.OffCpu*:Places.*:SwitchWindows.*:Containers.*)
+    --gtest_filter=Guest*:*Markers.*:Harmless.*:*HarmlessMishaps.*:Targets.*:Graph.AFileIs*:Graph.Redirections*:Graph.AnInput*:Waiting.TheReason*:Waiting.OffCpu*:Containers.*:${only_on_${kernel}})
   add_test(NAME guest.${kernel}.systemd COMMAND ${guest} ${kernel} $<TARGET_FILE:root_tests>
     --gtest_filter=Installed.*)
   set_tests_properties(guest.${kernel}.systemd PROPERTIES LABELS guest TIMEOUT 2400
     FIXTURES_REQUIRED package ENVIRONMENT "PHASEPROF_BUILD_DIR=${PROJECT_BINARY_DIR};GUEST_SYSTEMD=1")
   set_tests_properties(guest.${kernel} PROPERTIES LABELS guest TIMEOUT 2400
-    ENVIRONMENT PHASEPROF_BUILD_DIR=${PROJECT_BINARY_DIR})
+    ENVIRONMENT "PHASEPROF_BUILD_DIR=${PROJECT_BINARY_DIR};GUEST_TIMEOUT=2300")
 endforeach()
 add_test(NAME guest.root_tier COMMAND ${guest} 6.12 $<TARGET_FILE:root_tests>
   --gtest_filter=-Guest*:Installed.*)

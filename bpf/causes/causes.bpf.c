@@ -17,16 +17,21 @@ struct compilers_map compilers SEC(".maps");
 struct cause_scratch_map cause_space SEC(".maps");
 
 static __always_inline void load_images(struct cause_scratch* scratch,
-                                        struct compiler_images* known, struct mm_struct* memory) {
+                                        struct compiler_images* known, struct mm_struct* memory,
+                                        bool is_in_kernel) {
   __u64 time = bpf_ktime_get_ns();
   __u64 state = KERNEL_READ(memory, exec_vm) + (control.compilers_recognized << 40);
   __u64 age = time - known->time;
-  if (state != known->state ? known->searches < EAGER_SEARCHES || age > SEARCH_INTERVAL_NS
-                            : age > RECHECK_INTERVAL_NS) {
+  bool is_due = state != known->state ? known->searches < EAGER_SEARCHES || age > SEARCH_INTERVAL_NS
+                                      : age > RECHECK_INTERVAL_NS;
+  // A sample in the kernel may have interrupted a change to the mappings, so its search is
+  // repeated.
+  if (is_due || (known->was_in_kernel && !is_in_kernel)) {
     find_compiler_images((__u64)memory);
     __builtin_memcpy(known->parts, scratch->images, sizeof(known->parts));
     known->searches += state != known->state;
     known->state = state;
+    known->was_in_kernel = is_in_kernel;
     known->time = time;
   } else {
     __builtin_memcpy(scratch->images, known->parts, sizeof(known->parts));
@@ -46,7 +51,7 @@ static __always_inline bool report_if_unknown(struct cause_scratch* scratch,
   return true;
 }
 
-__weak __noinline int read_causes(__u64 stack_pointer) {
+__weak __noinline int read_causes(__u64 stack_pointer, __u32 kernel_frames) {
   struct task_struct* task = bpf_get_current_task_btf();
   struct thread_state* thread = find_thread(task);
   struct cause_scratch* scratch = find_cause_scratch();
@@ -54,7 +59,7 @@ __weak __noinline int read_causes(__u64 stack_pointer) {
     return 0;
   }
   struct mm_struct* memory = KERNEL_READ(task, mm);
-  load_images(scratch, &thread->compiler, memory);
+  load_images(scratch, &thread->compiler, memory, kernel_frames != 0);
   scratch->bytes = 0;
   scratch->has_failed = 0;
   scratch->stack_pointer = stack_pointer;

@@ -1,5 +1,7 @@
 // The verdict on builds that real tools hold back in different ways. Where the verdict is a share
 // of the wall time, the test needs a machine that is otherwise idle, and is in a Load suite.
+#include <fmt/format.h>
+
 #include "tests/root/driver_test.h"
 
 namespace phaseprof::test {
@@ -27,7 +29,7 @@ TEST_F(PeerChains, APrecompiledHeaderOrAModuleComesBeforeTheObjectThatReadsIt) {
            {"clang++ -std=c++20 --precompile shapes.cppm",
             "clang++ -std=c++20 -fprebuilt-module-path=. -c imports.cpp", "shapes.pcm",
             "imports.o"}}) {
-    write("Makefile", "all:\n\t" + first + "\n\t" + second + "\n");
+    write("Makefile", fmt::format("all:\n\t{}\n\t{}\n", first, second));
     run("rm -f all.h.gch; record -- make");
     EXPECT_THAT(chain(), ElementsAre(made, object));
     EXPECT_THAT(column("kind"), ElementsAre("compile", "compile"));

@@ -49,6 +49,7 @@ class Graph : public ProfileTest {
   // Each reads "READER needs WRITER for FILE".
   std::vector<std::string> edges() const {
     std::vector<std::string> found;
+    found.reserve(rows_.edges.size());
     for (const EdgeRow& edge : rows_.edges) {
       found.push_back(fmt::format("{} needs {} for {}", position_of(edge.step_id),
                                   position_of(edge.needs_id),

@@ -1,4 +1,6 @@
 // What real steps wait for.
+#include <fmt/format.h>
+
 #include "analysis/recording/loading.h"
 #include "tests/support/profile.h"
 
@@ -15,8 +17,7 @@ class Waiting : public ProfileTest {
   std::vector<StepRow> steps_of(const std::vector<std::string>& recipes, int jobs = 1) const {
     std::string makefile;
     for (size_t at = 0; at < recipes.size(); ++at) {
-      const std::string target = "t" + std::to_string(at);
-      makefile += "all: " + target + "\n" + target + ":\n\t" + recipes[at] + "\n";
+      makefile += fmt::format("all: t{0}\nt{0}:\n\t{1}\n", at, recipes[at]);
     }
     write("Makefile", makefile);
     run("export FIX; record -- make -j" + std::to_string(jobs));
