@@ -150,8 +150,11 @@ std::string diff_headline(const Comparison& all) {
       all.steps.empty() ? fmt::format(" All {} compared steps are within the noise.", matched)
                         : fmt::format(" {} of {} compared steps changed by more than the noise.",
                                       all.steps.size(), matched);
-  return fmt::format("Medians of {} base and {} new recordings.{}\n", all.base_runs, all.new_runs,
-                     matched > 0 ? steps : "");
+  const std::string sides =
+      all.base_runs == 1 && all.new_runs == 1
+          ? "One recording on each side."
+          : fmt::format("Medians of {} base and {} new recordings.", all.base_runs, all.new_runs);
+  return fmt::format("{}{}\n", sides, matched > 0 ? steps : "");
 }
 
 void write_diff(const Comparison& comparison, const std::vector<Change>& failures,

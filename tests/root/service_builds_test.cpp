@@ -162,6 +162,19 @@ TEST_F(ServiceBuilds, ABuildStaysOneAcrossAReloadAndAStopOrACrashCutsIt) {
   EXPECT_THAT(run("$PP report state --build last"), HasSubstr("cut: its start came before"));
 }
 
+// The first release's service wrote that directory, during a build of three steps.
+TEST_F(ServiceBuilds, AStateDirectoryOfTheFirstReleaseIsCarriedOn) {
+  write("service.toml", "keep_for = '36500d'\n" + read("service.toml"));
+  run(R"(earlier=$SRC/../recordings/state-1; cp -r $earlier state; printf '%064d\n' 7 >state/token
+      make_group; start_service --window 1s; in_group make -sf held.mk first
+      wait_until metric_reaches builds_total 1
+      curl -sf -u any:$(printf %064d 7) "$url/?since=2026-01-01" -o page.html; stop_service
+      for file in $earlier/*; do cmp $file state/${file##*/}; done)");
+  EXPECT_EQ(step_names("state"), "chain chain.o first run\n");
+  EXPECT_GE(folded().count("chain;*;outer;middle;inner*"), 5);
+  EXPECT_EQ(only_build()["steps"], 1);
+}
+
 TEST_F(PeerServiceBuilds, AHeavierHeaderIsFlaggedAtItsBuildAndNamedAfterTheWindowsAreGone) {
   use_presets();
   write("Makefile", "all:\n\tg++ -std=c++20 -c main.cpp\n");

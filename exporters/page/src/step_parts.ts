@@ -62,7 +62,12 @@ export function stepColumns(data: Data, rows: number[]): Column<number>[] {
   const { steps } = data;
   const outcome: Column<number> = {
     ...worded("Outcome", (at) => outcomeOf(steps[at])),
-    show: (at) => html("span", { class: steps[at].failed && "warning" }, outcomeOf(steps[at])),
+    show: (at) =>
+      html(
+        "span",
+        { class: steps[at].failed ? "warning" : "faint" },
+        outcomeOf(steps[at]) || (steps[at].status === 0 && "passed"),
+      ),
   };
   return [
     stepColumn(data),

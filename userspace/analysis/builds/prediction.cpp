@@ -53,6 +53,7 @@ std::vector<double> scales_for(const Recording& recording, const TaskGraph& grap
     }
   }
   std::vector<double> scales;
+  scales.reserve(graph.tasks.size());
   for (const BuildTask& task : graph.tasks) {
     scales.push_back(task.step == nullptr || question.touched.empty() || rerun.contains(task.step));
   }

@@ -92,12 +92,14 @@ export function buildsView(history: History): HTMLElement {
         value: (build) => build.directory,
         show: (build) => path(build.directory ?? "–"),
       },
-      worded("Owner", (build) => build.owner ?? "–"),
+      { ...worded("Owner", (build) => build.owner ?? "–"), kind: "wide" },
     ],
     history.builds,
     "-Started",
   );
   const hint = html("span", { class: "faint" }, "Tick two builds to see them side by side.");
   const list = history.builds.length > 0 ? [row(compare, hint), table] : [];
-  return card(null, ...historyNotes(history), ...list);
+  const made = card(null, ...historyNotes(history), ...list);
+  made.className = "builds";
+  return made;
 }

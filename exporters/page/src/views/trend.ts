@@ -10,7 +10,9 @@ import { historyNotes } from "./builds";
 
 const MOST_GROUPS = 20;
 const MOST_PERIODS = 14;
-const [LEFT, RIGHT, TOP, BOTTOM] = [76, 1180, 12, 132];
+const [LEFT, TOP, BOTTOM] = [64, 12, 132];
+// What the page and a card take of the window's width.
+const MARGINS = 70;
 
 interface Metric {
   title: string;
@@ -30,23 +32,28 @@ const METRICS: Record<string, Metric> = {
 
 // A dot for each build, evenly spaced and the oldest first, and a line at each lasting change.
 function chartOf(builds: Build[], metric: Metric, changed: (string | undefined)[]): SVGElement {
+  const right = Math.max(innerWidth - MARGINS, 300);
   const most = Math.max(...builds.map(metric.of)) || 1;
   const yOf = (value: number): number => BOTTOM - ((BOTTOM - TOP) * value) / most;
   const label = (x: number, y: number, anchor: string, text: string): SVGElement =>
     svg("text", { x, y, "text-anchor": anchor }, text);
-  const chart = svg("svg", { class: "curve", viewBox: "0 0 1200 160", "aria-label": metric.title });
+  const chart = svg("svg", {
+    class: "curve",
+    viewBox: `0 0 ${right} 160`,
+    "aria-label": metric.title,
+  });
   for (const value of [0, most / 2, most]) {
     const y = yOf(value);
     chart.append(
-      svg("line", { x1: LEFT, x2: RIGHT, y1: y, y2: y }),
+      svg("line", { x1: LEFT, x2: right, y1: y, y2: y }),
       label(LEFT - 10, y + 4, "end", metric.text(value)),
     );
   }
   chart.append(
-    label(LEFT, BOTTOM + 22, "start", clockTime(builds[0].start_time)),
-    label(RIGHT, BOTTOM + 22, "end", clockTime(builds[builds.length - 1].start_time)),
+    label(0, BOTTOM + 22, "start", clockTime(builds[0].start_time)),
+    label(right, BOTTOM + 22, "end", clockTime(builds[builds.length - 1].start_time)),
   );
-  const width = (RIGHT - LEFT) / builds.length;
+  const width = (right - LEFT) / builds.length;
   builds.forEach((build, at) => {
     const x = LEFT + width * at;
     if (changed.includes(build.id))
