@@ -100,6 +100,22 @@ Table builds_view(const std::vector<KeptBuild>& builds, TableFormat format) {
   return table;
 }
 
+void write_builds_json(const std::vector<KeptBuild>& builds, Sink& out) {
+  std::string_view separator;
+  out << "[";
+  for (const KeptBuild& build : builds) {
+    out << std::exchange(separator, ",") << "\n  {";
+    std::string_view opening = "\"";
+    for (const auto& [column, cell] : kept_build_fields(build, false)) {
+      if (!column.key.empty()) {
+        out << std::exchange(opening, ", \"") << column.key << "\": " << json_of(cell);
+      }
+    }
+    out << "}";
+  }
+  out << "\n]\n";
+}
+
 Table trend_view(const std::vector<TrendRow>& rows, TableFormat format) {
   const bool is_text = format == TableFormat::kText;
   const bool is_for_people = is_text || format == TableFormat::kMarkdown;

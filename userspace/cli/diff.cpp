@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <future>
 
 #include "analysis/recording/build_folder.h"
 #include "analysis/stacks/stack_tally.h"
@@ -132,8 +133,14 @@ int run(const DiffArguments& arguments) {
   StackTally stacks;
   std::vector<std::string> warnings;
   const std::array<Input, 2> sides = sides_of(arguments);
+  // The sides are read at once, unless both must add to the stacks.
+  std::vector<std::string> new_warnings;
+  std::future<Runs> new_side =
+      std::async(arguments.flame_graph ? std::launch::deferred : std::launch::async,
+                 [&] { return read_side(arguments, sides[1], false, stacks, new_warnings); });
   const Runs base = read_side(arguments, sides[0], true, stacks, warnings);
-  const Runs now = read_side(arguments, sides[1], false, stacks, warnings);
+  const Runs now = new_side.get();
+  warnings.insert(warnings.end(), new_warnings.begin(), new_warnings.end());
   const Comparison comparison = compare(base, now, arguments.floors);
   std::ranges::for_each(warnings, say);
   const std::vector<Change> failures = arguments.fail_above

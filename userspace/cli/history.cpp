@@ -36,7 +36,12 @@ std::vector<KeptBuild> chosen_builds(const ReportArguments& arguments, size_t li
 
 void report_builds(const ReportArguments& arguments, Sink& out) {
   const TableFormat format = table_format(arguments.format);
-  write_table(builds_view(chosen_builds(arguments, arguments.limit), format), format, out);
+  const std::vector<KeptBuild> builds = chosen_builds(arguments, arguments.limit);
+  if (format == TableFormat::kJson) {
+    write_builds_json(builds, out);
+  } else {
+    write_table(builds_view(builds, format), format, out);
+  }
 }
 
 void report_trend(const ReportArguments& arguments, Sink& out) {

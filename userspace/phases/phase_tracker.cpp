@@ -34,10 +34,10 @@ void close_unwound(ProcessPhases& phases, Lane& lane, const Event& event, uint64
   StackMemory stack(sample);
   const uint64_t frame = sample.registers[kStackPointer] - sample.goroutine_stack_top;
   close_first(phases, lane, event.time, PhaseEnding::kUnwound, [&](const OpenPhase& span) {
-    const auto slot = lane.is_goroutine ? std::nullopt : stack.read(span.frame);
+    const uint64_t slot = lane.is_goroutine ? 0 : stack.read(span.frame).value_or(0);
     // A page that could not be read just then is copied as zeros.
     return !span.is_scope && span.fiber == fiber &&
-           (span.frame < frame || (slot.value_or(0) != 0 && slot != span.return_address));
+           (span.frame < frame || (slot != 0 && slot != span.return_address));
   });
 }
 

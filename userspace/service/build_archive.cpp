@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/time/time.h>
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -90,7 +91,7 @@ void BuildArchive::write_recording(const std::string& day, const FinishedBuild& 
 // If the disk fills, what was written is taken back, so that no half line is left.
 void BuildArchive::append_json_lines(const std::string& day, const FinishedBuild& build) {
   for (const auto& [table, text] : json_lines_of(build, own_host_name())) {
-    const std::string path = day + "/" + table + ".jsonl";
+    const std::string path = fmt::format("{}/{}.jsonl", day, table);
     const Fd file = open_file(path, O_WRONLY | O_APPEND | O_CREAT, 0666);
     const off_t size = status_of(file).st_size;
     if (!file || !write_all(file.get(), text)) {
@@ -102,7 +103,7 @@ void BuildArchive::append_json_lines(const std::string& day, const FinishedBuild
   }
 }
 
-std::vector<KeptBuild> BuildArchive::add(std::vector<FinishedBuild> builds,
+std::vector<KeptBuild> BuildArchive::add(const std::vector<FinishedBuild>& builds,
                                          bool writes_json_lines) {
   std::map<std::string, std::vector<const FinishedBuild*>> by_day;
   for (const FinishedBuild& build : builds) {

@@ -21,7 +21,7 @@ class BuildArchive {
   size_t bytes() const { return bytes_; }
 
   // Writes the builds that it does not have yet, and returns their entries. Throws if it cannot.
-  std::vector<KeptBuild> add(std::vector<FinishedBuild> builds, bool writes_json_lines);
+  std::vector<KeptBuild> add(const std::vector<FinishedBuild>& builds, bool writes_json_lines);
   void prune(const Retention& retention, Nanos unix_time);
 
   // Every build that began before this time has been dealt with. After a crash, the others are

@@ -86,7 +86,7 @@ std::string shown_path(const Build& build, const std::string& path) {
 
 std::string output_of(const Candidate& candidate, const ToolUse& use) {
   const bool has_own = use.role == Role::kToolchain && !use.output.empty();
-  const std::string stated =
+  std::string stated =
       has_own ? absolute_path(candidate.directory, use.output) : candidate.other_output;
   const WrittenFiles& written = candidate.written;
   std::string last = written.last_name_of(stated);

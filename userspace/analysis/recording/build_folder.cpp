@@ -98,6 +98,9 @@ std::vector<KeptBuild> list_builds(const std::string& state_directory, const Bui
   constexpr Nanos kLongestReach = std::chrono::hours(72);
   const std::vector<BuildDay> days = list_build_days(state_directory);
   std::vector<KeptBuild> builds;
+  // Room that is never used costs only addresses, while growing a long list takes much of the time.
+  constexpr size_t kManyBuilds = 250'000;
+  builds.reserve(std::min(query.limit, kManyBuilds));
   for (const BuildDay& day : std::views::reverse(days)) {
     if (builds.size() >= query.limit || day.start + kLongestReach < query.range.since) {
       break;
@@ -106,7 +109,9 @@ std::vector<KeptBuild> list_builds(const std::string& state_directory, const Bui
       std::vector<KeptBuild> own = day.start < query.range.until.value_or(Nanos::max())
                                        ? read_builds_of_day(day.path)
                                        : std::vector<KeptBuild>();
-      std::ranges::stable_sort(own, {}, &KeptBuild::start_unix_ns);
+      if (!std::ranges::is_sorted(own, {}, &KeptBuild::start_unix_ns)) {
+        std::ranges::stable_sort(own, {}, &KeptBuild::start_unix_ns);
+      }
       for (KeptBuild& build : std::views::reverse(own)) {
         if (builds.size() < query.limit && is_build_id(build.id) && is_asked_for(build, query) &&
             (query.search.empty() || has_all_words(build, query.search))) {
