@@ -164,7 +164,7 @@ TEST_F(ServiceBuilds, ABuildStaysOneAcrossAReloadAndAStopOrACrashCutsIt) {
 
 // The first release's service wrote that directory, during a build of three steps.
 TEST_F(ServiceBuilds, AStateDirectoryOfTheFirstReleaseIsCarriedOn) {
-  write("service.toml", "keep_for = '36500d'\n" + read("service.toml"));
+  write("service.toml", "keep_for = '3600d'\n" + read("service.toml"));
   run(R"(earlier=$SRC/../recordings/state-1; cp -r $earlier state; printf '%064d\n' 7 >state/token
       make_group; start_service --window 1s; in_group make -sf held.mk first
       wait_until metric_reaches builds_total 1

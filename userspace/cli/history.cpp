@@ -12,6 +12,8 @@
 namespace phaseprof {
 namespace {
 
+constexpr size_t kBuildsAtAGlance = 500;
+
 std::vector<KeptBuild> chosen_builds(const ReportArguments& arguments, size_t limit) {
   const Input& input = arguments.input;
   const Filter& filter = input.filter;
@@ -36,12 +38,21 @@ std::vector<KeptBuild> chosen_builds(const ReportArguments& arguments, size_t li
 
 void report_builds(const ReportArguments& arguments, Sink& out) {
   const TableFormat format = table_format(arguments.format);
-  const std::vector<KeptBuild> builds = chosen_builds(arguments, arguments.limit);
+  const bool is_glance = format == TableFormat::kText && arguments.limit == SIZE_MAX;
+  std::vector<KeptBuild> builds =
+      chosen_builds(arguments, is_glance ? kBuildsAtAGlance + 1 : arguments.limit);
   if (format == TableFormat::kJson) {
     write_builds_json(builds, out);
-  } else {
-    write_table(builds_view(builds, format), format, out);
+    return;
   }
+  const bool has_older = is_glance && builds.size() > kBuildsAtAGlance;
+  builds.resize(builds.size() - (has_older ? 1 : 0));
+  Table table = builds_view(builds, format);
+  if (has_older) {
+    table.notes.emplace_back(
+        "There are older builds. Give --limit, --until or --owner to see them.");
+  }
+  write_table(table, format, out);
 }
 
 void report_trend(const ReportArguments& arguments, Sink& out) {
