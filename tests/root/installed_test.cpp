@@ -54,8 +54,8 @@ class Installed : public ProfileTest {
     EXPECT_GE(stacks.count("cc1;phase:*"), 10);
     EXPECT_GE(stacks.share("*;_start;*;main;toplev::main;*", "cc1;phase:*"), 0.95)
         << stacks.excerpt("cc1;*");
-    EXPECT_EQ(step("stat -c '%a %U:%G' $state $state/* | uniq"),
-              "750 root:phaseprof\n640 root:phaseprof\n");
+    EXPECT_EQ(step("find $state -printf '%y %m %u:%g\\n' | sort -u"),
+              "d 750 root:phaseprof\nf 640 root:phaseprof\n");
     step(R"(if runuser -u builder -- phaseprof report $state; then exit 1; fi
             runuser -u builder -g phaseprof -- phaseprof report $state --since 1h)");
   }

@@ -56,6 +56,9 @@ std::string try_capture(std::optional<Programs>& programs) {
                                   .sample_ring_bytes = sizes.sample_ring_bytes,
                                   .event_ring_bytes = sizes.event_ring_bytes,
                                   .busy_ring_bytes = sizes.busy_ring_bytes,
+                                  .file_ring_bytes = sizes.file_ring_bytes,
+                                  .wait_ring_bytes = sizes.wait_ring_bytes,
+                                  .wait_stacks = true,
                                   .markers = true,
                                   .allocations = true,
                                   .progress = true});

@@ -149,7 +149,7 @@ function pointCard(point: Point, worst: WorstWindow[]): HTMLElement {
 export function utilizationView(data: Data): HTMLElement {
   const unknown = missing(
     "Utilization is not known",
-    "The times at which cores were busy were not recorded. Set busy_intervals = true for the service, or use phaseprof record.",
+    "The times at which cores were busy were not recorded. Set busy_intervals = true for the service, or use phaseprof record. For pauses, add --preset go-gc or gcc-gc.",
   );
   if (data.wall <= 0 || data.busyCurve.length + data.pauses.length === 0) return unknown;
   const options = chosenOptions(data);
