@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <random>
 
 #include "tests/fuzz/targets.h"
 #include "tests/support/shell.h"
@@ -28,6 +29,18 @@ TEST(FuzzTargets, AcceptSoundInput) {
   EXPECT_TRUE(fuzz::run(fuzz::toml, "frequency = 49"));
   EXPECT_TRUE(fuzz::run(fuzz::request, "phaseprof 1\nfrequency 49"));
   EXPECT_FALSE(fuzz::run(fuzz::recording, "none"));
+}
+
+// Small numbers make pointers that lead somewhere, and blobs that overlap.
+TEST(FuzzTargets, AJvmOfRandomBytesGetsAnAnswerOrAnError) {
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the test must be repeatable.
+  for (int trial = 0; trial < 200; ++trial) {
+    std::string input(512, '\0');
+    for (size_t at = 0; at < input.size(); at += at < 48 ? 1 : 8) {
+      input[at] = static_cast<char>(random() % 3 == 0 ? 0 : random() % 32 * 8);
+    }
+    EXPECT_NO_THROW(fuzz::run(fuzz::runtimes, input)) << trial;
+  }
 }
 
 }  // namespace

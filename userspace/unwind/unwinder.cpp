@@ -40,6 +40,7 @@ constexpr size_t kMaxCachedBytes = size_t{64} << 20;
 constexpr size_t kMaxWork = size_t{1} << 20;
 constexpr size_t kWorkPerFrame = 8;
 constexpr size_t kWorkPerExpression = 64;
+constexpr size_t kWorkPerGeneratedWalk = 4096;
 constexpr int kMaxWalks = 3;
 constexpr uint64_t kScannedWords = 12;
 // Start-up code aligns the stack pointer and pushes an argument or two before its first call.
@@ -133,6 +134,7 @@ class Walk {
       }
       if (walk_generated_ && (*place.frame.file)->kind == CodeFile::Kind::kGenerated &&
           walk_generated_(cursor, frames_)) {
+        work_ += kWorkPerGeneratedWalk;
         trail.first_called = frames_.size() + 1;
         continue;
       }

@@ -197,7 +197,8 @@ class JavaWalker {
 
   // Adds the frames from this one on, and returns whether they lead to the call stub.
   bool follow(JavaCaller frame) {
-    for (uint64_t lowest = stack_.address; ++steps_ < kMaxJavaSteps;) {
+    for (uint64_t lowest = stack_.address;
+         ++steps_ < kMaxJavaSteps && found_.size() < Unwinder::kMaxFrames;) {
       if (frame.sp < lowest || frame.sp - stack_.address >= stack_.bytes.size()) {
         return false;
       }

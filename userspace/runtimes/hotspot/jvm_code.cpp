@@ -150,7 +150,12 @@ std::vector<uint64_t> JvmCode::read_inlined(JvmMemory& memory, const Blob& blob,
 }
 
 const JvmCode::Place* JvmCode::place_at(JvmMemory& memory, const Blob& blob, uint64_t address) {
-  absl::flat_hash_map<uint64_t, Place>& places = blobs_.at(blob.end).places;
+  // The walk may since have found another blob where this one was.
+  const auto entry = blobs_.find(blob.end);
+  if (entry == blobs_.end()) {
+    return nullptr;
+  }
+  absl::flat_hash_map<uint64_t, Place>& places = entry->second.places;
   if (const auto known = places.find(address); known != places.end()) {
     return &known->second;
   }
