@@ -71,7 +71,7 @@ class KeptBuilds : public ProfileTest {
                        .cache_hits = 3,
                        .cache_misses = 1},
                       {{}, {}}});
-    archive.add(std::move(builds), false);
+    archive.add(builds, false);
   }
 
   std::string logged_;
