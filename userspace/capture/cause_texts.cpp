@@ -12,6 +12,7 @@ std::vector<CauseItem> CauseTexts::decode(uint32_t cpu, std::span<const uint8_t>
   }
   std::vector<std::string>& slots =
       slots_by_cpu_.try_emplace(cpu, PP_CAUSE_TEXT_SLOTS).first->second;
+  decoded.reserve(items.size() / sizeof(pp_cause_item));
   for (ByteReader reader(items); !reader.at_end();) {
     const auto item = reader.read<pp_cause_item>();
     std::string& text = slots[item.slot % PP_CAUSE_TEXT_SLOTS];

@@ -33,34 +33,38 @@ const std::vector<Compiler>& compilers() {
   return all;
 }
 
-SubjectChain assemble_chain(std::span<const CauseItem> items) {
+SubjectChain assemble_chain(std::vector<CauseItem> items) {
   SubjectChain chain;
+  chain.reserve(items.size());
   std::optional<size_t> latest_file;
   std::optional<size_t> latest_declaration;
-  for (const CauseItem& item : items) {
+  for (CauseItem& item : items) {
     if (item.kind == PP_CAUSE_FILE) {
       if (latest_file) {
         chain[*latest_file].line = line_of(item);
       }
       latest_file = chain.size();
-      chain.push_back({SubjectKind::kFile, item.text});
+      chain.push_back({SubjectKind::kFile, std::move(item.text)});
     } else if (item.kind == PP_CAUSE_TEMPLATE) {
       latest_declaration = chain.size();
-      chain.push_back({SubjectKind::kTemplate, item.text, std::string(template_category(item))});
+      chain.push_back(
+          {SubjectKind::kTemplate, std::move(item.text), std::string(template_category(item))});
     } else if (item.kind == PP_CAUSE_FUNCTION) {
       latest_declaration = chain.size();
-      chain.push_back({SubjectKind::kFunction, item.text});
+      chain.push_back({SubjectKind::kFunction, std::move(item.text)});
     } else if (item.kind == PP_CAUSE_PASS) {
-      chain.push_back({SubjectKind::kPass, item.text});
+      chain.push_back({SubjectKind::kPass, std::move(item.text)});
     } else if (item.kind == PP_CAUSE_SCOPE && latest_declaration) {
-      chain[*latest_declaration].name.insert(0, item.text + "::");
+      chain[*latest_declaration].name.insert(0, item.text.append("::"));
     } else if (item.kind == PP_CAUSE_SOURCE && latest_declaration) {
-      chain[*latest_declaration].file = item.text;
+      chain[*latest_declaration].file = std::move(item.text);
       chain[*latest_declaration].line = line_of(item);
     }
   }
   std::ranges::reverse(chain);
-  std::ranges::stable_sort(chain, {}, &ChainedSubject::kind);
+  if (!std::ranges::is_sorted(chain, {}, &ChainedSubject::kind)) {
+    std::ranges::stable_sort(chain, {}, &ChainedSubject::kind);
+  }
   return chain;
 }
 

@@ -79,7 +79,7 @@ const std::vector<Compiler>& compilers();
 
 // Puts the common kinds of item into order, and joins names to their scopes with "::". It ignores
 // PP_CAUSE_ARGUMENTS and a reader's own kinds, and leaves the categories of passes empty.
-SubjectChain assemble_chain(std::span<const CauseItem> items);
+SubjectChain assemble_chain(std::vector<CauseItem> items);
 
 // The chain of a sample that has no subject.
 SubjectChain no_subject(pp_no_subject reason);

@@ -24,22 +24,23 @@ std::string real_path_in(const Root* root, const std::filesystem::path& path) {
 
 }  // namespace
 
-std::string SourcePaths::resolve(const Process& process, const std::string& path) {
+void SourcePaths::resolve(const Process& process, std::string& path) {
   const bool is_absolute = path.starts_with('/');
   if (path.empty() || path.starts_with('<') || (!is_absolute && process.directory.empty())) {
-    return path;
+    return;
   }
   if (bytes_ >= kMaxPathBytes) {
     forget();
   }
-  const auto [entry, is_new] =
-      real_paths_.try_emplace({process.root, is_absolute ? path : process.directory + "/" + path});
-  if (is_new) {
-    const std::string& absolute = entry->first.second;
-    entry->second = real_path_in(roots_.find(process.root, process.row.pid).get(), absolute);
-    bytes_ += absolute.size() + entry->second.size() + kPathEntryBytes;
+  if (!is_absolute) {
+    path = process.directory + "/" + path;
   }
-  return entry->second;
+  const auto [entry, is_new] = real_paths_[process.root].try_emplace(path);
+  if (is_new) {
+    entry->second = real_path_in(roots_.find(process.root, process.row.pid).get(), path);
+    bytes_ += path.size() + entry->second.size() + kPathEntryBytes;
+  }
+  path = entry->second;
 }
 
 void SourcePaths::forget() {

@@ -18,13 +18,13 @@ class SourcePaths {
 
   // If the file has gone, its directory is resolved instead. A name such as "<stdin>" is left as it
   // is, and so is a relative path if the process's working directory is not known.
-  std::string resolve(const Process& process, const std::string& path);
+  void resolve(const Process& process, std::string& path);
   // Links may have changed since they were followed.
   void forget();
 
  private:
   RootTable& roots_;
-  absl::flat_hash_map<std::pair<RootKey, std::string>, std::string> real_paths_;
+  absl::flat_hash_map<RootKey, absl::flat_hash_map<std::string, std::string>> real_paths_;
   size_t bytes_ = 0;
 };
 

@@ -70,8 +70,8 @@ SubjectChain SubjectTable::read_chain(const Process& process, const Causes& caus
   if (!has_subject) {
     return no_subject(static_cast<pp_no_subject>(none->detail));
   }
-  const SubjectChain chain = compiler->interpret(causes.items, {frames, code_.get()});
-  return chain.empty() ? no_subject(PP_BETWEEN_SUBJECTS) : chain;
+  SubjectChain chain = compiler->interpret(causes.items, {frames, code_.get()});
+  return chain.empty() ? no_subject(PP_BETWEEN_SUBJECTS) : std::move(chain);
 }
 
 SubjectChain SubjectTable::chain_of(const Process& process, const SampleEvent& sample,
@@ -89,10 +89,13 @@ SubjectChain SubjectTable::chain_of(const Process& process, const SampleEvent& s
 }
 
 SubjectId SubjectTable::intern(std::optional<SubjectId> parent, const ChainedSubject& subject) {
-  const auto [entry, is_new] = ids_.try_emplace(
-      fmt::format("{} {} {} {} {}:{}{}:{}{}", raw(parent.value_or(SubjectId())), raw(subject.kind),
-                  subject.line, subject.category, subject.name.size(), subject.name,
-                  subject.file.size(), subject.file, subject.arguments));
+  const std::array<uint32_t, 6> numbers = {
+      raw(parent.value_or(SubjectId())),          raw(subject.kind),
+      static_cast<uint32_t>(subject.line),        static_cast<uint32_t>(subject.category.size()),
+      static_cast<uint32_t>(subject.name.size()), static_cast<uint32_t>(subject.file.size())};
+  key_.assign(reinterpret_cast<const char*>(numbers.data()), sizeof(numbers));
+  key_.append(subject.category).append(subject.name).append(subject.file).append(subject.arguments);
+  const auto [entry, is_new] = ids_.try_emplace(key_);
   if (is_new) {
     entry->second = next_id(last_id_);
     bytes_ += entry->first.size() + kSubjectEntryBytes;
@@ -120,7 +123,7 @@ SubjectTable::Result SubjectTable::intern(const Process& process, const SampleEv
   Result result;
   for (ChainedSubject& subject : chain) {
     std::string& path = subject.kind == SubjectKind::kFile ? subject.name : subject.file;
-    path = paths_.resolve(process, path);
+    paths_.resolve(process, path);
     result.id = intern(result.id, subject);
   }
   result.pass_category = chain.back().kind == SubjectKind::kPass ? chain.back().category : "";

@@ -52,6 +52,7 @@ class SubjectTable {
   std::shared_ptr<const CompilerCode> code_;
   Rows& rows_;
   absl::flat_hash_map<std::string, SubjectId> ids_;
+  std::string key_;  // Kept so that its memory is reused.
   size_t bytes_ = 0;
   SubjectId last_id_{};
   absl::flat_hash_map<std::pair<std::string, int64_t>, Record>

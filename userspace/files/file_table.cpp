@@ -222,7 +222,7 @@ bool FileTable::is_harmless(const Held& held) const {
 bool FileTable::will_stay(const Sighting& sighting) {
   const HeldPtr held = find_version(sighting.version);
   const Lock lock(mutex_);
-  return held && sighting.root == roots_.own_key() && is_harmless(*held);
+  return held && roots_.is_permanent(sighting.root) && is_harmless(*held);
 }
 
 FileTable::Found FileTable::open_mapped(const Process& process, const Mapping& mapping) {

@@ -25,7 +25,13 @@ RootTable::RootTable(const std::optional<Confinement>& confinement)
     : guard_(std::make_shared<StallGuard>(confinement)),
       own_(std::make_shared<const Root>(
           open_root(confinement ? std::to_string(confinement->pid) : "self", guard_))),
-      own_key_(key_of(*own_)) {}
+      own_key_(key_of(*own_)) {
+  constexpr int kInit = 1;
+  const Root host = confinement ? Root() : open_root(std::to_string(kInit), guard_);
+  if (host.directory && find(key_of(host), kInit)) {
+    host_key_ = key_of(host);
+  }
+}
 
 RootTable::~RootTable() {
   held_.clear();
@@ -58,7 +64,9 @@ std::shared_ptr<const Root> RootTable::find(RootKey key, int pid) {
 
 void RootTable::release_unused_since(Nanos time) {
   const Lock lock(mutex_);
-  absl::erase_if(held_, [time](const auto& entry) { return entry.second.last_used < time; });
+  absl::erase_if(held_, [&](const auto& entry) {
+    return entry.second.last_used < time && !is_permanent(entry.first);
+  });
 }
 
 }  // namespace phaseprof

@@ -26,6 +26,10 @@ class RootTable {
   // Holding a root keeps its mounts busy.
   void release_unused_since(Nanos time);
 
+  // Whether that root stays open for good, so that no process is needed to open it through. That is
+  // so for our own, and for the host's, which under systemd is in another mount namespace.
+  bool is_permanent(RootKey key) const { return key == own_key_ || key == host_key_; }
+
   RootKey own_key() const { return own_key_; }
   const std::shared_ptr<const Root>& own() const { return own_; }
   StallGuard& guard() const { return *guard_; }
@@ -39,6 +43,7 @@ class RootTable {
   std::shared_ptr<StallGuard> guard_;
   std::shared_ptr<const Root> own_;
   RootKey own_key_;
+  std::optional<RootKey> host_key_;
   Mutex mutex_;
   absl::flat_hash_map<RootKey, Held> held_ ABSL_GUARDED_BY(mutex_);
 };

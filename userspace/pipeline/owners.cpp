@@ -31,7 +31,52 @@ std::string directory_of_cgroup(const Fd& hierarchy, uint64_t id) {
   return std::filesystem::read_symlink(path_of(directory.get()), failure);
 }
 
+// A pod's cgroup is named podUID, or like kubepods-burstable-podUID.slice with _ for each - of the
+// UID.
+std::string pod_uid_in(std::string_view path) {
+  for (const std::string_view part :
+       split(path.substr(std::min(path.find("kubepods"), path.size())), '/')) {
+    const std::string_view stem = part.substr(0, part.find('.'));
+    const std::string_view name =
+        part.ends_with(".slice") ? stem.substr(stem.rfind('-') + 1) : stem;
+    if (name.starts_with("pod")) {
+      std::string uid(name.substr(std::strlen("pod")));
+      std::ranges::replace(uid, '_', '-');
+      return uid;
+    }
+  }
+  return {};
+}
+
 }  // namespace
+
+std::vector<std::string> OwnerRules::cgroup_labels() const {
+  std::vector<std::string> names;
+  for (const auto& [name, is_on] : {std::pair{"unit", unit},
+                                    {"container", container},
+                                    {"pod", pod},
+                                    {"namespace", pod_namespace}}) {
+    names.insert(names.end(), is_on ? 1 : 0, name);
+  }
+  return names;
+}
+
+Owner pod_of_cgroup(std::string_view path, const std::string& pod_logs) {
+  const std::string uid = pod_uid_in(path);
+  if (uid.empty()) {
+    return {};
+  }
+  std::error_code failure;
+  for (std::filesystem::directory_iterator at(pod_logs, failure), end; at != end;
+       at.increment(failure)) {
+    const std::string folder = at->path().filename();
+    const std::vector<std::string_view> parts = split(folder, '_');
+    if (parts.size() == 3 && parts[2] == uid) {
+      return {{"namespace", printable(parts[0])}, {"pod", printable(parts[1])}};
+    }
+  }
+  return {};
+}
 
 Owner owner_of_cgroup(std::string_view path) {
   Owner owner;
@@ -53,7 +98,7 @@ Owner owner_of_cgroup(std::string_view path) {
 }
 
 Owners::Owners(OwnerRules rules) : rules_(std::move(rules)) {
-  if (rules_.unit || rules_.container) {
+  if (!rules_.cgroup_labels().empty()) {
     hierarchy_ = open_file(cgroup_mount_point(), O_RDONLY | O_DIRECTORY);
   }
 }
@@ -64,9 +109,13 @@ const Owner& Owners::of_cgroup(uint64_t id) {
   }
   const auto [entry, is_new] = by_cgroup_.try_emplace(id);
   if (is_new) {
-    entry->second = owner_of_cgroup(directory_of_cgroup(hierarchy_, id));
-    std::erase_if(entry->second, [this](const auto& label) {
-      return !(label.first == "unit" ? rules_.unit : rules_.container);
+    const std::string directory = directory_of_cgroup(hierarchy_, id);
+    entry->second = owner_of_cgroup(directory);
+    if (rules_.pod || rules_.pod_namespace) {
+      entry->second.merge(pod_of_cgroup(directory, rules_.pod_logs));
+    }
+    std::erase_if(entry->second, [wanted = rules_.cgroup_labels()](const auto& label) {
+      return std::ranges::count(wanted, label.first) == 0;
     });
   }
   return entry->second;

@@ -27,8 +27,9 @@ GraphTracker* StepObservers::graph_of(std::optional<BuildId> build) {
   if (!is_one_build_ && !steps_.builds().is_open(id)) {
     return nullptr;
   }
-  const auto resolve = [this](const Process& process, const std::string& directory) {
-    return real_paths_.resolve(process, directory);
+  const auto resolve = [this](const Process& process, std::string directory) {
+    real_paths_.resolve(process, directory);
+    return directory;
   };
   return &graphs_.try_emplace(id, steps_, resolve, rows_, last_path_).first->second;
 }

@@ -21,6 +21,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Nanos kSearchInterval = 1min;
+// Once the toolchains are known, new files are rare, and the sandbox holds about 8 MB.
+constexpr Nanos kSandboxIdleTime = 30s;
 constexpr Nanos kForgettingTime = 1h;
 // File times come from a clock that moves only with the kernel's tick.
 constexpr Nanos kFileTimeStep = 20ms;
@@ -364,6 +366,7 @@ void Prober::hear_news() {
 
 void Prober::tend() {
   files_.enforce_budgets();
+  sandbox_.stop_if_idle_since(now() - kSandboxIdleTime);
   hear_news();
   const bool has_gate_died = gate_.check_for_death();
   if (has_gate_died) {

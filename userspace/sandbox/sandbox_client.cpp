@@ -46,6 +46,7 @@ bool SandboxClient::blocks_before(Nanos deadline) const {
 
 std::optional<std::string> SandboxClient::exchange(Question question, std::string_view body,
                                                    std::span<const int> files) {
+  last_question_ = now();
   const bool has_guarded_files =
       std::ranges::any_of(files, [](int file) { return file >= first_guarded_descriptor(); });
   // Retry once if the child is not new, since an earlier file may have crashed or blocked it, or it

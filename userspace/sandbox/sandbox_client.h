@@ -55,6 +55,13 @@ class SandboxClient {
 
   std::optional<CompilerFile> recognize_compiler(int file);
 
+  // Ends the child, to free its memory, if it has had no question since then. It forgets all files.
+  void stop_if_idle_since(Nanos time) {
+    if (last_question_ < time) {
+      child_.reset();
+    }
+  }
+
   // Whether the last question went unanswered because the child blocked on one of its files.
   bool was_blocked() const { return was_blocked_; }
 
@@ -77,6 +84,7 @@ class SandboxClient {
   Nanos time_limit_;
   std::unique_ptr<HelperProcess> child_;
   AnswerCache* cache_ = nullptr;
+  Nanos last_question_{};
   bool child_may_block_ = false;
   bool was_blocked_ = false;
 };

@@ -1,2 +1,1 @@
-phaseprof_library(service . phaseprof_exporters phaseprof_pipeline
-  PkgConfig::libmicrohttpd PkgConfig::libsystemd)
+phaseprof_library(service . phaseprof_exporters phaseprof_pipeline PkgConfig::libmicrohttpd)

@@ -133,6 +133,9 @@ void read_labels(const Section& section, bool are_details, OwnerRules& rules) {
       throw Error(fmt::format("{}: '{}' cannot be a label", section.place(label), printable(label)),
                   fmt::format("use letters, digits and _, and none of {}", fmt::join(taken, ", ")));
     }
+    if (std::ranges::count(rules.cgroup_labels(), label) != 0) {
+      throw section.bad_value(label, "that label is turned on in [owner] too; keep one of the two");
+    }
     if (std::ranges::count(rules.labels, label) != 0) {
       throw section.bad_value(label, "it is in [owner.variables] too; keep one of the two");
     }
@@ -149,7 +152,11 @@ void read_labels(const Section& section, bool are_details, OwnerRules& rules) {
 }
 
 OwnerRules read_owners(const Section& section) {
-  OwnerRules rules{section.flag("unit", true), section.flag("container", false)};
+  OwnerRules rules{section.flag("unit", true), section.flag("container", false),
+                   section.flag("pod", false), section.flag("namespace", false)};
+  if (section.get("pod_logs") != nullptr) {
+    rules.pod_logs = section.name("pod_logs");
+  }
   read_labels(section.section("variables", {}), false, rules);
   read_labels(section.section("details", {}), true, rules);
   return rules;
@@ -162,7 +169,7 @@ BuildConfig read_builds(const Section& section, const OwnerRules& owners) {
       job != nullptr && job->is_string() ? std::vector{section.name("job")} : section.names("job");
   for (const std::string& label : config.job_labels) {
     if (std::ranges::count(owners.labels, label) == 0 &&
-        !(label == "container" && owners.container)) {
+        !(label == "container" && owners.container) && !(label == "pod" && owners.pod)) {
       throw section.bad_value(
           "job", fmt::format("'{}' is not an owner label; define it in [owner.details]",
                              printable(label)));
@@ -208,7 +215,8 @@ Config parse_config(std::string_view text, const std::string& path) {
   config.markers = read_markers(markers, path, config.warnings);
   config.toolchains = read_toolchains(markers, path, config.warnings);
   config.marker_budget = markers.number("budget", 1, kMany, config.marker_budget);
-  config.owners = read_owners(top.section("owner", {"unit", "container", "variables", "details"}));
+  config.owners = read_owners(top.section(
+      "owner", {"unit", "container", "pod", "namespace", "pod_logs", "variables", "details"}));
   config.builds = read_builds(
       top.section("builds", {"job", "job_gap", "keep_for", "keep_megabytes", "json_lines"}),
       config.owners);

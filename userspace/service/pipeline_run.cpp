@@ -15,8 +15,7 @@ std::vector<std::string> owner_labels(const OwnerRules& rules) {
   std::erase_if(labels, [&rules](const std::string& label) {
     return std::ranges::count(rules.details, label) != 0;
   });
-  labels.insert(labels.end(), rules.unit ? 1 : 0, "unit");
-  labels.insert(labels.end(), rules.container ? 1 : 0, "container");
+  std::ranges::move(rules.cgroup_labels(), std::back_inserter(labels));
   return labels;
 }
 

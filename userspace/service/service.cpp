@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <sys/signalfd.h>
-#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -20,6 +19,7 @@
 #include "service/routes.h"
 #include "service/run_supervisor.h"
 #include "service/state_directory.h"
+#include "service/systemd_notice.h"
 #include "steps/tool_use.h"
 
 namespace phaseprof {
@@ -76,11 +76,11 @@ class Service {
     runs_.start(run_options(first_config_));
     log_(fmt::format("recording {}; listening on {}", target_text(first_config_.cgroup),
                      server_.address()));
-    sd_notify(0, "READY=1");
+    notify_systemd("READY=1");
     while (next_signal(signals) == SIGHUP) {
       reload();
     }
-    sd_notify(0, "STOPPING=1");
+    notify_systemd("STOPPING=1");
     runs_.finish();
     builds_.finish(build_config_);
   }
@@ -119,7 +119,7 @@ class Service {
       runs_.wait_and_tend(signals, kHeartbeatInterval);
       // The watchdog is fed only while events are being handled.
       if (now() - runs_.heartbeat() < kLongestFedSilence) {
-        sd_notify(0, "WATCHDOG=1");
+        notify_systemd("WATCHDOG=1");
       }
     } while (read(signals.get(), &received, sizeof(received)) <= 0);
     return static_cast<int>(received.ssi_signo);
@@ -127,7 +127,7 @@ class Service {
 
   // A new pipeline takes over, while metrics and clients carry on.
   void reload() {
-    sd_notify(0, "RELOADING=1");
+    notify_systemd("RELOADING=1");
     try {
       const Config config = read_config(source_);
       log_warnings(config);
@@ -144,7 +144,7 @@ class Service {
       metrics_.count_reload(false);
       log_(std::string("the old config stays: ") + error.what());
     }
-    sd_notify(0, "READY=1");
+    notify_systemd("READY=1");
   }
 
   const ConfigSource& source_;

@@ -7,8 +7,6 @@
 
 #include <cerrno>
 #include <filesystem>
-#include <map>
-#include <ranges>
 
 #include "analysis/recording/loading.h"
 #include "analysis/recording/window_folder.h"
@@ -31,28 +29,6 @@ constexpr std::string_view kStagedPrefix = ".phaseprof-";
 // A little more than the size of a window with no rows.
 constexpr size_t kWindowOverheadBytes = size_t{10} << 10;
 constexpr Nanos kAllowanceInterval = std::chrono::hours(1);
-
-struct StoredWindow {
-  std::vector<std::string> paths;
-  uint64_t bytes = 0;
-
-  bool remove() const {
-    const auto is_removed = [](const std::string& path) { return unlink(path.c_str()) == 0; };
-    return std::ranges::count_if(paths, is_removed) > 0;
-  }
-};
-
-// By their start.
-std::map<Nanos, StoredWindow> stored_windows(const std::string& directory) {
-  std::map<Nanos, StoredWindow> windows;
-  for (WindowFile& file : list_windows(directory)) {
-    struct stat status {};
-    StoredWindow& window = windows[file.start];
-    window.bytes += stat(file.path.c_str(), &status) == 0 ? status.st_size : 0;
-    window.paths.push_back(std::move(file.path));
-  }
-  return windows;
-}
 
 // An Error carries only text, and a failed write's text ends with the reason and then the remedy.
 bool is_for_lack_of_space(const Error& error) {
@@ -131,10 +107,12 @@ Recording StateDirectory::publish_window(Nanos start, Rows& rows) const {
 }
 
 Recording StateDirectory::write_window(Nanos start, Rows rows) {
+  windows_.refresh();
   // Each try costs a whole write, so twice as many windows are deleted before each next one.
   for (size_t count = 1;; count *= 2) {
     try {
       Recording stored = publish_window(start, rows);
+      windows_.add(start);
       allowance_.reset();
       return stored;
     } catch (const Error& error) {
@@ -149,37 +127,29 @@ Recording StateDirectory::write_window(Nanos start, Rows rows) {
 // Until a window is written again, it deletes about twice that window's size once an hour, and
 // never more than half of the windows that there were. Returns whether it deleted any.
 bool StateDirectory::evict_oldest(Nanos start, size_t window_bytes, size_t count) {
-  std::map<Nanos, StoredWindow> windows = stored_windows(path_);
   if (!allowance_ || start - allowance_->granted >= kAllowanceInterval) {
-    const size_t to_keep = allowance_ ? allowance_->windows_to_keep : (windows.size() + 1) / 2;
+    const size_t to_keep = allowance_ ? allowance_->windows_to_keep : (windows_.size() + 1) / 2;
     allowance_ = {start, static_cast<int64_t>(2 * window_bytes), to_keep};
   }
   size_t evicted = 0;
-  while (evicted < count && allowance_->bytes > 0 && windows.size() > allowance_->windows_to_keep) {
-    const StoredWindow oldest = windows.extract(windows.begin()).mapped();
-    if (oldest.remove()) {
-      allowance_->bytes -= static_cast<int64_t>(oldest.bytes);
-      bytes_ -= std::min<size_t>(oldest.bytes, bytes_);
-      ++evicted;
-    }
+  while (evicted < count && allowance_->bytes > 0 &&
+         windows_.size() > allowance_->windows_to_keep) {
+    const uint64_t freed = windows_.remove_oldest();
+    allowance_->bytes -= static_cast<int64_t>(freed);
+    evicted += freed > 0 ? 1 : 0;
   }
+  bytes_ = windows_.bytes();
   evictions_ += evicted;
   return evicted > 0;
 }
 
 void StateDirectory::prune(const Retention& retention, Nanos unix_time) {
-  const std::map<Nanos, StoredWindow> windows = stored_windows(path_);
-  uint64_t total = 0;
-  uint64_t kept = 0;
-  for (const auto& [start, window] : std::views::reverse(windows)) {
-    total += window.bytes;
-    if (kept == 0 || (total <= retention.bytes && unix_time - start <= retention.age)) {
-      kept = total;
-    } else {
-      window.remove();
-    }
+  windows_.refresh();
+  while (windows_.size() > 1 &&
+         (windows_.bytes() > retention.bytes || unix_time - windows_.oldest() > retention.age)) {
+    windows_.remove_oldest();
   }
-  bytes_ = kept;
+  bytes_ = windows_.bytes();
 }
 
 std::optional<Nanos> StateDirectory::unfinished_window() const {

@@ -7,6 +7,7 @@
 #include "analysis/recording/recording.h"
 #include "base/fd.h"
 #include "service/config.h"
+#include "service/window_index.h"
 
 namespace phaseprof {
 
@@ -51,6 +52,7 @@ class StateDirectory {
   bool evict_oldest(Nanos start, size_t window_bytes, size_t count);
 
   std::string path_;
+  WindowIndex windows_{path_};
   Fd lock_;
   std::string token_;
   std::atomic<size_t> bytes_ = 0;

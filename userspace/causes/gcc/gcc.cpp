@@ -27,15 +27,16 @@ std::string gcc_pass_category(const CauseItem& pass) {
   return pass.text.starts_with("lto_") ? "lto" : "optimize";
 }
 
-// gcc has names of its own for what has none in the source. `scope` is the enclosing scope's name.
-std::string as_in_source(const CauseItem& item, std::string_view scope) {
+// gcc has names of its own for what has none in the source. `scope` encloses it, or is null.
+std::string as_in_source(const CauseItem& item, const CauseItem* scope) {
   const std::string& name = item.text;
   if (name.empty() || name.starts_with("._anon_")) {
     const bool is_namespace = item.kind == PP_CAUSE_SCOPE && item.detail == PP_GCC_NAMESPACE;
     return is_namespace ? "(anonymous namespace)" : "(unnamed)";
   }
   if (name.ends_with(' ') && (name.starts_with("__ct") || name.starts_with("__dt"))) {
-    return (name.starts_with("__dt") ? "~" : "") + std::string(scope);
+    return (name.starts_with("__dt") ? "~" : "") +
+           (scope != nullptr ? as_in_source(*scope, nullptr) : "");
   }
   return name.starts_with("__conv_op") ? "(conversion operator)" : name;
 }
@@ -52,32 +53,32 @@ bool is_left_out(const CauseItem& item, bool is_outermost) {
           (item.text == "<command-line>" || item.text == "<built-in>"));
 }
 
-std::vector<CauseItem> with_namespaces_repeated(std::span<const CauseItem> items) {
-  std::vector<CauseItem> all;
-  std::vector<CauseItem> namespaces;
+std::vector<const CauseItem*> with_namespaces_repeated(std::span<const CauseItem> items) {
+  std::vector<const CauseItem*> all;
+  all.reserve(2 * items.size());
+  std::span<const CauseItem> namespaces;
   bool follows_namespace = false;
   for (const CauseItem& item : items) {
     const bool is_namespace = item.kind == PP_CAUSE_SCOPE && item.detail == PP_GCC_NAMESPACE;
     if (is_namespace) {
-      namespaces.resize(follows_namespace ? namespaces.size() : 0);
-      namespaces.push_back(item);
+      namespaces = {follows_namespace ? namespaces.data() : &item, &item + 1};
     }
     follows_namespace = is_namespace;
-    if (item.kind == PP_GCC_SAME_NAMESPACES) {
-      all.insert(all.end(), namespaces.begin(), namespaces.end());
-    } else {
-      all.push_back(item);
+    for (const CauseItem& each :
+         item.kind == PP_GCC_SAME_NAMESPACES ? namespaces : std::span(&item, 1)) {
+      all.push_back(&each);
     }
   }
   return all;
 }
 
 SubjectChain interpret_gcc(std::span<const CauseItem> sent, const CompilerStack& /*stack*/) {
-  const std::vector<CauseItem> items = with_namespaces_repeated(sent);
+  const std::vector<const CauseItem*> items = with_namespaces_repeated(sent);
   std::vector<CauseItem> tidied;
+  tidied.reserve(items.size());
   std::string pass_category;
   for (size_t at = 0; at < items.size(); ++at) {
-    CauseItem item = items[at];
+    const CauseItem& item = *items[at];
     const bool is_last = at + 1 == items.size();
     if (item.kind == PP_CAUSE_FILE && item.detail == PP_GCC_MODULE) {
       // The files within a module are not being read. The time is that of the file that imports it.
@@ -87,16 +88,18 @@ SubjectChain interpret_gcc(std::span<const CauseItem> sent, const CompilerStack&
     if (is_left_out(item, is_last)) {
       continue;
     }
+    std::string& text = tidied.emplace_back(CauseItem{item.kind, item.detail, item.number}).text;
     if (item.kind == PP_CAUSE_PASS) {
       pass_category = gcc_pass_category(item);
-      item.text = gcc_pass_name(item);
+      text = gcc_pass_name(item);
     } else if (is_named_declaration(item)) {
-      const bool has_scope = !is_last && items[at + 1].kind == PP_CAUSE_SCOPE;
-      item.text = as_in_source(item, has_scope ? as_in_source(items[at + 1], "") : "");
+      const bool has_scope = !is_last && items[at + 1]->kind == PP_CAUSE_SCOPE;
+      text = as_in_source(item, has_scope ? items[at + 1] : nullptr);
+    } else {
+      text = item.text;
     }
-    tidied.push_back(std::move(item));
   }
-  SubjectChain chain = assemble_chain(tidied);
+  SubjectChain chain = assemble_chain(std::move(tidied));
   if (!pass_category.empty()) {
     chain.back().category = pass_category;
   }

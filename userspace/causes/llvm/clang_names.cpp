@@ -47,6 +47,7 @@ std::string clang_spelling(const CauseItem& item, const std::string& scope) {
 
 std::vector<CauseItem> spell_clang_names(std::span<const CauseItem> items) {
   std::vector<CauseItem> spelled;
+  spelled.reserve(items.size());
   bool is_in_template = false;
   for (size_t at = 0; at < items.size(); ++at) {
     CauseItem item = items[at];
