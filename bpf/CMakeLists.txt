@@ -5,12 +5,15 @@ set(programs state causes/causes causes/images causes/items causes/gcc
   lifecycle file_uses memory sampler kernel_symbols markers allocations gate)
 file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/causes/llvm ${CMAKE_CURRENT_BINARY_DIR}/runtimes)
 
+if(PHASEPROF_WERROR)
+  set(errors -Werror)
+endif()
 foreach(program IN LISTS programs)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${program}.bpf.o)
   add_custom_command(
     OUTPUT ${object}
     COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -O2 -g
-            -Wall -Wextra -Wno-unused-parameter -Werror -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
+            -Wall -Wextra -Wno-unused-parameter ${errors} -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
             -isystem ${PROJECT_SOURCE_DIR}/vmlinux/x86_64 -MD -MF ${object}.d
             -c ${CMAKE_CURRENT_SOURCE_DIR}/${program}.bpf.c -o ${object}
     DEPENDS ${program}.bpf.c

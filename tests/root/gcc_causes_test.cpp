@@ -214,7 +214,7 @@ END
 
 TEST_F(PeerGccCauses, APatchedCompilerGivesUnknownAndOneWarning) {
   const Outcome outcome = attempt(R"($SRC/causes/make_project; mkdir -p patched/{bin,lib/gcc/any/12}
-      perl -pe 's/\00012\.2\.0\000/\00099.2.0\000/' $(g++ -print-prog-name=cc1plus) >patched/lib/gcc/any/12/cc1plus
+      V=$(g++ -dumpfullversion) perl -pe 's/\000\Q$ENV{V}\E\000/\00099.2.0\000/' $(g++ -print-prog-name=cc1plus) >patched/lib/gcc/any/12/cc1plus
       chmod +x patched/lib/gcc/any/12/cc1plus; cp /usr/bin/gcc patched/bin
       PATH=$PATH:$PWD/patched/bin record -F 999 --preset gcc -- sh -ec '
         for turn in 1 2; do g++ -B patched/lib/gcc/any/12 -fsyntax-only -x c++ include/plain.h 2>/dev/null; done')");

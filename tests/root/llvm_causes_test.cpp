@@ -28,12 +28,8 @@ class LlvmCauses : public ProfileTest {
   // Runs a script in which `clang++` and `ld.lld` are of that version, and $version is its number.
   std::string run_with(const std::string& version, const std::string& script) const {
     return run(fmt::format(R"(version={}
-        if [ $version = 14 ]; then
-          PATH=/usr/lib/llvm-14/bin:$PATH
-        else
-          version=$(bash -c '. $SRC/../../scripts/lib/common.sh; echo $newest_clang')
-          PATH=$(bash -c ". $SRC/../../scripts/lib/common.sh; debian_clang $version"):$PATH
-        fi
+        [ $version = 14 ] || version=$(bash -c '. $SRC/../../scripts/lib/common.sh; echo $newest_clang')
+        PATH=$(bash -c ". $SRC/../../scripts/lib/common.sh; debian_clang $version"):$PATH
         {})",
                            version, script));
   }
@@ -171,7 +167,7 @@ TEST_F(PeerLlvmCauses, APatchedClangIsUnknownWithOneWarning) {
   write("main.cpp", "#include <vector>\n");
   run_with("14", R"(mkdir patched
       sed 's/instantiating class definition/instantiating CLASS definition/' \
-        /usr/lib/llvm-14/lib/libclang-cpp.so.14 >patched/libclang-cpp.so.14
+        ${PATH%%:*}/../lib/libclang-cpp.so.14 >patched/libclang-cpp.so.14
       LD_LIBRARY_PATH=$PWD/patched record -F 999 -- clang++ -c main.cpp main.cpp)");
   const Folded all = chains();
   EXPECT_GT(all.count("clang;none:unknown compiler"), 20) << all.excerpt();

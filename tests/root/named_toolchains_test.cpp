@@ -19,8 +19,8 @@ INSTANTIATE_TEST_SUITE_P(
     Peer, PeerToolchains,
     testing::Values(NamedToolchain{"OldestGcc", "echo /usr/bin/g++", "cc1plus", "parse"},
                     NamedToolchain{"NewestGcc", "echo $(newest_gcc)/bin/g++", "cc1plus", "parse"},
-                    NamedToolchain{"OldestClang", "echo /usr/lib/llvm-14/bin/clang++", "clang",
-                                   "compile"},
+                    NamedToolchain{"OldestClang", "echo $(debian_clang $oldest_clang)/clang++",
+                                   "clang", "compile"},
                     NamedToolchain{"NewestClang", "echo $(debian_clang $newest_clang)/clang++",
                                    "clang", "compile"}),
     [](const auto& each) { return each.param.name; });

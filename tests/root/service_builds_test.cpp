@@ -211,7 +211,8 @@ TEST_F(PeerServiceBuilds, ClickHouseLoadsTwoServicesLinesAndAnswersEveryQuery) {
         <networks><ip>127.0.0.1</ip></networks></default></users></yandex>)");
   // In namespaces of its own, for a free port and two host names.
   write("inside", R"script(. $SRC/../support/prelude.sh; ip link set lo up; make_group
-      shipped=$SRC/../../exporters/clickhouse; /usr/sbin/clickhouse-server --config-file server.xml >server.log 2>&1 &
+      shipped=$SRC/../../exporters/clickhouse
+      $(bash -c '. $SRC/../../scripts/lib/common.sh; clickhouse_server') --config-file server.xml >server.log 2>&1 &
       for host in one two; do
         hostname $host; start_service --window 1s; in_group env REPO=app COMMIT=c0ffee make -s
         wait_until metric_reaches builds_total 1; stop_service; mv state $host
