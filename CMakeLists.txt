@@ -4,6 +4,11 @@ project(phaseprof VERSION 0.1.0 LANGUAGES C CXX)
 option(PHASEPROF_TESTS "Build the tests" OFF)
 option(PHASEPROF_WERROR "Treat warnings as errors" OFF)
 set(PHASEPROF_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize")
+set(PHASEPROF_LIBRARY_SOURCES "" CACHE PATH "The sources that packaging/portable needs")
+# A cross build cannot work out which packages its libraries are in, so its .deb needs none.
+if(CMAKE_CROSSCOMPILING AND PHASEPROF_LIBRARY_SOURCES)
+  set(INSTALLS_PORTABLE_PROGRAM ON)
+endif()
 
 # Most of a file's compile time goes to headers and templates that its neighbours need too.
 option(PHASEPROF_UNITY "Compile each library as one translation unit" ON)
@@ -22,6 +27,7 @@ else()
 endif()
 
 include(GNUInstallDirs)
+include(cmake/Architecture.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
 include(cmake/EmbedText.cmake)

@@ -12,9 +12,10 @@ foreach(program IN LISTS programs)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${program}.bpf.o)
   add_custom_command(
     OUTPUT ${object}
-    COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -O2 -g
+    COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -D__TARGET_ARCH_${BPF_ARCHITECTURE} -O2 -g
             -Wall -Wextra -Wno-unused-parameter ${errors} -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
-            -isystem ${PROJECT_SOURCE_DIR}/vmlinux/x86_64 -MD -MF ${object}.d
+            -I ${PROJECT_SOURCE_DIR} -I ${ARCHITECTURE_FOLDER}
+            -isystem ${PROJECT_SOURCE_DIR}/vmlinux/${ARCHITECTURE} -MD -MF ${object}.d
             -c ${CMAKE_CURRENT_SOURCE_DIR}/${program}.bpf.c -o ${object}
     DEPENDS ${program}.bpf.c
     DEPFILE ${object}.d

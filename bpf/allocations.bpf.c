@@ -2,8 +2,8 @@
 //
 // glibc keeps a block's size in the word before it. Reading that word when the block is handed out
 // and when it is freed gives the live heap without a table of blocks.
+#include "bpf/machine.bpf.h"
 #include "sites.bpf.h"
-#include "x86_64.bpf.h"
 
 static __always_inline __s64 block_bytes(__u64 block) {
   __u64 header = 0;

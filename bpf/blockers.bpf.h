@@ -2,9 +2,9 @@
 // types of the descriptors that it gave to that call.
 #pragma once
 
+#include "bpf/system_calls.bpf.h"
 #include "descriptors.bpf.h"
 #include "scheduling.bpf.h"
-#include "system_calls.bpf.h"
 
 #define TASK_STOPPED_OR_TRACED 0xc
 #define F_SETLKW 7
@@ -139,11 +139,19 @@ __noinline __u32 blocker_of_epoll(__u32 descriptor, __u32 has_timeout) {
 
 static __always_inline __u32 blocker_of_call(const struct pt_regs* regs) {
   switch (CALL_NUMBER(regs)) {
-    case CALL_READ ... CALL_WRITE:
-    case CALL_PREAD ... CALL_WRITEV:
+    case CALL_READ:
+    case CALL_WRITE:
+    case CALL_PREAD:
+    case CALL_PWRITE:
+    case CALL_READV:
+    case CALL_WRITEV:
     case CALL_SENDFILE:
-    case CALL_SENDTO ... CALL_RECVMSG:
-    case CALL_FSYNC ... CALL_FDATASYNC:
+    case CALL_SENDTO:
+    case CALL_RECVFROM:
+    case CALL_SENDMSG:
+    case CALL_RECVMSG:
+    case CALL_FSYNC:
+    case CALL_FDATASYNC:
     case CALL_SPLICE:
     case CALL_RECVMMSG:
     case CALL_SENDMMSG:
@@ -187,31 +195,9 @@ static __always_inline __u32 blocker_of_call(const struct pt_regs* regs) {
   }
 }
 
-// A thread sleeps uninterruptibly on any of the kernel's own locks. In these calls the lock is a
-// file system's, whose holder is usually waiting for the disk. In `unshare` or `exit` it is not.
-static __always_inline bool is_file_system_call(__u64 call) {
-  switch (call) {
-    case CALL_OPEN:
-    case CALL_STAT ... CALL_LSTAT:
-    case CALL_FSYNC ... CALL_UNLINK:
-    case CALL_SYNC:
-    case CALL_GETDENTS:
-    case CALL_OPENAT ... CALL_LINKAT:
-    case CALL_FALLOCATE:
-    case CALL_SYNCFS:
-    case CALL_RENAMEAT2:
-    case CALL_COPY_FILE_RANGE:
-    case CALL_STATX:
-    case CALL_OPENAT2:
-      return true;
-    default:
-      return false;
-  }
-}
-
 static __always_inline bool is_in_call(struct task_struct* task) {
   const struct pt_regs* regs = (void*)bpf_task_pt_regs(task);
-  return CALL_NUMBER(regs) != (__u64)CALL_NONE;
+  return (int)CALL_NUMBER(regs) != CALL_NONE;
 }
 
 __noinline __u32 find_blocker(void) {
@@ -223,6 +209,8 @@ __noinline __u32 find_blocker(void) {
   if ((task->__state & TASK_STOPPED_OR_TRACED) != 0 || is_32_bit(regs)) {
     return PP_ON_OTHER;
   }
+  // A thread sleeps uninterruptibly on any of the kernel's own locks. The holder of a file system's
+  // lock is usually waiting for the disk. That of a lock in `unshare` or `exit` is not.
   if (task->__state == TASK_UNINTERRUPTIBLE && is_file_system_call(CALL_NUMBER(regs))) {
     return PP_ON_DISK;
   }

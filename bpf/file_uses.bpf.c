@@ -9,9 +9,9 @@
 //
 // Reads, writes and closes are not watched. When a file was complete follows from the change time
 // that its reader finds at its own open.
+#include "bpf/system_calls.bpf.h"
 #include "descriptors.bpf.h"
 #include "ownership.bpf.h"
-#include "system_calls.bpf.h"
 #include "tracking.bpf.h"
 
 #define AT_FDCWD (-100)
@@ -373,7 +373,7 @@ __noinline int report_connection(__u64 descriptor, __u64 socket_address) {
 // Reports a rename, a link or a deletion.
 static __always_inline void report_name_change(struct use_scratch* scratch,
                                                const struct pt_regs* regs, __u64 call) {
-  bool has_directories = call >= CALL_UNLINKAT;
+  bool has_directories = call != CALL_RENAME && call != CALL_LINK && call != CALL_UNLINK;
   __u64 first = CALL_ARGUMENT_1(regs);
   __u64 second = CALL_ARGUMENT_2(regs);
   __u64 third = CALL_ARGUMENT_3(regs);

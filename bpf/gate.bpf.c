@@ -3,8 +3,8 @@
 //
 // None of this depends on whether a process is still in the target. A process keeps its probes when
 // it leaves the target's cgroup, so the gate must go on protecting it and its children.
+#include "bpf/machine.bpf.h"
 #include "tracking.bpf.h"
-#include "x86_64.bpf.h"
 
 #define FMODE_PATH 0x4000
 #define MAX_DESCRIPTORS (1 << 20)
@@ -149,8 +149,8 @@ int inspect_thread(struct pp_inspection* result) {
   result->process = key;
   result->pid = visible_id((__u64)KERNEL_READ(task, group_leader));
   result->threads = KERNEL_READ(task, signal, nr_threads);
-  result->program_counter = KERNEL_READ(regs, ip);
-  result->is_in_exec = is_exec_call(KERNEL_READ(regs, orig_ax), KERNEL_READ(regs, cs));
+  result->program_counter = PT_REGS_IP_CORE(regs);
+  result->is_in_exec = is_in_exec(regs);
   result->is_traced = KERNEL_READ(task, ptrace) != 0;
   if (bpf_map_lookup_elem(&processes, &key) == NULL) {
     return 0;

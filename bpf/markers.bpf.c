@@ -1,25 +1,36 @@
 // Reports each uprobe hit on a marker, with the usage counters at that moment. Userspace turns the
 // hits into phases.
+#include "bpf/machine.bpf.h"
 #include "focus.bpf.h"
 #include "sites.bpf.h"
 #include "usage.bpf.h"
-#include "x86_64.bpf.h"
 
 static const struct watched_frames no_frames = {};
 
-// A marked call has ended, whether by return, throw or longjmp, once the stack pointer is above its
-// return address or that address has been overwritten. Forgets all such calls, and returns the
+// Whether the call that was made at that frame now has another return address, and so is another
+// call. A function at its own frame's position has not saved the link register, or has restored it.
+static __always_inline bool is_replaced(const struct watched_frames* frames, __u64 index,
+                                        __u64 position, __u64 link) {
+  __u64 now = link;
+  if ((!HAS_LINK_REGISTER || frames->frame[index] != position) &&
+      (frames->slot[index] == 0 ||
+       bpf_probe_read_user(&now, sizeof(now), (void*)frames->slot[index]) != 0)) {
+    return false;
+  }
+  return without_signature(now) != frames->return_address[index];
+}
+
+// A marked call has ended, whether by return, throw or longjmp, once the stack position is above
+// its frame or its return address has been replaced. Forgets all such calls, and returns the
 // outermost one's frame.
-__noinline __u64 forget_gone_frames(__u64 task, __u64 sp) {
+__noinline __u64 forget_gone_frames(__u64 task, __u64 position, __u64 link) {
   struct watched_frames* frames = bpf_map_lookup_elem(&watched, &task);
   if (frames == NULL) {
     return 0;
   }
   for (__u64 i = 0; i < MAX_WATCHED_FRAMES && i < frames->count; i++) {
     __u64 frame = frames->frame[i];
-    __u64 slot = 0;
-    if (frame < sp || (bpf_probe_read_user(&slot, sizeof(slot), (void*)frame) == 0 &&
-                       slot != frames->return_address[i])) {
+    if (frame < position || is_replaced(frames, i, position, link)) {
       frames->count = i;
       return frame;
     }
@@ -27,7 +38,7 @@ __noinline __u64 forget_gone_frames(__u64 task, __u64 sp) {
   return 0;
 }
 
-__noinline int watch_frame(__u64 task, __u64 sp, __u64 return_address) {
+__noinline int watch_frame(__u64 task, __u64 position, __u64 return_address, __u64 return_slot) {
   struct watched_frames* frames = bpf_map_lookup_elem(&watched, &task);
   if (frames == NULL) {
     bpf_map_update_elem(&watched, &task, &no_frames, BPF_NOEXIST);
@@ -38,21 +49,27 @@ __noinline int watch_frame(__u64 task, __u64 sp, __u64 return_address) {
   }
   __u64 count = frames->count;
   if (count < MAX_WATCHED_FRAMES &&
-      (count == 0 || frames->frame[(count - 1) % MAX_WATCHED_FRAMES] != sp)) {
-    frames->frame[count] = sp;
+      (count == 0 || frames->frame[(count - 1) % MAX_WATCHED_FRAMES] != position)) {
+    frames->frame[count] = position;
+    frames->slot[count] = return_slot != 0 ? position + sizeof(__u64) - return_slot : 0;
     frames->return_address[count] = return_address;
     frames->count = count + 1;
   }
   return 0;
 }
 
+// For a function that is being entered or left.
+static __always_inline __u64 return_address_at(__u64 position, __u64 link) {
+  return HAS_LINK_REGISTER ? without_signature(link) : user_word(position);
+}
+
 // Whether the thread is on a coroutine's stack, or a signal's, and not on the one that it started
 // with. Positions on different stacks say nothing about which call is the caller.
-static __always_inline bool is_on_other_stack(const struct thread_state* thread, __u64 sp) {
+static __always_inline bool is_on_other_stack(const struct thread_state* thread, __u64 position) {
   // The kernel keeps other mappings at least 128 MiB away from the main thread's stack. Any other
   // thread is taken to have the usual 8 MiB.
   __u64 own_bytes = thread->tid == thread->pid ? 128 << 20 : 8 << 20;
-  return thread->stack_top != 0 && thread->stack_top + RED_ZONE_BYTES - sp > own_bytes;
+  return thread->stack_top != 0 && thread->stack_top + RED_ZONE_BYTES - position > own_bytes;
 }
 
 // The program is sleepable so that it can fault in a name whose page was never touched.
@@ -87,15 +104,16 @@ int on_marker(struct pt_regs* regs) {
   struct thread_state* thread = find_thread(task);
   struct process_state* process = find_announced(thread);
   // Read on one path only: clang would merge several into an access that the verifier refuses.
-  __u64 registers[PP_REGISTERS];
-  copy_registers(registers, regs);
-  __u64 sp = PT_REGS_SP(regs);
+  __u64 registers[PP_ARGUMENT_REGISTERS];
+  copy_argument_registers(registers, regs);
+  __u64 position = stack_position(PT_REGS_SP(regs));
+  __u64 link = LINK_REGISTER(regs);
   if (process == NULL || is_repeat(site, thread, regs) ||
       (registers[site->skip_register & 15] & site->skip_bits) != 0) {
     return 0;
   }
   thread->may_have_spans = 1;
-  move_focus(site, thread, process, sp);
+  move_focus(site, thread, process, position);
   __u8 flags = site->flags;
   char name[PP_NAME_BYTES] = {};
   if ((flags & (PP_SITE_NAME_STRING | PP_SITE_NAME_SLICE)) != 0) {
@@ -124,20 +142,20 @@ int on_marker(struct pt_regs* regs) {
   observe_memory(process, KERNEL_READ(task, mm));
   report_memory(&record->memory, process);
 
-  record->frame = sp;
+  record->frame = position;
   if ((flags & PP_SITE_GO) != 0) {
     __u64 top = 0;
     record->goroutine = GOROUTINE(regs);
     bpf_probe_read_user(&top, sizeof(top), (void*)record->goroutine + sizeof(__u64));
-    record->frame = sp - top;
-  } else if (is_on_other_stack(thread, sp)) {
+    record->frame = position - top;
+  } else if (is_on_other_stack(thread, position)) {
     record->is_on_other_stack = 1;
-    bpf_probe_read_user(&record->return_address, sizeof(__u64), (void*)sp);
+    record->return_address = return_address_at(position, link);
   } else {
-    record->gone_frame = forget_gone_frames((__u64)task, sp);
+    record->gone_frame = forget_gone_frames((__u64)task, position, link);
     if ((flags & PP_SITE_ENTRY) != 0) {
-      bpf_probe_read_user(&record->return_address, sizeof(__u64), (void*)sp);
-      watch_frame((__u64)task, sp, record->return_address);
+      record->return_address = return_address_at(position, link);
+      watch_frame((__u64)task, position, record->return_address, site->return_slot);
     }
   }
   submit_event(record);

@@ -3,8 +3,8 @@
 // A process gains pages at page faults, which are too frequent to watch. But it loses them only by
 // a system call or a fatal signal, so reading its size just before those finds every peak. The
 // exception is a page that the kernel reclaims, and that peak is known to within one sample.
+#include "bpf/memory_calls.bpf.h"
 #include "usage.bpf.h"
-#include "x86_64_memory.bpf.h"
 
 #define LEAST_RESIZE_BYTES (4ULL << 20)
 

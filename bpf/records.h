@@ -3,6 +3,8 @@
 // pid namespace sees them.
 #pragma once
 
+#include "bpf/register_count.h"
+
 #ifdef __cplusplus
 #include <linux/types.h>
 #define PP_ASSERT_SIZE(type, bytes) static_assert(sizeof(struct type) == (bytes))
@@ -11,7 +13,7 @@
 #endif
 
 enum pp_limits {
-  PP_REGISTERS = 17,  // In DWARF order.
+  PP_ARGUMENT_REGISTERS = 16,  // Arguments are passed in registers with lower DWARF numbers.
   PP_MAX_STACK_BYTES = 1 << 20,
   PP_MAX_KERNEL_FRAMES = 127,
   PP_MAX_FRAME_LINKS = 1024,
@@ -51,20 +53,21 @@ PP_ASSERT_SIZE(pp_variable, 72);
 struct pp_settings {
   __u64 sample_wakeup_bytes;
   __u64 event_ring_bytes;
-  __u32 busy_ring_bytes;  // 0 if busy intervals are not wanted.
-  __u32 has_focus;        // Only threads that markers have put in focus are sampled.
+  __u64 code_address_bits;  // The other bits of a return address may hold a signature.
+  __u32 busy_ring_bytes;    // 0 if busy intervals are not wanted.
+  __u32 has_focus;          // Only threads that markers have put in focus are sampled.
   __u32 target;
   __u32 root_pid;
   __u32 pid_namespace;
   __u32 has_owner;  // The recording is for a user without root. See ownership.bpf.h.
   __u32 owner_uid;
-  __u32 unused;
+  __u32 page_bytes;
   __u32 file_ring_bytes;
   __u32 wait_ring_bytes;                 // 0 if waits are not watched.
   __u32 included_pids[PP_MAX_INCLUDED];  // The roots of further trees, or 0.
   struct pp_variable variables[PP_VARIABLES];
 };
-PP_ASSERT_SIZE(pp_settings, 664);
+PP_ASSERT_SIZE(pp_settings, 672);
 
 // Userspace may change these while the programs run.
 struct pp_control {
@@ -336,7 +339,7 @@ struct pp_sample {
   __u32 unused;
   struct pp_window segments[PP_SEGMENTS];  // Further stacks that the callers may be on.
 };
-PP_ASSERT_SIZE(pp_sample, 352);
+PP_ASSERT_SIZE(pp_sample, 216 + 8 * PP_REGISTERS);
 
 // Asks userspace to open a file now, while the process that runs it is still there. The same ring
 // carries a copy of each pp_command that may name a response file.
@@ -352,7 +355,7 @@ struct pp_sighting {
 PP_ASSERT_SIZE(pp_sighting, 72);
 
 enum pp_site_flags {
-  PP_SITE_ENTRY = 1,  // The stack pointer is at the return address of a call that starts a span.
+  PP_SITE_ENTRY = 1,  // The first instruction of a call that starts a span.
   PP_SITE_PROCESS_USAGE = 2,
   PP_SITE_GO = 4,
   PP_SITE_NAME_STRING = 8,
@@ -397,22 +400,23 @@ struct pp_site {
   __u32 skip_bits;  // A hit is ignored if the skip register has one of these.
   __u16 skip_register;
   __u16 focus;
-  __u32 file;        // The same for all sites of one version of one file.
-  __u32 generation;  // Rises each time that the file's set of probes is replaced.
+  __u32 file;         // The same for all sites of one version of one file.
+  __u32 generation;   // Rises each time that the file's set of probes is replaced.
+  __u64 return_slot;  // For an entry, as in ProbePlan.
 };
-PP_ASSERT_SIZE(pp_site, 40);
+PP_ASSERT_SIZE(pp_site, 48);
 
 struct pp_marker {
   struct pp_header header;
   struct pp_usage thread;
   struct pp_usage process;  // Only with PP_SITE_PROCESS_USAGE.
   struct pp_memory memory;
-  __u64 frame;  // The stack pointer. For Go, it is relative to the top of the goroutine's stack.
+  __u64 frame;  // The stack position. For Go, it is relative to the top of the goroutine's stack.
   __u64 return_address;
   __u64 gone_frame;  // Frames at or below this one have been left; 0 if none.
   __u64 goroutine;
   __u32 site;
-  __u16 cpu_flags;          // The low half, which has all that a conditional jump tests.
+  __u16 cpu_flags;          // Those that a conditional jump tests.
   __u16 is_on_other_stack;  // The thread is on a fiber's or a signal's stack.
   char name[PP_NAME_BYTES];
 };

@@ -3,15 +3,15 @@
 // Unwinding is left to userspace, because a process's tables cannot reach the kernel before its
 // first sample. What is copied depends on where the stack pointer is:
 //   on the thread's own stack   everything up to the pointer that the thread started with;
-//   on a goroutine's stack      a little, since the frame pointer chain has the rest;
+//   on a goroutine's stack      a little, if the frame pointer chain has the rest;
 //   elsewhere                   a window there (a signal or coroutine stack) and another at home.
 // stack_windows.bpf.h then adds windows for a thread whose callers are on further stacks.
+#include "bpf/machine.bpf.h"
 #include "causes/causes.bpf.h"
 #include "focus.bpf.h"
 #include "ownership.bpf.h"
 #include "stack_windows.bpf.h"
 #include "tracking.bpf.h"
-#include "x86_64.bpf.h"
 
 #define PF_IO_WORKER 0x10
 #define MAX_STACK_SWITCHES 4
@@ -122,7 +122,7 @@ static long follow_frame_pointer(__u32 index, const __u32* space) {
   __u64 address = link->address;
   if (!is_user_address(address) || (address & 7) != 0 ||
       bpf_probe_read_user(&link->next, 2 * sizeof(__u64), (void*)address) != 0 ||
-      !is_user_address(link->return_address)) {
+      !is_user_address(without_signature(link->return_address))) {
     return 1;
   }
   __u64 next = link->next;
@@ -227,11 +227,9 @@ static __always_inline void undo_uprobe(struct pp_sample* sample, struct task_st
   __u64* pc = &sample->registers[REGISTER_PROGRAM_COUNTER];
   struct uprobe_task* probed = KERNEL_READ(task, utask);
   __u64 slot = probed != NULL ? KERNEL_READ(probed, xol_vaddr) : 0;
-  __u8 byte = 0;
   if (slot != 0 && *pc - slot <= LONGEST_INSTRUCTION) {
     *pc += KERNEL_READ(probed, vaddr) - slot;
-  } else if (sample->kernel_frames != 0 && bpf_probe_read_user(&byte, 1, (void*)*pc - 1) == 0 &&
-             byte == BREAKPOINT) {
+  } else if (sample->kernel_frames != 0 && is_past_breakpoint(*pc)) {
     sample->flags |= PP_AFTER_BREAKPOINT;
   }
 }
@@ -259,12 +257,10 @@ __noinline int look_at_program(__u32 space) {
     return 0;
   }
   struct pp_sample* sample = &scratch->sample;
-  struct pt_regs regs;
-  bpf_probe_read_kernel(&regs, sizeof(regs), (void*)bpf_task_pt_regs(task));
-  copy_registers(sample->registers, &regs);
+  bool is_64_bit = copy_user_registers(sample->registers, task);
   sample->stack_top = thread->stack_top;
-  drop_focus_if_gone(thread, sample->registers[REGISTER_STACK_POINTER]);
-  if (!is_32_bit(&regs)) {
+  drop_focus_if_gone(thread, stack_position(sample->registers[REGISTER_STACK_POINTER]));
+  if (is_64_bit) {
     undo_uprobe(sample, task);
     choose_windows(sample, task);
     scratch->stack_switches = 0;
@@ -310,7 +306,7 @@ int on_timer(struct bpf_perf_event_data* context) {
   sample->context = context_of(task);
   observe_memory(process, KERNEL_READ(task, mm));
   sample->rss_bytes = process->last_rss;
-  if (!is_user_mode(&context->regs)) {
+  if ((__s64)PT_REGS_IP(&context->regs) < 0) {  // The kernel has the upper half of the addresses.
     long bytes = bpf_get_stack(context, scratch->kernel_frames, sizeof(scratch->kernel_frames), 0);
     sample->kernel_frames = bytes > 0 ? (__u64)bytes / sizeof(__u64) : 0;
   }

@@ -3,20 +3,18 @@
 // Nearly every thread has one stack, and needs none of this. Two kinds of program have more:
 //
 // - Some move a deep recursion onto a new segment, as rustc and gcc's -fsplit-stack do. The
-// function
-//   that switches leaves a frame record (the saved frame pointer and the return address) on the old
-//   stack, and its frame pointer points there. That pointer is still in the register, or a callee
-//   has saved it, most often near one end of the new segment.
+//   function that switches leaves a frame record (the saved frame pointer and the return address)
+//   on the old stack, and its frame pointer points there. That pointer is still in the register, or
+//   a callee has saved it, most often near one end of the new segment.
 // - Go runs C code on the thread's own stack, and Go code on a goroutine's stack. With cgo, calls
-// go
-//   back and forth between the two, and Go's runtime notes where it left each.
+//   go back and forth between the two, and Go's runtime notes where it left each.
 //
 // These are guesses about what to copy, and no more. The unwinder finds the real frames, so a wrong
 // guess wastes a copy and cannot give a wrong stack.
 #pragma once
 
+#include "bpf/machine.bpf.h"
 #include "state.bpf.h"
-#include "x86_64.bpf.h"
 
 #define GOROUTINE_WINDOW_BYTES 1024ULL
 #define FOREIGN_WINDOW_BYTES (128ULL << 10)
@@ -31,21 +29,11 @@
 // Go gives each of its threads a signal stack of this size, which is a cheap way to know them.
 #define GO_SIGNAL_STACK_BYTES (32ULL << 10)
 #define GO_SEARCHED_WORDS 128
+#define GO_SEARCHED_THREAD_WORDS 48
 #define GO_SEARCHED_WORDS_FROM_MAPPING_END 1024
 // Offsets in Go's struct g. Its struct m, which is a thread, starts with the scheduler's g.
 #define GO_THREAD_OFFSET 48
 #define GO_SAVED_SP_OFFSET 56
-
-static __always_inline bool is_user_address(__u64 address) {
-  return address >= PAGE_BYTES && address < USER_ADDRESS_LIMIT;
-}
-
-// Returns 0 if the word cannot be read.
-static __always_inline __u64 user_word(__u64 address) {
-  __u64 word = 0;
-  bpf_probe_read_user(&word, sizeof(word), (void*)address);
-  return word;
-}
 
 static __always_inline __u64 at_most(__u64 value, __u64 limit) {
   return value < limit ? value : limit;
@@ -94,21 +82,13 @@ __noinline __u64 end_of_segment(__u64 start) {
   return search.found;
 }
 
-// Whether these eight bytes of x86-64 code end with one of the usual forms of a call.
-static __always_inline bool ends_with_call(__u64 code) {
-  bool is_direct = (code >> 24 & 0xff) == 0xe8;
-  bool is_through_register = (code >> 48 & 0xf8ff) == 0xd0ff;
-  bool is_through_memory = (code >> 40 & 0xf8ff) == 0x50ff || (code >> 16 & 0xffff) == 0x15ff;
-  return is_direct || is_through_register || is_through_memory;
-}
-
 static __always_inline bool is_record_elsewhere(__u64 record, const struct word_search* search) {
   if (!is_user_address(record) || (record & 7) != 0 ||
       (record + RED_ZONE_BYTES >= search->start && record < search->end)) {
     return false;
   }
-  __u64 return_address = user_word(record + sizeof(__u64));
-  return is_user_address(return_address) && ends_with_call(user_word(return_address - 8));
+  __u64 return_address = without_signature(user_word(record + sizeof(__u64)));
+  return is_user_address(return_address) && follows_call(return_address);
 }
 
 // Looks at the segment's last words, from the top down, and then at its first words.
@@ -168,18 +148,17 @@ static __always_inline void add_segments(struct pp_sample* sample) {
   }
 }
 
-// Before it calls C, Go's asmcgocall saves the depth of the goroutine's stack and then the
-// goroutine.
+// Before it calls C, Go's asmcgocall saves the goroutine and the depth of its stack.
 static long stop_at_saved_goroutine(__u32 index, struct word_search* search) {
   __u64 slot = search->end - (index + 2) * sizeof(__u64);
   if (slot < search->start) {
     return 1;
   }
-  __u64 depth = user_word(slot);
+  __u64 depth = user_word(slot + GO_SAVED_DEPTH_OFFSET);
   if (depth == 0 || depth > MAX_GOROUTINE_STACK_BYTES || (depth & 7) != 0) {
     return 0;
   }
-  __u64 goroutine = user_word(slot + sizeof(__u64));
+  __u64 goroutine = user_word(slot + GO_SAVED_GOROUTINE_OFFSET);
   __u64 sp = is_user_address(goroutine) ? user_word(goroutine + GO_SAVED_SP_OFFSET) : 0;
   __u64 top = goroutine_stack_top(goroutine, sp);
   if (top == 0 || top - sp + STACK_TOP_SLACK < depth) {
@@ -188,6 +167,12 @@ static long stop_at_saved_goroutine(__u32 index, struct word_search* search) {
   search->first = sp;
   search->found = top;
   return 1;
+}
+
+static __always_inline void add_goroutine_window(struct pp_sample* sample,
+                                                 const struct word_search* search) {
+  sample->segments[1] = (struct pp_window){
+      search->first, at_most(search->found - search->first, MAX_GOROUTINE_WINDOW_BYTES)};
 }
 
 // Adds a window on the goroutine that called the C code on this thread's own stack, if one did.
@@ -199,8 +184,30 @@ __noinline int add_calling_goroutine(struct pp_sample* sample, __u64 end) {
   bpf_loop(sample->stack_top != 0 ? GO_SEARCHED_WORDS : GO_SEARCHED_WORDS_FROM_MAPPING_END,
            stop_at_saved_goroutine, &search, 0);
   if (search.found != 0) {
-    sample->segments[1] = (struct pp_window){
-        search.first, at_most(search.found - search.first, MAX_GOROUTINE_WINDOW_BYTES)};
+    add_goroutine_window(sample, &search);
+  }
+  return 0;
+}
+
+// The place of the running goroutine in a thread's struct m varies with Go's version. It is the one
+// other goroutine there that belongs to the thread and has saved its stack pointer.
+static long stop_at_current_goroutine(__u32 index, struct word_search* search) {
+  __u64 goroutine = user_word(search->start + (index + 1) * sizeof(__u64));
+  if (!is_user_address(goroutine) || user_word(goroutine + GO_THREAD_OFFSET) != search->start) {
+    return 0;
+  }
+  search->first = user_word(goroutine + GO_SAVED_SP_OFFSET);
+  search->found = goroutine_stack_top(goroutine, search->first);
+  return search->found != 0;
+}
+
+// Adds a window on the goroutine for which this thread runs on its scheduler's stack, if there is
+// one.
+__noinline int add_current_goroutine(struct pp_sample* sample, __u64 thread) {
+  struct word_search search = {.start = thread};
+  bpf_loop(GO_SEARCHED_THREAD_WORDS, stop_at_current_goroutine, &search, 0);
+  if (sample != NULL && search.found != 0) {
+    add_goroutine_window(sample, &search);
   }
   return 0;
 }
@@ -209,24 +216,28 @@ __noinline int add_calling_goroutine(struct pp_sample* sample, __u64 end) {
 // the C, so both stacks must be copied.
 static __always_inline void add_calling_c(struct pp_sample* sample) {
   __u64 goroutine = sample->registers[REGISTER_GOROUTINE];
-  __u64 scheduler = user_word(user_word(goroutine + GO_THREAD_OFFSET));
+  __u64 thread = user_word(goroutine + GO_THREAD_OFFSET);
+  __u64 scheduler = user_word(thread);
   __u64 left_at = user_word(scheduler + GO_SAVED_SP_OFFSET);
   __u64 end =
       sample->stack_top != 0 ? sample->stack_top + STACK_TOP_SLACK : left_at + FOREIGN_WINDOW_BYTES;
-  // cgocallback keeps the previous saved stack pointer at the new one.
-  __u64 previous = user_word(left_at);
+  // cgocallback keeps the previous saved stack pointer near the new one.
+  __u64 previous = user_word(left_at + GO_PREVIOUS_SP_OFFSET);
   bool is_called_by_c = left_at != 0 && previous >= left_at && previous < end;
   // The scheduler's stack is the thread's own, and the runtime calls the C library on it.
-  if (is_called_by_c || goroutine == scheduler) {
+  bool needs_all = is_called_by_c || !GO_KEEPS_FRAME_POINTERS;
+  if (needs_all || goroutine == scheduler) {
     sample->stack_bytes =
         at_most(sample->goroutine_stack_top + STACK_TOP_SLACK - sample->stack_address,
-                is_called_by_c ? MAX_GOROUTINE_WINDOW_BYTES : GO_SCHEDULER_WINDOW_BYTES);
+                needs_all ? MAX_GOROUTINE_WINDOW_BYTES : GO_SCHEDULER_WINDOW_BYTES);
   }
   if (is_called_by_c) {
     sample->segments[0] = (struct pp_window){left_at, at_most(end - left_at, MAX_SEGMENT_BYTES)};
-    if (goroutine == scheduler) {
-      add_calling_goroutine(sample, end);
-    }
+  }
+  if (goroutine == scheduler && !GO_KEEPS_FRAME_POINTERS) {
+    add_current_goroutine(sample, thread);
+  } else if (goroutine == scheduler && is_called_by_c) {
+    add_calling_goroutine(sample, end);
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "records.h"
 
+// The smallest page of any machine. The size on this one is settings.page_bytes.
 #define PAGE_BYTES 4096ULL
 
 #define SIGHTED_MAPPINGS 3
@@ -121,6 +122,7 @@ struct seen_files_map {
 struct watched_frames {
   __u64 count;
   __u64 frame[MAX_WATCHED_FRAMES];
+  __u64 slot[MAX_WATCHED_FRAMES];  // Where the stack holds the return address, or 0 if unknown.
   __u64 return_address[MAX_WATCHED_FRAMES];
 };
 
@@ -161,6 +163,17 @@ extern struct ring_map waits SEC(".maps");
 extern const volatile struct pp_settings settings;
 extern volatile struct pp_control control;
 extern struct pp_counters counters;
+
+static __always_inline bool is_user_address(__u64 address) {
+  return address >= PAGE_BYTES && address < 1ULL << 56;
+}
+
+// Returns 0 if the word cannot be read.
+static __always_inline __u64 user_word(__u64 address) {
+  __u64 word = 0;
+  bpf_probe_read_user(&word, sizeof(word), (void*)address);
+  return word;
+}
 
 static __always_inline struct thread_state* find_thread(struct task_struct* task) {
   __u64 key = (__u64)task;

@@ -92,7 +92,7 @@ static __always_inline void emit_start(struct task_struct* task, struct thread_s
   report_memory(&record->memory, process);
   struct task_struct* parent = parent_of(task, kind);
   record->parent = process_key(parent);
-  record->parent_rss_pages = resident_bytes(KERNEL_READ(parent, mm)) / PAGE_BYTES;
+  record->parent_rss_pages = resident_bytes(KERNEL_READ(parent, mm)) / settings.page_bytes;
   record->cgroup_id = KERNEL_READ(task, cgroups, dfl_cgrp, kn, id);
   struct pid* pid = KERNEL_READ(task, group_leader, thread_pid);
   record->own_pid = read_upid(pid, KERNEL_READ(pid, level)).nr;

@@ -20,7 +20,7 @@ static __always_inline __u64 resident_bytes(struct mm_struct* mm) {
             KERNEL_READ(newer, rss_stat[MM_ANONPAGES].count) +
             KERNEL_READ(newer, rss_stat[MM_SHMEMPAGES].count);
   }
-  return pages > 0 ? pages * PAGE_BYTES : 0;
+  return pages > 0 ? pages * settings.page_bytes : 0;
 }
 
 static __always_inline void observe_memory(struct process_state* process, struct mm_struct* mm) {

@@ -1,6 +1,6 @@
 add_library(phaseprof_options INTERFACE)
 target_include_directories(phaseprof_options INTERFACE
-  ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/userspace)
+  ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/userspace ${ARCHITECTURE_FOLDER})
 target_compile_options(phaseprof_options INTERFACE
   -Wall -Wextra -Wshadow -Wno-missing-field-initializers -fstack-protector-strong
   $<$<BOOL:${PHASEPROF_WERROR}>:-Werror>)
@@ -24,11 +24,12 @@ function(phaseprof_unity target)
     UNITY_BUILD ${PHASEPROF_UNITY} UNITY_BUILD_BATCH_SIZE ${files_per_unit})
 endfunction()
 
-# phaseprof_library(NAME FOLDER [LINKS...]): the sources in FOLDER and its subfolders, as the library
-# phaseprof_NAME.
+# phaseprof_library(NAME FOLDER [LINKS...]): the sources in FOLDER and its subfolders, and those in the
+# architecture's folder NAME, as the library phaseprof_NAME.
 function(phaseprof_library name folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${ARCHITECTURE_FOLDER}/${name}/*.cpp)
   add_library(phaseprof_${name} STATIC ${sources})
   target_link_libraries(phaseprof_${name} PUBLIC phaseprof_options phaseprof_sanitizers ${ARGN})
   phaseprof_unity(phaseprof_${name})
+  set_property(GLOBAL APPEND PROPERTY phaseprof_archives $<TARGET_FILE:phaseprof_${name}>)
 endfunction()

@@ -7,7 +7,7 @@ phaseprof_library(unwind_tables unwind_tables phaseprof_base absl::flat_hash_map
 phaseprof_library(sandbox sandbox phaseprof_ipc ZLIB::ZLIB)
 # What runs inside the sandbox. Only the program's main() links to it, and the tests check that.
 phaseprof_library(sandboxed sandboxed phaseprof_sandbox phaseprof_unwind_tables PkgConfig::libdw
-  PkgConfig::libseccomp ZLIB::ZLIB ${IBERTY_LIBRARY} ${ZYDIS_LIBRARY})
+  PkgConfig::libseccomp ZLIB::ZLIB ${IBERTY_LIBRARY} ${ZYDIS_LIBRARY} ${CAPSTONE_LIBRARY})
 phaseprof_library(capture capture phaseprof_base phaseprof_bpf absl::flat_hash_map
   absl::flat_hash_set absl::inlined_vector)
 phaseprof_library(process process phaseprof_base absl::flat_hash_map absl::node_hash_map)

@@ -1,6 +1,7 @@
 // Decides whether the sampled thread runs a known compiler, and calls that compiler's reader.
 #include "causes.bpf.h"
 
+#include "bpf/threads.bpf.h"
 #include "images.bpf.h"
 #include "items.bpf.h"
 
@@ -51,6 +52,14 @@ static __always_inline bool report_if_unknown(struct cause_scratch* scratch,
   return true;
 }
 
+__weak __noinline int note_thread_pointer(void) {
+  struct cause_scratch* scratch = find_cause_scratch();
+  if (scratch != NULL) {
+    scratch->thread_pointer = find_thread_pointer(bpf_get_current_task_btf());
+  }
+  return 0;
+}
+
 __weak __noinline int read_causes(__u64 stack_pointer, __u32 kernel_frames) {
   struct task_struct* task = bpf_get_current_task_btf();
   struct thread_state* thread = find_thread(task);
@@ -64,7 +73,9 @@ __weak __noinline int read_causes(__u64 stack_pointer, __u32 kernel_frames) {
   scratch->has_failed = 0;
   scratch->stack_pointer = stack_pointer;
   scratch->stack_top = thread->stack_top;
-  scratch->thread_pointer = KERNEL_READ(task, thread.fsbase);
+  if ((scratch->images[PP_PART_PYTHON].key[1] | scratch->images[PP_PART_LLVM].key[1]) != 0) {
+    note_thread_pointer();
+  }
   scratch->process = thread->process;
   scratch->memory = (__u64)memory;
   int reader = PP_PART_GCC;

@@ -49,7 +49,8 @@ __weak __noinline int look_at_mapping(__u64 mapping_address) {
   struct pp_compiler_key key = {change_time(inode), KERNEL_READ(inode, i_size),
                                 (__u32)KERNEL_READ(inode, i_ino)};
   struct pp_compiler* compiler = bpf_map_lookup_elem(&compilers, &key);
-  if (compiler == NULL || KERNEL_READ(mapping, vm_pgoff) * PAGE_BYTES != compiler->code_offset) {
+  if (compiler == NULL ||
+      KERNEL_READ(mapping, vm_pgoff) * settings.page_bytes != compiler->code_offset) {
     return 0;
   }
   __u64 bias = KERNEL_READ(mapping, vm_start) - compiler->code_address;

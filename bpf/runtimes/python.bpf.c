@@ -1,6 +1,7 @@
 // Reads the Python frames of the sampled thread. userspace/runtimes/runtime_frames.h explains how
 // they get into the stack, and ../causes/reader.bpf.h has the rules for a reader.
 #include "../causes/reader.bpf.h"
+#include "bpf/threads.bpf.h"
 #include "python_layout.h"
 
 #define MAX_THREADS 1024
@@ -205,7 +206,7 @@ static long visit_frame(void) {
 }
 
 // Stops at a state of the current thread that has a frame. Python's id for a thread is that of
-// pthread_self(), which is the thread pointer.
+// pthread_self().
 static long visit_thread(void) {
   struct cause_scratch* scratch = find_cause_scratch();
   struct python_walk* walk = find_python_walk();
@@ -220,7 +221,7 @@ static long visit_thread(void) {
     return 0;
   }
   walk->thread = read_word(scratch, thread + offsets->thread_next);
-  if (read_word(scratch, thread + offsets->thread_id) == scratch->thread_pointer) {
+  if (is_id_of_thread(read_word(scratch, thread + offsets->thread_id), scratch->thread_pointer)) {
     walk->c_frame = read_word(scratch, thread + offsets->thread_frame);
     walk->frame = offsets->has_c_frames ? read_word(scratch, walk->c_frame + offsets->c_frame_frame)
                                         : walk->c_frame;

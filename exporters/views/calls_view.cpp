@@ -98,8 +98,10 @@ Fields text_fields(const CallTotal& total, size_t metric, size_t width) {
   const auto figures = figures_of(total, metric, kMetrics[metric].per_text_unit);
   for (size_t at = 0; at < figures.size(); ++at) {
     const int digits = at + 1 == figures.size() ? 1 : kMetrics[metric].unit == "sec" ? 9 : 3;
-    fields.emplace_back(Column{"", kHeadings[at], true},
-                        figures[at] ? Cell(fmt::format("{:.{}f}", *figures[at], digits)) : Cell());
+    Cell& cell = fields.emplace_back(Column{"", kHeadings[at], true}, std::monostate()).second;
+    if (figures[at]) {
+      cell = fmt::format("{:.{}f}", *figures[at], digits);
+    }
   }
   return fields;
 }

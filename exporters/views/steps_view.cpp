@@ -42,6 +42,7 @@ Measure all_waiting_of(const StepRow& step) {
 
 Cell waits_object(const Waits& waits) {
   std::vector<std::string> pieces;
+  pieces.reserve(waits.size());
   for (size_t at = 0; at < waits.size(); ++at) {
     pieces.push_back(
         fmt::format("\"{}\": {}", kWaitReasonNames[at], json_of(seconds_of(waits[at]))));

@@ -32,7 +32,7 @@ build_sanitized() {
   [ "$1" = thread ] || sanitizers=address,undefined,fuzzer-no-link
   mkdir -p "$folder"
   {
-    flock 9 && install_packages build peers test sanitize &&
+    flock 9 && install_packages build libraries peers test sanitize &&
       cmake -S "$root" -B "$folder" -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-16 \
         -DPHASEPROF_TESTS=ON -DPHASEPROF_SANITIZE="$sanitizers" &&
       cmake --build "$folder" --parallel "$(nproc)" --target "$2"

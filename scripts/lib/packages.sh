@@ -68,21 +68,23 @@ debian_sources() {
 }
 
 # debian_apt RELEASE apt-get|apt-cache ARGUMENT...: runs that program on the release's packages and
-# source packages. It has package lists of its own, so the host's are not changed.
+# source packages. It has package lists of its own, so the host's are not changed. Here and below, a
+# release may name another architecture than the host's, as in bookworm/arm64.
 debian_apt() {
-  local state=$cache/apt-$1 sources
-  local options=(-o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=/nonexistent
+  local state=$cache/apt-${1/\//-} sources
+  local apt_options=(-o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=/nonexistent
     -o "Dir::State=$state" -o Dir::State::status=/dev/null -o "Dir::Cache=$state"
     -o Acquire::Languages=none -o "APT::Sandbox::User=$(id -un)")
-  if [ -z "$(find "$state/updated" -mmin -60 2>/dev/null)" ]; then
-    sources=$(debian_sources "$1") || exit
+  [[ $1 != */* ]] || apt_options+=(-o "APT::Architecture=${1#*/}" -o "APT::Architectures=${1#*/}")
+  if [ -z "$(find "$state/updated" -mmin -600 2>/dev/null)" ]; then
+    sources=$(debian_sources "${1%/*}") || exit
     mkdir -p "$state/lists/partial"
     printf '%s\n' "$sources" "${sources//deb /deb-src }" |
       sed 's|^[^ ]* |&[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] |' >"$state/sources.list"
-    apt-get "${options[@]}" update -q >&2 || die "could not list the packages of Debian $1"
+    apt-get "${apt_options[@]}" update -q >&2 || die "could not list the packages of Debian $1"
     touch "$state/updated"
   fi
-  "$2" "${options[@]}" "${@:3}"
+  "$2" "${apt_options[@]}" "${@:3}"
 }
 
 # Prints the Debian release whose programs suit the host: its own, or else Debian 12, whose glibc is
@@ -98,10 +100,45 @@ unpack_packages() {
   mkdir -p "$(dirname "$folder")"
   work=$(mktemp -d "$folder.XXXXXX")
   (cd "$work" && debian_apt "$release" apt-get download -q "$@" >&2 &&
-    for file in ./*.deb; do dpkg-deb -x "$file" . && rm "$file"; done) ||
+    mkdir .debs && mv ./*.deb .debs &&
+    find .debs -name '*.deb' -print0 | xargs -0 -P "$(nproc)" -I {} dpkg-deb -x {} . && rm -r .debs) ||
     die "could not download $*"
   chmod 755 "$work"
   mv -T "$work" "$folder"
+}
+
+# with_dependencies RELEASE PACKAGE...: prints those packages and all that they depend on.
+with_dependencies() {
+  debian_apt "$1" apt-get install --simulate --no-install-recommends "${@:2}" | awk '$1 == "Inst" { print $2 }'
+}
+
+# unpacked_root RELEASE PACKAGE...: prints a folder that has those packages and all that they depend
+# on. No program in it is run, so this is quick and works for any architecture. But whatever the
+# packages' scripts would have made is missing, such as the link `cc`.
+unpacked_root() {
+  local release=$1 folder needed top link
+  shift
+  folder=$cache/root-${release/\//-}-$(sha256sum <<<"$*" | cut -c 1-12)
+  if [ ! -e "$folder" ]; then
+    mapfile -t needed < <(with_dependencies "$release" "$@")
+    [ ${#needed[@]} -gt 0 ] || die "Debian $release cannot install $*"
+    rm -rf "$folder.new"
+    unpack_packages "$release" "$folder.new" "${needed[@]}"
+    for top in bin sbin lib lib64; do
+      [ ! -L "$folder.new/$top" ] || continue
+      mkdir -p "$folder.new/"{,usr/}"$top"
+      cp -al --remove-destination "$folder.new/$top/." "$folder.new/usr/$top"
+      rm -r "${folder:?}.new/$top"
+      ln -s "usr/$top" "$folder.new/$top"
+    done
+    # A cross linker follows links from outside the folder, so they must be relative.
+    find "$folder.new/usr/lib" -lname '/*' -name '*.so' | while read -r link; do
+      ln -srf "$folder.new$(readlink "$link")" "$link"
+    done
+    mkdir -p "$folder.new"/{dev,etc,proc,root,run,sys,tmp,var/tmp}
+    mv -T "$folder.new" "$folder"
+  fi
+  echo "$folder"
 }
 
 # make_debian_root RELEASE FOLDER PACKAGE...: makes a minimal system with those packages there.

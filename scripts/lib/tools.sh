@@ -103,22 +103,22 @@ clickhouse_server() {
   fi
   if [ ! -e "$folder" ]; then
     # shellcheck disable=SC2046 # Each word is a package.
-    unpack_packages bookworm "$folder" $(
-      debian_apt bookworm apt-get install --simulate --no-install-recommends clickhouse-server |
-        awk '$1 == "Inst" && $2 ~ /^(clickhouse|lib|zlib)/ && $2 !~ /^lib(c6|gcc|stdc)/ { print $2 }')
+    unpack_packages bookworm "$folder" $(with_dependencies bookworm clickhouse-server |
+      grep -E '^(clickhouse|lib|zlib)' | grep -Ev '^lib(c6|gcc|stdc)')
   fi
   echo "env LD_LIBRARY_PATH=$folder/usr/lib:$folder/usr/lib/x86_64-linux-gnu:$folder/usr/lib/clickhouse" \
     "$folder/usr/sbin/clickhouse-server"
 }
 
-# Unpacks Debian 12's newest cloud kernel of a series (6.1 or 6.12) and prints the folder.
+# debian_kernel SERIES [ARCHITECTURE]: unpacks Debian 12's newest cloud kernel of that series (6.1 or
+# 6.12), for amd64 or arm64, and prints the folder.
 debian_kernel() {
-  local series=$1 folder=$cache/guest/kernel-$1 package
+  local series=$1 machine=${2:-amd64} folder=$cache/guest/kernel-$1${2:+-$2} package
   if [ ! -e "$folder" ]; then
-    package=$(debian_apt bookworm apt-cache pkgnames "linux-image-$series." |
-      grep -E -- '-cloud-amd64$' | sort -V | tail -n 1)
-    [ -n "$package" ] || die "Debian 12 has no linux-image-$series.*-cloud-amd64"
-    unpack_packages bookworm "$folder" "$package"
+    package=$(debian_apt "bookworm${2:+/$2}" apt-cache pkgnames "linux-image-$series." |
+      grep -E -- "-cloud-$machine\$" | sort -V | tail -n 1)
+    [ -n "$package" ] || die "Debian 12 has no linux-image-$series.*-cloud-$machine"
+    unpack_packages "bookworm${2:+/$2}" "$folder" "$package"
   fi
   echo "$folder"
 }

@@ -20,6 +20,10 @@ namespace {
 
 using Binaries = ShellTest;
 
+// As readelf names them.
+constexpr std::array kRegisterNames = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp", "r8",
+                                       "r9",  "r10", "r11", "r12", "r13", "r14", "r15", "rip"};
+
 TEST(Addresses, FollowTheSegmentThatHoldsTheFileOffset) {
   // From LNT's test recordings: map start, map offset, p_offset, p_vaddr, pc, ELF address.
   const std::vector<std::array<uint64_t, 6>> vectors = {

@@ -56,7 +56,8 @@ TEST_F(MarkerLists, ShowHeaderMarkersGoFunctionsAndRefusals) {
   const Row garbled = parse_rows(run("$PP markers $FIX/phases 'garb*' --format json")).at(0);
   EXPECT_EQ(garbled.text("use"), "none");
   EXPECT_THAT(garbled.text("problem"), HasSubstr("does not decode"));
-  expect_error("$PP markers $SRC/chain.c", 1, "is not a 64-bit x86 program");
+  expect_error("$PP markers $SRC/chain.c", 1,
+               "is not a 64-bit program or library for this machine");
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "exporters/prometheus/metrics.h"
 #include "service/state_directory.h"
 #include "service/window.h"
+#include "service/window_index.h"
 #include "tests/support/example.h"
 #include "tests/unit/replay.h"
 
@@ -123,6 +124,47 @@ TEST(Owners, ComeFromTheCgroupsPath) {
             (Owner{{"unit", "docker.scope"}, {"container", "aaaaaaaaaaaa"}}));
   EXPECT_EQ(owner_of_cgroup("/docker/" + id), (Owner{{"container", "aaaaaaaaaaaa"}}));
   EXPECT_EQ(owner_of_cgroup("/"), Owner());
+}
+
+using Pods = ShellTest;
+
+TEST_F(Pods, AreFoundByTheirUidUnderEitherCgroupDriver) {
+  run("mkdir -p logs/{ci_runner-7_0a-1b-2c,other_one_0a-1b}");
+  const Owner runner = {{"namespace", "ci"}, {"pod", "runner-7"}};
+  for (const char* cgroup :
+       {"/kubepods/burstable/pod0a-1b-2c/1234", "/kubepods/pod0a-1b-2c",
+        "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod0a_1b_2c.slice/cri-1.scope",
+        "/kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-pod0a_1b_2c.slice"}) {
+    EXPECT_EQ(pod_of_cgroup(cgroup, path("logs")), runner) << cgroup;
+  }
+  EXPECT_EQ(pod_of_cgroup("/kubepods/pod0a/1234", path("logs")), Owner());
+  EXPECT_EQ(pod_of_cgroup("/system.slice/pod0a-1b-2c", path("logs")), Owner());
+  EXPECT_EQ(pod_of_cgroup("/kubepods/pod0a-1b-2c", path("missing")), Owner());
+}
+
+using WindowIndexes = ShellTest;
+
+TEST_F(WindowIndexes, CountOurOwnWindowsAndThoseThatSomeoneElseAddsOrDeletes) {
+  const auto stem = [](Nanos start) { return "state/" + window_name(start); };
+  run("mkdir state");
+  write(stem(2h) + ".db", "12345");
+  WindowIndex index(path("state"));
+  index.refresh();
+  write(stem(3h) + ".db", "123");
+  write(stem(3h) + ".folded", "1");
+  index.add(3h);
+  EXPECT_EQ(index.bytes(), 9);
+  // The directory's change time must move on, and a kernel may step it only at each tick.
+  run("last=$(stat -c %z state); is_later() { touch state; [ \"$(stat -c %z state)\" != \"$last\" "
+      "]; }; wait_until is_later");
+  write(stem(1h) + ".db", "12");
+  run("rm " + stem(2h) + ".db");
+  index.refresh();
+  EXPECT_EQ(index.size(), 2);
+  EXPECT_EQ(index.oldest(), 1h);
+  EXPECT_EQ(index.remove_oldest(), 2);
+  EXPECT_EQ(index.remove_oldest(), 4);
+  EXPECT_EQ(run("ls state"), "");
 }
 
 // Three windows of 6 s, a minute apart from 2030-01-01T00:00:00Z, each of another run.

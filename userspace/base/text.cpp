@@ -99,9 +99,8 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
 
 std::optional<uint64_t> parse_number(std::string_view text, int base) {
   uint64_t value = 0;
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, value, base);
-  if (result.ec != std::errc() || result.ptr != end) {
+  const auto result = std::from_chars(text.data(), text.data() + text.size(), value, base);
+  if (result.ec != std::errc() || result.ptr != text.data() + text.size()) {
     return std::nullopt;
   }
   return value;

@@ -17,7 +17,7 @@
 namespace phaseprof {
 namespace {
 
-constexpr size_t kBufferBytes = 64 * kPageBytes;
+constexpr size_t kBufferBytes = size_t{256} << 10;
 
 }  // namespace
 
@@ -86,7 +86,7 @@ std::unique_ptr<CpuTimer> CpuTimer::start(int cpu, Nanos period, int program) {
 CpuTimer::CpuTimer(Fd event, Fd link)
     : event_(std::move(event)),
       link_(std::move(link)),
-      mapping_(mmap(nullptr, kPageBytes + kBufferBytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+      mapping_(mmap(nullptr, page_bytes() + kBufferBytes, PROT_READ | PROT_WRITE, MAP_SHARED,
                     event_.get(), 0)) {
   if (mapping_ == MAP_FAILED) {
     throw Error("cannot map a perf buffer: " + errno_text(errno), "grant CAP_IPC_LOCK");
@@ -95,12 +95,12 @@ CpuTimer::CpuTimer(Fd event, Fd link)
 }
 
 CpuTimer::~CpuTimer() {
-  munmap(mapping_, kPageBytes + kBufferBytes);
+  munmap(mapping_, page_bytes() + kBufferBytes);
 }
 
 void CpuTimer::consume(const std::function<void(std::span<const uint8_t>)>& reader) {
   auto* control = static_cast<perf_event_mmap_page*>(mapping_);
-  const std::span buffer(static_cast<const uint8_t*>(mapping_) + kPageBytes, kBufferBytes);
+  const std::span buffer(static_cast<const uint8_t*>(mapping_) + page_bytes(), kBufferBytes);
   const uint64_t head = std::atomic_ref(control->data_head).load(std::memory_order_acquire);
   for (uint64_t tail = control->data_tail; tail < head;) {
     std::span<const uint8_t> record = buffer.subspan(tail % kBufferBytes);

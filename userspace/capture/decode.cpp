@@ -64,7 +64,7 @@ StartEvent decode(const pp_start& record) {
                    .comm = text_in(record.comm),
                    .argv0 = text_in(record.argv0),
                    .cgroup_id = record.cgroup_id,
-                   .parent_rss_bytes = int64_t{record.parent_rss_pages} * kPageBytes};
+                   .parent_rss_bytes = int64_t{record.parent_rss_pages} * page_bytes()};
   if (record.header.kind != PP_FORK) {
     event.kind = record.header.kind == PP_EXEC ? StartEvent::Kind::kExec : StartEvent::Kind::kAdopt;
   }

@@ -16,6 +16,7 @@
 #include "base/page_size.h"
 #include "base/text.h"
 #include "capture/requirements.h"
+#include "model/machine.h"
 #include "phaseprof.skel.h"
 
 namespace phaseprof {
@@ -45,6 +46,7 @@ pp_settings settings_for(const ProgramOptions& options) {
   static_assert(PP_TARGET_HOST == static_cast<int>(Target::Kind::kHost));
   pp_settings settings{.sample_wakeup_bytes = options.sample_ring_bytes / 8,
                        .event_ring_bytes = options.event_ring_bytes,
+                       .code_address_bits = without_signature(UINT64_MAX),
                        .busy_ring_bytes = options.busy_ring_bytes,
                        .has_focus = options.has_focus ? 1U : 0U,
                        .target = static_cast<__u32>(options.target.kind),
@@ -52,6 +54,7 @@ pp_settings settings_for(const ProgramOptions& options) {
                        .pid_namespace = static_cast<__u32>(pid_namespace.st_ino),
                        .has_owner = options.target.owner ? 1U : 0U,
                        .owner_uid = options.target.owner ? options.target.owner->uid : 0,
+                       .page_bytes = page_bytes(),
                        .file_ring_bytes = options.file_ring_bytes,
                        .wait_ring_bytes = options.wait_ring_bytes};
   static_assert(Target::kMaxIncluded == PP_MAX_INCLUDED);
@@ -113,10 +116,10 @@ Programs::Programs(const ProgramOptions& options) : skeleton_(nullptr, phaseprof
   skeleton_->bss->control.cgroup_id = options.target.cgroup_id;
   bpf_map__set_max_entries(skeleton_->maps.samples, options.sample_ring_bytes);
   bpf_map__set_max_entries(skeleton_->maps.events, options.event_ring_bytes);
-  bpf_map__set_max_entries(skeleton_->maps.busy, std::max(options.busy_ring_bytes, kPageBytes));
+  bpf_map__set_max_entries(skeleton_->maps.busy, std::max(options.busy_ring_bytes, page_bytes()));
   bpf_map__set_max_entries(skeleton_->maps.file_uses,
-                           std::max(options.file_ring_bytes, kPageBytes));
-  bpf_map__set_max_entries(skeleton_->maps.waits, std::max(options.wait_ring_bytes, kPageBytes));
+                           std::max(options.file_ring_bytes, page_bytes()));
+  bpf_map__set_max_entries(skeleton_->maps.waits, std::max(options.wait_ring_bytes, page_bytes()));
   const bool watches_files = options.file_ring_bytes != 0;
   bpf_program__set_autoload(programs.on_call_end, watches_files);
   bpf_program__set_autoload(programs.files_on_exec, watches_files);

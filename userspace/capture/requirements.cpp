@@ -1,12 +1,16 @@
 #include "capture/requirements.h"
 
+#include <bpf/btf.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <memory>
+#include <span>
 
 #include "base/account.h"
 #include "base/error.h"
@@ -31,6 +35,19 @@ void require_kernel_types(const std::string& btf_path) {
     throw Error("the kernel offers no BTF at " + btf_path,
                 "mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y");
   }
+}
+
+bool kernel_has_member(const char* structure, std::string_view member) {
+  const std::unique_ptr<btf, decltype(&btf__free)> types(btf__load_vmlinux_btf(), btf__free);
+  const int id = types ? btf__find_by_name_kind(types.get(), structure, BTF_KIND_STRUCT) : -1;
+  if (id < 0) {
+    return false;
+  }
+  const btf_type* type = btf__type_by_id(types.get(), id);
+  return std::ranges::any_of(std::span(btf_members(type), btf_vlen(type)),
+                             [&](const btf_member& each) {
+                               return btf__name_by_offset(types.get(), each.name_off) == member;
+                             });
 }
 
 void require_own_proc() {

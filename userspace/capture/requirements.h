@@ -2,12 +2,16 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace phaseprof {
 
 bool has_privilege();
 void require_privilege();
 void require_kernel_types(const std::string& btf_path = "/sys/kernel/btf/vmlinux");
+
+// Whether the running kernel's BTF has that structure, with a member of that name.
+bool kernel_has_member(const char* structure, std::string_view member);
 
 // Pids from the kernel are looked up there, so it must belong to our pid namespace.
 void require_own_proc();

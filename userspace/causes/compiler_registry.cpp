@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/clock.h"
+#include "base/page_size.h"
 #include "base/text.h"
 #include "causes/compiler.h"
 #include "model/measures.h"
@@ -13,7 +14,9 @@ namespace {
 
 // The answer comes from the sandbox, so its numbers and sizes are not trusted.
 pp_compiler to_map_value(const CompilerFile& file) {
-  pp_compiler value{.code_offset = raw(file.code_offset), .code_address = raw(file.code_address)};
+  const uint64_t page = ~uint64_t{page_bytes() - 1};
+  pp_compiler value{.code_offset = raw(file.code_offset) & page,
+                    .code_address = raw(file.code_address) & page};
   for (const CompilerPart& part : file.parts) {
     if (part.part >= PP_COMPILER_PARTS) {
       continue;

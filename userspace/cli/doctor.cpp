@@ -21,6 +21,9 @@
 namespace phaseprof {
 namespace {
 
+// Goes on in the column of the findings.
+constexpr const char* kNextLine = "\n                     ";
+
 class Checks {
  public:
   enum class Need : uint8_t { kRequired, kOptional };
@@ -92,9 +95,52 @@ std::string try_sandbox() {
 std::string find_cgroups() {
   const std::string mount_point = cgroup_mount_point();
   if (mount_point.empty()) {
-    throw Error("no v2 hierarchy is mounted", "mount one if you want --cgroup");
+    throw Error("no v2 hierarchy is mounted",
+                "mount one for --cgroup and for the owner labels of units, containers and pods");
   }
   return "v2 at " + printable(mount_point);
+}
+
+std::string find_queue_times() {
+  if (!kernel_has_member("sched_entity", "cfs_rq")) {
+    throw Error("a woken thread's wait for a CPU counts as part of the wait that it was woken from",
+                "boot a kernel built with CONFIG_FAIR_GROUP_SCHED=y");
+  }
+  return "a wait for a CPU is told apart from other waits";
+}
+
+// Says which of those programs phaseprof can read from. Throws if it cannot read one of them.
+std::string try_readers(const std::set<std::string>& paths, const SearchPlaces& places,
+                        std::string_view loss, const std::string& remedy) {
+  std::vector<std::string> lines;
+  std::vector<std::string> problems;
+  for (const std::string& path : paths) {
+    try {
+      const std::optional<std::string> problem = survey_reader(path, places);
+      if (problem && problem->empty()) {
+        lines.push_back(printable(path));
+      } else if (problem) {
+        problems.push_back(fmt::format("{} {}: {}", printable(path), loss, *problem));
+      }
+    } catch (const Error&) {
+      continue;  // A wrapper script.
+    }
+  }
+  if (!problems.empty()) {
+    // These come last, so that the remedy follows one of them.
+    lines.insert(lines.end(), problems.begin(), problems.end());
+    throw Error(join(lines, kNextLine), remedy);
+  }
+  return lines.empty() ? "none of the programs that have them was found" : join(lines, kNextLine);
+}
+
+std::set<std::string> find_runtimes(const SearchPlaces& places) {
+  std::set<std::string> paths = find_programs("python3", places);
+  for (const std::string& java : find_programs("java", places)) {
+    paths.insert(canonical_path(directory_name(java) + "/../lib/server/libjvm.so"));
+  }
+  paths.erase("");
+  return paths;
 }
 
 std::string find_tools(const Preset& preset, const SearchPlaces& places) {
@@ -111,7 +157,7 @@ std::string find_tools(const Preset& preset, const SearchPlaces& places) {
   if (found.empty()) {
     throw Error("no tool with its markers was found", "one that runs is probed on sight");
   }
-  return join(found, "\n" + std::string(21, ' '));
+  return join(found, kNextLine);
 }
 
 }  // namespace
@@ -122,6 +168,10 @@ int run(const DoctorArguments& /*arguments*/) {
   const bool has_kernel = checks.check("kernel", Need::kRequired, [] {
     require_kernel_types();
     require_own_proc();
+    if (!kernel_has_member("task_struct", "sched_info")) {
+      throw Error("the kernel does not time waits for a CPU, and the BPF programs need that",
+                  "boot one built with CONFIG_SCHEDSTATS=y or CONFIG_TASK_DELAY_ACCT=y");
+    }
     return kernel_release() + ", with BTF";
   });
   const bool is_privileged = checks.check("privilege", Need::kRequired, [] {
@@ -135,13 +185,26 @@ int run(const DoctorArguments& /*arguments*/) {
   }
   checks.check("sandbox", Need::kRequired, try_sandbox);
   checks.check("cgroups", Need::kOptional, find_cgroups);
+  if (has_kernel) {
+    checks.check("waiting", Need::kOptional, find_queue_times);
+  }
   const SearchPlaces places = find_caller().places();
+  std::set<std::string> tools;
   for (const Preset& preset : select_presets(true, {}).presets) {
     if (!preset.programs.empty()) {
       checks.check("preset " + preset.name, Need::kOptional,
                    [&] { return find_tools(preset, places); });
+      tools.merge(find_preset_tools(preset, places));
     }
   }
+  checks.check("causes", Need::kOptional, [&] {
+    return try_readers(tools, places, "names no headers, templates or functions",
+                       "its phases and stacks are still recorded");
+  });
+  checks.check("runtimes", Need::kOptional, [&] {
+    return try_readers(find_runtimes(places), places, "has only native frames",
+                       "frames are read from CPython 3.11 to 3.13, and HotSpot 17 and 21");
+  });
   return checks.has_failed() ? kStatusFailure : 0;
 }
 

@@ -227,7 +227,7 @@ bool FileTable::will_stay(const Sighting& sighting) {
 
 FileTable::Found FileTable::open_mapped(const Process& process, const Mapping& mapping) {
   const MappedFile& mapped = *mapping.file;
-  const HeldPtr known = mapped.version ? find_version(*mapped.version) : nullptr;
+  HeldPtr known = mapped.version ? find_version(*mapped.version) : nullptr;
   if (known && known->is_copy) {
     return known;
   }

@@ -4,14 +4,16 @@
  *   PHASEPROF_END_MARK();       ends the process's current phase
  *   PHASEPROF_SCOPE("emit");    a phase of this thread, until the enclosing block is left
  *
- * Each is a one-byte nop, and a note in the binary that says where the nop is. There is nothing to
+ * Each is one nop, and a note in the binary that says where the nop is. There is nothing to
  * link, the notes survive `strip`, and `phaseprof record` finds them by itself. A name must be a
- * string literal. With PHASEPROF_DISABLE defined, or off x86-64 ELF, the macros do nothing.
+ * string literal. With PHASEPROF_DISABLE defined, or on anything but x86-64 or arm64 ELF, the
+ * macros do nothing.
  */
 #ifndef PHASEPROF_H
 #define PHASEPROF_H
 
-#if defined(__x86_64__) && defined(__ELF__) && defined(__GNUC__) && !defined(PHASEPROF_DISABLE)
+#if (defined(__x86_64__) || defined(__aarch64__)) && defined(__ELF__) && defined(__GNUC__) && \
+    !defined(PHASEPROF_DISABLE)
 
 /* A note holds the nop's address and the name. The "?" flag puts it into its function's section
  * group, so that the linker drops both together. The name goes in by a basic asm statement, where

@@ -40,7 +40,9 @@ class Output {
 
   Output& real(double number) {
     int64_t exponent = -3;
-    for (number *= 1000; number >= 1e18; number /= 10) {
+    number *= 1000;
+    while (number >= 1e18) {
+      number /= 10;
       ++exponent;
     }
     return *this << static_cast<int64_t>(number) << "e" << exponent;

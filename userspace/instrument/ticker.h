@@ -1,15 +1,16 @@
-// The cheapest available wall clock: the time stamp counter if the kernel uses it as its clock
+// The cheapest available wall clock: the CPU's tick counter if the kernel uses it as its clock
 // source, and otherwise CLOCK_MONOTONIC.
 #pragma once
 
 #include <fcntl.h>
 #include <unistd.h>
-#include <x86intrin.h>
 
 #include <array>
 #include <cstdint>
 #include <ctime>
 #include <string_view>
+
+#include "instrument/tick_counter.h"
 
 namespace phaseprof::instrument {
 
@@ -25,16 +26,16 @@ class Ticker {
     const int source = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
                             O_RDONLY | O_CLOEXEC);
     if (source >= 0) {
-      std::array<char, 8> name{};
+      std::array<char, 32> name{};
       uses_counter_ = read(source, name.data(), name.size() - 1) > 0 &&
-                      std::string_view(name.data()) == "tsc\n";
+                      std::string_view(name.data()) == kTickCounterSource;
       close(source);
     }
     first_ = read_both();
   }
 
   int64_t ticks() const {
-    return uses_counter_ ? static_cast<int64_t>(__rdtsc()) : nanoseconds_on(CLOCK_MONOTONIC);
+    return uses_counter_ ? read_tick_counter() : nanoseconds_on(CLOCK_MONOTONIC);
   }
 
   // Calibrated against CLOCK_MONOTONIC over the time since start().

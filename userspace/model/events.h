@@ -13,8 +13,8 @@
 #include "base/clock.h"
 #include "model/causes.h"
 #include "model/ids.h"
+#include "model/machine.h"
 #include "model/markers.h"
-#include "model/registers.h"
 #include "model/usage.h"
 
 namespace phaseprof {

@@ -8,6 +8,8 @@ namespace phaseprof {
 namespace fact {
 inline constexpr const char* kVersion = "phaseprof_version";
 inline constexpr const char* kKernel = "kernel";
+// "x86_64" or "arm64". A recording that lacks it is from x86-64.
+inline constexpr const char* kMachine = "machine";
 inline constexpr const char* kTarget = "target";
 // Identifies one run of the service's pipeline. Windows of the same run use the same row ids.
 inline constexpr const char* kRun = "run";

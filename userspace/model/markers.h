@@ -113,6 +113,7 @@ struct Site {
   // For an entry site, the function's address range, which is used to recognize samples in it.
   ElfAddress function_start{};
   uint64_t function_bytes = 0;
+  uint32_t return_slot = 0;  // For an entry site, as in ProbePlan.
 };
 
 // The sites of one marker in one file. They are attached and detached together.

@@ -32,9 +32,11 @@ void close_first(ProcessPhases& phases, Lane& lane, Nanos time, PhaseEnding endi
 void close_unwound(ProcessPhases& phases, Lane& lane, const Event& event, uint64_t fiber) {
   const auto& sample = std::get<SampleEvent>(event.what);
   StackMemory stack(sample);
-  const uint64_t frame = sample.registers[kStackPointer] - sample.goroutine_stack_top;
+  const uint64_t frame =
+      stack_position(sample.registers[kStackPointer]) - sample.goroutine_stack_top;
   close_first(phases, lane, event.time, PhaseEnding::kUnwound, [&](const OpenPhase& span) {
-    const uint64_t slot = lane.is_goroutine ? 0 : stack.read(span.frame).value_or(0);
+    const uint64_t slot =
+        lane.is_goroutine || kPushedByCall == 0 ? 0 : stack.read(span.frame).value_or(0);
     // A page that could not be read just then is copied as zeros.
     return !span.is_scope && span.fiber == fiber &&
            (span.frame < frame || (slot != 0 && slot != span.return_address));
@@ -385,6 +387,13 @@ bool PhaseTracker::estimate(const Process& process, const Event& event,
   phases.advance(lane, sample.thread);
   if (has_fibers && is_whole) {
     switch_to_frames(phases, lane, frames, event.time);
+  }
+  // Without a return address at a known place, only the unwound frames show that a call is gone.
+  if (kPushedByCall == 0 && is_whole && sample.goroutine_stack_top == 0 && is_at_home(sample)) {
+    close_first(phases, lane, event.time, PhaseEnding::kUnwound, [&](const OpenPhase& span) {
+      return !span.is_scope && span.fiber == 0 && !span.row.has_estimated_bounds &&
+             rules_out_call(frames, span.frame, span.return_address);
+    });
   }
   close_first(phases, lane, event.time, PhaseEnding::kReturned, [&](const OpenPhase& span) {
     if (!span.row.has_estimated_bounds || !is_whole) {

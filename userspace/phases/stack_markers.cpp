@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "base/page_size.h"
+
 namespace phaseprof {
 namespace {
 
-uint64_t return_slot_below(const Frame& caller) {
+uint64_t position_of_callee(const Frame& caller) {
   return caller.stack_pointer - kWordBytes;
 }
 
@@ -49,7 +51,7 @@ std::vector<MarkedCall> find_unprobed_calls(const Coverage& coverage, const Proc
       for (const Site& site : group->probes->sites) {
         if (frame.address - raw(site.function_start) < site.function_bytes &&
             (caller > 1 || !is_in_trap(*group->probes, site, frame.address))) {
-          calls.push_back({{group, &site}, return_slot_below(frames[caller])});
+          calls.push_back({{group, &site}, position_of_callee(frames[caller])});
         }
       }
     }
@@ -58,7 +60,21 @@ std::vector<MarkedCall> find_unprobed_calls(const Coverage& coverage, const Proc
 }
 
 bool has_call_at(std::span<const Frame> frames, uint64_t frame) {
-  return frames.size() > 1 && std::ranges::count(frames.subspan(1), frame, return_slot_below) != 0;
+  return frames.size() > 1 && std::ranges::count(frames.subspan(1), frame, position_of_callee) != 0;
+}
+
+bool rules_out_call(std::span<const Frame> frames, uint64_t frame, uint64_t return_address) {
+  for (const Frame& caller : frames.subspan(frames.empty() ? 0 : 1)) {
+    if (!caller.has_exact_stack_pointer) {
+      return false;
+    }
+    // A frame has its address in the file, which is at the same place within a page.
+    if (caller.function == nullptr && position_of_callee(caller) >= frame) {
+      return position_of_callee(caller) != frame ||
+             (caller.address + 1 - return_address) % kSmallestPageBytes != 0;
+    }
+  }
+  return false;
 }
 
 }  // namespace phaseprof

@@ -12,7 +12,7 @@ namespace phaseprof {
 // A call of a marked function that a sample shows to be in progress.
 struct MarkedCall {
   Coverage::Hit entry;
-  // Where its return address lies, which is the stack pointer that its entry probe would have seen.
+  // The stack position that its entry probe would have seen.
   uint64_t frame = 0;
 };
 
@@ -22,7 +22,10 @@ struct MarkedCall {
 std::vector<MarkedCall> find_unprobed_calls(const Coverage& coverage, const Process& process,
                                             std::span<const Frame> frames);
 
-// Whether one of the calls on the stack has its return address at `frame`.
+// Whether one of the calls on the stack was made at that stack position.
 bool has_call_at(std::span<const Frame> frames, uint64_t frame);
+
+// Whether a whole stack shows that the call at that position, with that return address, is over.
+bool rules_out_call(std::span<const Frame> frames, uint64_t frame, uint64_t return_address);
 
 }  // namespace phaseprof

@@ -90,8 +90,9 @@ Pipeline::Pipeline(const PipelineOptions& options, PipelinePlugins plugins)
   prober.arm_planned();
   stages_->record.emplace(shared, has_calls(options) ? prober.call_cost() : std::nullopt,
                           prober.compiler_code());
-  shared.queues.notes.push_quietly(
-      {.facts = {{fact::kKernel, kernel_release()}, {fact::kVersion, version()}}});
+  shared.queues.notes.push_quietly({.facts = {{fact::kKernel, kernel_release()},
+                                              {fact::kMachine, std::string(kMachineName)},
+                                              {fact::kVersion, version()}}});
 }
 
 Pipeline::~Pipeline() {

@@ -46,7 +46,7 @@ struct Status {
 
   std::atomic<int64_t> freed_event_bytes = 0;  // Since the drain stage last looked.
   std::atomic<bool> is_event_queue_filling = false;
-  std::atomic<Nanos> hurry_until{};        // See Recorder::hurry_until().
+  std::atomic<Nanos> hurry_until;          // See Recorder::hurry_until().
   std::atomic<size_t> unstored_bytes = 0;  // Of the batches that the output has yet to take.
 
   std::atomic<uint64_t> files_queued = 0;

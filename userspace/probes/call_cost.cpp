@@ -9,15 +9,16 @@
 #include <array>
 
 #include "gate/uprobes.h"
+#include "model/machine.h"
 #include "probes/placed_sites.h"
 
 namespace phaseprof {
 namespace {
 
-// The clobber makes the function start with a push, as most functions do. The kernel emulates that
-// instruction, which is cheaper than single-stepping.
+// The clobber makes the function start with a push, as most functions do. What a probe costs
+// depends on the instruction under it.
 [[gnu::noinline]] void probed_function() {
-  asm volatile("" ::: "rbx");
+  asm volatile("" ::: PHASEPROF_SAVED_REGISTER);
 }
 
 Nanos median_call_time() {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/toml_section.h"
-#include "model/registers.h"
+#include "model/machine.h"
 #include "model/rows.h"
 #include "probes/name_globs.h"
 

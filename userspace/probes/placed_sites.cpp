@@ -5,7 +5,7 @@
 #include <bitset>
 
 #include "base/page_size.h"
-#include "model/registers.h"
+#include "model/machine.h"
 
 namespace phaseprof {
 namespace {
@@ -13,7 +13,10 @@ namespace {
 pp_site describe(const Marker& marker, const Site& site) {
   static_assert(PP_GO_COLLECTED == static_cast<int>(Allocator::kGoCollected));
   static_assert(PP_FOCUS_LEAVE_SEQUENCE == static_cast<int>(Focus::kLeaveSequence));
-  pp_site result{.id = raw(site.id), .allocator = raw(site.allocator), .focus = raw(site.focus)};
+  pp_site result{.id = raw(site.id),
+                 .allocator = raw(site.allocator),
+                 .focus = raw(site.focus),
+                 .return_slot = site.return_slot};
   const bool is_mark = site.role == Site::Role::kMark || site.role == Site::Role::kEndMark;
   result.flags = (site.role == Site::Role::kEnter ? PP_SITE_ENTRY : 0) |
                  (is_mark ? PP_SITE_PROCESS_USAGE : 0) | (site.is_go ? PP_SITE_GO : 0);
@@ -43,11 +46,11 @@ PlacedSites::PlacedSites(int map, uint32_t file, std::span<const GroupPtr> group
                          uint64_t& last_cookie)
     : map_(map) {
   const auto generation = static_cast<uint32_t>(last_cookie);
-  std::vector<std::bitset<kPageBytes>> taken;
+  std::vector<std::bitset<kSmallestPageBytes>> taken;
   for (const GroupPtr& group : groups) {
     const bool is_allocator = group->marker.kind == MarkerKind::kAllocator;
     for (const Site& site : group->sites) {
-      const uint64_t slot = raw(site.offset) % kPageBytes;
+      const uint64_t slot = raw(site.offset) % kSmallestPageBytes;
       size_t batch = 0;
       while (batch < batches_.size() &&
              (taken[batch][slot] || batches_[batch].is_for_allocator != is_allocator)) {
@@ -59,8 +62,9 @@ PlacedSites::PlacedSites(int map, uint32_t file, std::span<const GroupPtr> group
       }
       taken[batch][slot] = true;
       batches_[batch].offsets.push_back(raw(site.offset));
-      Entry& entry = entries_.emplace_back(Entry{
-          group->id, batches_[batch].cookie * kPageBytes + slot, describe(group->marker, site)});
+      Entry& entry =
+          entries_.emplace_back(Entry{group->id, batches_[batch].cookie * kSmallestPageBytes + slot,
+                                      describe(group->marker, site)});
       entry.site.file = file;
       entry.site.generation = generation;
       bpf_map_update_elem(map_, &entry.key, &entry.site, BPF_ANY);

@@ -130,6 +130,7 @@ Site& add_function(const File& file, const FunctionSymbol& function, bool with_e
     }
   }
   sites[plan.entry].is_loop_head = plan.loops_to_entry;
+  sites[plan.entry].return_slot = plan.return_slot;
   return sites[plan.entry];
 }
 

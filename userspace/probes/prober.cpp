@@ -89,8 +89,8 @@ void Prober::plan_known_files() {
   cache.save();
   for (const Marker& marker : catalog_.markers()) {
     if (marker.binary.starts_with('/') && !catalog_.was_found(marker) && !marker.is_optional) {
-      throw Error(fmt::format("{}: {} is not a 64-bit x86 program or library", marker.origin,
-                              printable(marker.binary)),
+      throw Error(fmt::format("{}: {} is not a 64-bit program or library for this machine",
+                              marker.origin, printable(marker.binary)),
                   "name the binary that holds the function, as in BINARY:SYMBOL");
     }
   }

@@ -35,7 +35,7 @@ Binary open_binary(SandboxClient& sandbox, const std::string& path) {
   }
   Description description = sandbox.describe(contents.get()).value_or(Description());
   if (!description.is_64_bit) {
-    throw Error("'" + printable(path) + "' is not a 64-bit x86 program or library",
+    throw Error("'" + printable(path) + "' is not a 64-bit program or library for this machine",
                 "for a script or a wrapper, name the binary that it runs");
   }
   return {std::move(contents), canonical_path(path), std::move(description)};
@@ -106,6 +106,25 @@ void add_function_findings(SandboxClient& sandbox, const Binary& binary,
 }
 
 }  // namespace
+
+std::optional<std::string> survey_reader(const std::string& path, const SearchPlaces& places) {
+  SandboxClient sandbox;
+  MarkerSet libraries = select_presets(true, {});
+  for (const char* name : {"libLLVM*", "libpython3*"}) {
+    libraries.markers.emplace_back().binary = name;
+  }
+  std::optional<std::string> problem;
+  for (const Binary& binary : with_marked_libraries(sandbox, path, libraries, places)) {
+    const CompilerFile file =
+        sandbox.recognize_compiler(binary.contents.get()).value_or(CompilerFile());
+    for (const CompilerPart& part : file.parts) {
+      if (problem.value_or("").empty()) {
+        problem = printable(part.problem);
+      }
+    }
+  }
+  return problem;
+}
 
 std::vector<Finding> survey_markers(const std::string& path, const SearchPlaces& places) {
   SandboxClient sandbox;

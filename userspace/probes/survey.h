@@ -20,8 +20,14 @@ struct Finding {
 };
 
 // The presets' markers and rules that apply to a program or library and to the libraries that it
-// needs, and the sites of phaseprof.h. Throws if the file is not a 64-bit x86 ELF file.
+// needs, and the sites of phaseprof.h. Throws if the file is not a 64-bit ELF file for this
+// machine.
 std::vector<Finding> survey_markers(const std::string& path, const SearchPlaces& places);
+
+// Whether phaseprof can read a compiler's causes, or a runtime's frames, from its memory. Gives ""
+// if it can, or else the reason. Gives nothing if the program is no compiler or runtime that it
+// knows.
+std::optional<std::string> survey_reader(const std::string& path, const SearchPlaces& places);
 
 // Throws what `record` would about a marker, if its binary is given by a path that exists.
 void check_marker(const Marker& marker);

@@ -1,18 +1,21 @@
 #include "probes/tool_search.h"
 
 #include <absl/strings/str_replace.h>
+#include <fmt/format.h>
 #include <glob.h>
 
 #include <filesystem>
 
 #include "base/text.h"
+#include "model/machine.h"
 
 namespace phaseprof {
 namespace {
 
-constexpr std::string_view kSystemLibraries =
-    "/usr/local/lib:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/lib64:/usr/lib64:/lib:/usr/"
-    "lib";
+std::string system_libraries() {
+  return fmt::format("/usr/local/lib:/lib/{0}:/usr/lib/{0}:/lib64:/usr/lib64:/lib:/usr/lib",
+                     kMultiarchName);
+}
 
 std::string escaped(std::string_view directory) {
   return absl::StrReplaceAll(
@@ -146,8 +149,7 @@ std::vector<std::string> library_candidates(const std::string& library, const st
   const std::string own =
       absl::StrReplaceAll(description.library_path, {{"${ORIGIN}", origin}, {"$ORIGIN", origin}});
   std::vector<std::string> candidates;
-  for (const std::string_view list :
-       {std::string_view(places.library_path), std::string_view(own), kSystemLibraries}) {
+  for (const std::string& list : {places.library_path, own, system_libraries()}) {
     for (const std::string_view directory : split(list, ':')) {
       candidates.push_back(std::string(directory) + "/" + library);
     }

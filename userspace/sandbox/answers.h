@@ -67,8 +67,9 @@ struct AddressName {
 struct CodeBytes {
   ElfAddress address{};
   std::vector<uint8_t> bytes;
+  bool is_arm64 = false;  // Only for disassembling, as a recording may be from another machine.
 
-  auto fields() { return std::tie(address, bytes); }
+  auto fields() { return std::tie(address, bytes, is_arm64); }
 };
 
 struct InstructionText {
@@ -142,8 +143,11 @@ struct ProbePlan {
   FileOffset entry{};
   bool loops_to_entry = false;
   std::vector<FunctionExit> exits;
+  // While the function is calling another, its return address lies this many bytes below its
+  // caller's stack pointer. It is 0 if that is not known.
+  uint32_t return_slot = 0;
 
-  auto fields() { return std::tie(refusal, entry, loops_to_entry, exits); }
+  auto fields() { return std::tie(refusal, entry, loops_to_entry, exits, return_slot); }
 };
 
 // Code of a compiler that runs only for one of its passes.
@@ -169,7 +173,7 @@ struct CompilerPart {
 
 struct CompilerFile {
   std::vector<CompilerPart> parts;  // Empty if it is no compiler.
-  FileOffset code_offset{};         // Of the first page of its first executable segment.
+  FileOffset code_offset{};         // Of its first executable segment.
   ElfAddress code_address{};
 
   auto fields() { return std::tie(parts, code_offset, code_address); }

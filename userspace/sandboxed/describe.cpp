@@ -7,11 +7,11 @@
 #include <algorithm>
 
 #include "base/byte_reader.h"
+#include "model/machine.h"
 #include "sandboxed/compressed_sections.h"
 #include "sandboxed/elf_file.h"
 #include "unwind_tables/elf_layout.h"
 #include "unwind_tables/go_table.h"
-#include "unwind_tables/x86_patterns.h"
 
 namespace phaseprof {
 namespace {
@@ -71,7 +71,7 @@ void read_header_sites(int descriptor, const ElfFile& elf, const ElfLayout& layo
     const std::optional<FileOffset> offset = to_offset(layout, address);
     const auto kind = static_cast<HeaderSite::Kind>(note.n_type);
     if (offset && kind >= HeaderSite::Kind::kMark && kind <= HeaderSite::Kind::kEndScope &&
-        read_bytes(descriptor, raw(*offset), 1) == std::vector{kNop}) {
+        std::ranges::equal(read_bytes(descriptor, raw(*offset), kNop.size()), kNop)) {
       description.header_sites.push_back({kind, *offset, text_until_zero(reader.rest())});
     }
   }

@@ -7,7 +7,8 @@
 
 namespace phaseprof {
 
-// Disassembles in AT&T syntax. A byte that starts no valid instruction is shown as `(bad)`.
+// Disassembles code of either architecture, that of x86-64 in AT&T syntax. Whatever is no valid
+// instruction is shown as `(bad)`.
 std::vector<InstructionText> disassemble(const CodeBytes& code);
 
 }  // namespace phaseprof

@@ -9,7 +9,7 @@
 //           jmp  finish           the frame is gone: a tail call
 //   finish: ret                <- exit, if tail calls are followed; else the jump is
 //
-// A probe replaces a byte, so one that is not at the start of a real instruction corrupts the
+// A probe replaces code, so one that is not at the start of a real instruction corrupts the
 // target. Whatever does not decode from end to end, with every branch on a boundary, is refused.
 #include "sandboxed/probe_plan.h"
 
@@ -18,10 +18,10 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "sandboxed/x86_decoder.h"
+#include "sandboxed/decoder.h"
+#include "unwind_tables/code_patterns.h"
 #include "unwind_tables/frame_table.h"
 #include "unwind_tables/go_table.h"
-#include "unwind_tables/x86_patterns.h"
 
 namespace phaseprof {
 namespace {
@@ -61,8 +61,8 @@ struct Part {
     return found - code.begin();
   }
 
-  bool has_live_frame(uint64_t address) const {
-    return frame && !frame->rule_at(ElfAddress{address}).is_frameless();
+  bool has_live_frame(const Instruction& at) const {
+    return frame && !at.ends_epilogue && !frame->rule_at(ElfAddress{at.address}).is_frameless();
   }
 };
 
@@ -75,8 +75,8 @@ std::optional<Part> read_part(Binary& binary, uint64_t address, uint64_t size) {
   part.frame = part.is_go ? std::nullopt : binary.frames.find(ElfAddress{address});
   if (size == 0) {
     const auto head =
-        read_program(binary.descriptor, binary.layout, ElfAddress{address}, kStubBytes);
-    if (stub_slot_distance(head)) {
+        read_program(binary.descriptor, binary.layout, ElfAddress{address}, kPatternBytes);
+    if (stub_at(head, address)) {
       return std::nullopt;
     }
     if (go_function) {
@@ -111,7 +111,7 @@ std::vector<bool> reachable_instructions(const Part& part, bool is_entered_at_st
     const bool is_indirect = each.kind == Kind::kIndirectJump || each.kind == Kind::kSwitchJump;
     const bool leaves = each.target != 0 && !part.holds(each.target);
     everything = everything || (part.frame && each.kind == Kind::kSwitchJump) ||
-                 ((is_indirect || leaves) && part.has_live_frame(each.address));
+                 ((is_indirect || leaves) && part.has_live_frame(each));
   }
   std::vector<bool> reached(part.code.size(), everything);
   std::vector<size_t> starts = {0};
@@ -164,6 +164,7 @@ class Planner {
     if (plan_.exits.size() > kMaxExits) {
       throw Error(fmt::format("it has more than {} exits", kMaxExits));
     }
+    plan_.return_slot = find_return_slot();
     return plan_;
   }
 
@@ -174,6 +175,25 @@ class Planner {
       throw Error("it lies outside the file's segments");
     }
     return *offset;
+  }
+
+  // Without a call that pushes it, each function saves its return address where it likes. The
+  // tables say where, and the functions that are tail-called must agree.
+  uint32_t find_return_slot() const {
+    if (kPushedByCall != 0) {
+      return kPushedByCall;
+    }
+    std::optional<uint32_t> slot;
+    for (const Part& part : parts_) {
+      const auto call = std::ranges::find(part.code, Kind::kCall, &Instruction::kind);
+      if (call == part.code.end()) {
+        continue;
+      }
+      const uint32_t own =
+          part.frame ? part.frame->rule_at(ElfAddress{call->address}).depth_of(kProgramCounter) : 0;
+      slot = slot.value_or(own) == own ? own : 0;
+    }
+    return slot.value_or(0);
   }
 
   void add_part(Part added, bool is_entered_at_start) {
@@ -189,10 +209,12 @@ class Planner {
   void visit(const Part& part, const Instruction& each) {
     if (each.kind == Kind::kJump || each.kind == Kind::kConditionalJump) {
       visit_jump(part, each);
-    } else if (each.kind == Kind::kReturn && !part.has_live_frame(each.address)) {
+    } else if (each.kind == Kind::kReturn && !part.has_live_frame(each)) {
       add_exit(each, part.tail_calls > 0);
-    } else if (each.kind == Kind::kIndirectJump && !part.has_live_frame(each.address)) {
+    } else if (each.kind == Kind::kIndirectJump && !part.has_live_frame(each)) {
       add_exit(each, true);
+    } else if (each.kind == Kind::kUnprobeableReturn && request_.with_exits) {
+      throw Error(fmt::format("the kernel cannot probe its return at {:#x}", each.address));
     }
   }
 
@@ -209,7 +231,7 @@ class Planner {
     if (!request_.with_exits) {
       return;
     }
-    const bool is_tail_call = !part.has_live_frame(jump.address);
+    const bool is_tail_call = !part.has_live_frame(jump);
     const bool is_thunk = std::ranges::none_of(part.code, [](const Instruction& each) {
       return each.kind == Kind::kCall || each.kind == Kind::kReturn;
     });
@@ -248,7 +270,7 @@ class Planner {
 std::vector<ProbePlan> plan_probes(int descriptor, const std::vector<PlanRequest>& requests) {
   const std::optional<ElfLayout> layout = read_elf_layout(descriptor);
   if (!layout || !layout->is_64_bit) {
-    return {requests.size(), ProbePlan{"it is not 64-bit x86 code"}};
+    return {requests.size(), ProbePlan{"it is not 64-bit code for this machine"}};
   }
   Binary binary{descriptor, *layout, {descriptor, *layout}, GoTable::open(descriptor, *layout)};
   std::vector<ProbePlan> plans;

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "sandboxed/compressed_sections.h"
+#include "sandboxed/decoder.h"
 #include "sandboxed/demangle.h"
-#include "sandboxed/x86_decoder.h"
 
 namespace phaseprof {
 namespace {

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "sandboxed/demangle.h"
-#include "unwind_tables/x86_patterns.h"
+#include "unwind_tables/code_patterns.h"
 
 namespace phaseprof {
 namespace {
@@ -35,7 +35,7 @@ absl::flat_hash_map<uint64_t, const char*> slot_names(const ElfFile& elf) {
     for (int i = 0; gelf_getrela(relocations, i, &relocation) != nullptr; ++i) {
       const auto type = GELF_R_TYPE(relocation.r_info);
       const auto index = static_cast<int>(GELF_R_SYM(relocation.r_info));
-      if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+      if (std::ranges::count(kSlotRelocations, type) != 0 &&
           gelf_getsym(symbols->data(), index, &symbol) != nullptr) {
         names[relocation.r_offset] = elf.string_at(symbols->header.sh_link, symbol.st_name).data();
       }
@@ -99,7 +99,8 @@ void append_labels(const ElfFile& elf, std::vector<RawSymbol>& labels) {
   visit_symbols(elf, false, [&](const GElf_Sym& symbol, const char* name, const char* source) {
     const int type = GELF_ST_TYPE(symbol.st_info);
     GElf_Shdr section;
-    if ((type == STT_NOTYPE || (type == STT_FUNC && symbol.st_size == 0)) &&
+    // On arm64, labels such as $x and $d only say whether code or data follows.
+    if (name[0] != '$' && (type == STT_NOTYPE || (type == STT_FUNC && symbol.st_size == 0)) &&
         gelf_getshdr(elf_getscn(elf.handle(), symbol.st_shndx), &section) != nullptr &&
         (section.sh_flags & SHF_EXECINSTR) != 0 &&
         symbol.st_value - section.sh_addr < section.sh_size) {
@@ -118,12 +119,16 @@ void append_stub_symbols(const ElfFile& elf, std::vector<RawSymbol>& symbols) {
       continue;
     }
     const std::span<const uint8_t> code = section.bytes();
-    const size_t size = section.header.sh_entsize == 8 ? 8 : kStubBytes;
-    for (size_t at = 0; at + size <= code.size(); at += size) {
+    // Stubs take 8, 16 or 24 bytes, and a section does not always say which.
+    constexpr size_t kUnit = 8;
+    const size_t least = section.header.sh_entsize == kUnit ? kUnit : 2 * kUnit;
+    for (size_t at = 0, size = 0; at + least <= code.size(); at += size) {
       const uint64_t address = section.header.sh_addr + at;
-      const std::optional<int64_t> distance = stub_slot_distance(code.subspan(at, size));
-      const auto name = distance ? names.find(address + *distance) : names.end();
+      const std::optional<Stub> stub = stub_at(code.subspan(at), address);
+      const auto name = stub ? names.find(stub->slot) : names.end();
+      size = kUnit;
       if (name != names.end()) {
+        size = std::max(least, (stub->bytes + kUnit - 1) / kUnit * kUnit);
         symbols.push_back({address, size, name->second, false, true});
       }
     }

@@ -72,7 +72,7 @@ class PipelineRun {
   Window window_;
   WindowState window_state_ = WindowState::kEmpty;
   std::atomic<int64_t> unstored_batches_ = 0;
-  std::atomic<Nanos> last_batch_time_{};
+  std::atomic<Nanos> last_batch_time_;
   std::atomic<uint32_t> highest_id_ = 0;
 
   Mutex mutex_;

@@ -63,7 +63,7 @@ class RunSupervisor {
   Nanos restart_delay_{};
   std::string restart_problem_;
 
-  std::atomic<Nanos> heartbeat_{};
+  std::atomic<Nanos> heartbeat_;
   std::atomic<bool> has_run_ = false;
   std::atomic<bool> is_target_present_ = true;
   std::atomic<size_t> probes_ = 0;

@@ -46,7 +46,7 @@ enum class PacketKind : char {
 };
 
 struct Packet {
-  PacketKind kind{};
+  PacketKind kind{};  // NOLINT(bugprone-invalid-enum-default-initialization): 0 is no kind.
   std::string body;
   bool is_cut = false;  // It was too long, or came with descriptors, which are never accepted.
   pid_t sender = 0;     // Known only on a socket with SO_PASSCRED.

@@ -70,11 +70,12 @@ void ResponseFiles::expand(const Event& event, CommandEvent& command) {
   }
   auto text = texts.begin();
   for (std::string& argument : std::exchange(command.arguments, {})) {
-    if (!is_response_file(argument) || text == texts.end() || !*text++) {
+    const auto own = is_response_file(argument) && text != texts.end() ? text++ : texts.end();
+    if (own == texts.end() || !*own) {
       command.arguments.push_back(std::move(argument));
       continue;
     }
-    for (Word& word : split_words(**std::prev(text), false)) {
+    for (Word& word : split_words(**own, false)) {
       command.arguments.push_back(std::move(word.text));
     }
   }

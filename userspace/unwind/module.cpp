@@ -1,6 +1,6 @@
 #include "unwind/module.h"
 
-#include "unwind_tables/x86_patterns.h"
+#include "unwind_tables/code_patterns.h"
 
 namespace phaseprof {
 namespace {
@@ -54,6 +54,9 @@ const UnwindRule& Module::learn_rule(ElfAddress address) {
     rule = function->rule_at(address);
     work_ += function->common->instructions.size() + function->instructions.size();
   }
+  if (rule.kind == UnwindRule::Kind::kNone && kPushedByCall == 0 && is_in_signal_return(address)) {
+    rule = signal_return_rule();
+  }
   const size_t bulk = index_bytes() + frames_.scanned_bytes();
   work_ += kWorkPerRead + (bulk - std::exchange(charged_bytes_, bulk)) / kBulkBytesPerWork;
   const auto [known, is_new] = rules_.insert(std::move(rule));
@@ -85,7 +88,15 @@ size_t Module::cached_bytes() const {
 }
 
 bool Module::is_stub(ElfAddress address) const {
-  return stub_slot_distance(read_program(file_, layout_, address, kStubBytes)).has_value();
+  return stub_at(read_program(file_, layout_, address, kPatternBytes), raw(address)).has_value();
+}
+
+// The address is that of either instruction, or is one less if a handler will return there.
+bool Module::is_in_signal_return(ElfAddress address) const {
+  return std::ranges::any_of(std::array{1, 0, -4}, [&](int distance) {
+    return is_signal_return(
+        read_program(file_, layout_, ElfAddress{raw(address) + distance}, kPatternBytes));
+  });
 }
 
 bool Module::is_planted(ElfAddress return_address) {
@@ -93,12 +104,12 @@ bool Module::is_planted(ElfAddress return_address) {
     return false;
   }
   work_ += kWorkPerRead;
-  const std::vector<uint8_t> code = read_program(file_, layout_, return_address, kStubBytes);
+  const std::vector<uint8_t> code = read_program(file_, layout_, return_address, kPatternBytes);
   return !code.empty() && !is_signal_return(code);
 }
 
 bool Module::has_breakpoint(ElfAddress address) const {
-  return read_program(file_, layout_, address, 1) == std::vector{kBreakpoint};
+  return std::ranges::equal(read_program(file_, layout_, address, kBreakpoint.size()), kBreakpoint);
 }
 
 Module::Caller Module::caller_at(ElfAddress return_address) {

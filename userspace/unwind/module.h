@@ -63,6 +63,7 @@ class Module {
  private:
   const FunctionFrameInfo* function_at(ElfAddress address);
   const UnwindRule& learn_rule(ElfAddress address);
+  bool is_in_signal_return(ElfAddress address) const;
   size_t index_bytes() const;
 
   std::shared_ptr<const Fd> contents_;

@@ -27,6 +27,31 @@ class StackMemory {
     return read_link(address);
   }
 
+  // Whether the copy around the sampled stack pointer reaches from `low` to `high`.
+  bool main_copy_spans(uint64_t low, uint64_t high) const {
+    return low >= sample_.stack.address &&
+           high - sample_.stack.address <= sample_.stack.bytes.size();
+  }
+
+  struct Goroutine {
+    uint64_t saved_stack_pointer = 0;  // 0 unless it is waiting for the sampled code.
+    uint64_t top = 0;
+  };
+
+  // The goroutine on whose behalf a frame on Go's scheduler's stack runs. Either the sample was
+  // taken on the scheduler's stack, and the goroutine's is its last segment, or it was on the
+  // goroutine's.
+  Goroutine goroutine_served_at(uint64_t stack_pointer) const {
+    if (!main_copy_spans(stack_pointer, stack_pointer)) {
+      return {0, sample_.goroutine_stack_top};
+    }
+    if (sample_.segments.empty()) {
+      return {};
+    }
+    const StackWindow& window = sample_.segments.back();
+    return {window.address, window.address + window.bytes.size()};
+  }
+
   size_t links_passed() const { return links_passed_; }
 
  private:

@@ -22,14 +22,15 @@
 //   other coroutine libraries plant such an address under a coroutine's first function, or a zero.
 //
 // A leaf frame without tables is common even in well-built programs: PLT stubs, the C runtime's
-// start-up code, glibc's clone(), hand-written assembly. The unwinder then tries each of the first
-// few words of the stack as the return address. It accepts a word only if it points just after a
+// start-up code, glibc's clone(), hand-written assembly. The unwinder then tries each place where
+// the return address may be. It accepts an address only if it points just after a
 // call instruction and the walk from there gives a whole stack.
 #include "unwind/unwinder.h"
 
 #include <cstring>
 
 #include "unwind/expression.h"
+#include "unwind/frame_steps.h"
 
 namespace phaseprof {
 namespace {
@@ -42,7 +43,6 @@ constexpr size_t kWorkPerFrame = 8;
 constexpr size_t kWorkPerExpression = 64;
 constexpr size_t kWorkPerGeneratedWalk = 4096;
 constexpr int kMaxWalks = 3;
-constexpr uint64_t kScannedWords = 12;
 // Start-up code aligns the stack pointer and pushes an argument or two before its first call.
 constexpr uint64_t kEntrySlackBytes = 32;
 // A stack pointer that is further than this from the thread's first is surely on another stack.
@@ -139,8 +139,12 @@ class Walk {
         continue;
       }
       frames_.push_back(place.frame);
-      frames_.back().stack_pointer = cursor.sp();
       const UnwindRule* rule = place.module != nullptr ? &rule_at(place) : nullptr;
+      if (rule != nullptr && !cursor.has_exact_stack_pointer) {
+        settle_stack_pointer(*rule, cursor);
+      }
+      frames_.back().stack_pointer = cursor.sp();
+      frames_.back().has_exact_stack_pointer = cursor.has_exact_stack_pointer;
       // A new thread starts in the middle of clone(), with an empty stack and no caller.
       const bool is_new_thread =
           cursor.was_interrupted && sample_.stack_top != 0 && cursor.sp() == sample_.stack_top;
@@ -160,7 +164,8 @@ class Walk {
       if (cursor.was_interrupted && scan_for_caller(cursor, place)) {
         return StackOutcome::kWhole;
       }
-      if (!step_by_frame_pointer(cursor) || caller_at(cursor.pc()) == Module::Caller::kNoCall) {
+      if (!step_by_frame_pointer(cursor, stack_) ||
+          caller_at(cursor.pc()) == Module::Caller::kNoCall) {
         return StackOutcome::kNoUnwindInfo;
       }
     }
@@ -287,13 +292,11 @@ class Walk {
   }
 
   bool step(const UnwindRule& rule, Cursor& cursor) {
-    if (rule.kind == UnwindRule::Kind::kGo || rule.kind == UnwindRule::Kind::kGoStackSwitch) {
-      return step_go(rule, cursor);
+    if (rule.kind >= UnwindRule::Kind::kGo) {
+      return step_go(rule, cursor, stack_);
     }
-    if (rule.kind == UnwindRule::Kind::kGoInterrupt) {
-      const bool has_stepped = step_go(rule, cursor);
-      cursor.was_interrupted = true;
-      return has_stepped;
+    if (rule.needs_link_register && !cursor.was_interrupted) {
+      return false;
     }
     if (rule.saved_bytes != 0 && step_by_saved_registers(rule, cursor)) {
       return true;
@@ -312,7 +315,9 @@ class Walk {
         return false;
       }
     }
+    cursor.return_to(cursor.pc(), cursor.sp());
     cursor.was_interrupted = rule.kind == UnwindRule::Kind::kSignal;
+    cursor.has_exact_stack_pointer = true;
     return cursor.pc() != before[kProgramCounter] || cursor.sp() != before[kStackPointer];
   }
 
@@ -325,74 +330,39 @@ class Walk {
     if (cfa <= cursor.sp() || end > bytes.size() || end < rule.saved_bytes) {
       return false;
     }
-    cursor.registers[kStackPointer] = cfa;
     for (const RegisterRule& each : rule.registers) {
       std::memcpy(&cursor.registers[each.target], &bytes[end + each.value], kWordBytes);
     }
-    cursor.was_interrupted = false;
+    cursor.return_to(cursor.pc(), cfa);
+    cursor.has_exact_stack_pointer = true;
     return true;
   }
 
-  // A Go function that has not set up its frame pointer yet, or never does, is missing from the
-  // frame pointer chain. Its return address is found from its frame size instead.
-  bool step_go(const UnwindRule& rule, Cursor& cursor) {
-    const uint64_t cfa = cursor.sp() + rule.cfa.value;
-    const bool is_in_chain = cursor.registers[kFramePointer] == cfa - 2 * kWordBytes;
-    if (rule.kind != UnwindRule::Kind::kGoStackSwitch && (!is_in_chain || rule.is_frameless()) &&
-        return_through(cfa - kWordBytes, cursor)) {
-      return true;
-    }
-    return step_by_frame_pointer(cursor);
-  }
-
-  bool return_through(uint64_t slot, Cursor& cursor) {
-    const std::optional<uint64_t> return_address = stack_.read(slot);
-    if (return_address) {
-      cursor.registers[kProgramCounter] = *return_address;
-      cursor.registers[kStackPointer] = slot + kWordBytes;
-      cursor.was_interrupted = false;
-    }
-    return return_address.has_value();
-  }
-
-  bool step_by_frame_pointer(Cursor& cursor) {
-    const uint64_t record = cursor.registers[kFramePointer];
-    const std::optional<uint64_t> next = stack_.read(record);
-    // The chain may move to another stack, but it never points below this stack's stack pointer.
-    const bool is_below_stack_pointer =
-        record < cursor.sp() && record >= sample_.stack.address &&
-        cursor.sp() - sample_.stack.address <= sample_.stack.bytes.size();
-    if (!next || is_below_stack_pointer || *next == record ||
-        !return_through(record + kWordBytes, cursor)) {
+  // After a call, the link register points into the function that made it. That cannot be told from
+  // a caller unless the caller has tables, which the leaf lacks.
+  bool is_own_link(const Cursor& caller, const CodeLocation& leaf) {
+    if (kPushedByCall != 0) {
       return false;
     }
-    cursor.registers[kFramePointer] = *next;
-    return true;
+    const CodeLocation place = locate(caller.pc() - 1);
+    return place.module == leaf.module &&
+           (place.module == nullptr || rule_at(place).kind == UnwindRule::Kind::kNone);
   }
 
   bool scan_for_caller(const Cursor& cursor, const CodeLocation& leaf) {
     if (is_scanning_) {
       return false;
     }
-    const bool is_stub =
-        leaf.module != nullptr && leaf.module->is_stub(ElfAddress{leaf.frame.address});
-    // glibc's CFI for clone() ends just before its system call instruction.
-    const bool is_in_system_call = cursor.registers[kSystemCallReturn] == cursor.pc();
+    const bool is_forwarder =
+        leaf.module == nullptr || leaf.module->is_stub(ElfAddress{leaf.frame.address});
     const size_t depth = frames_.size();
-    const uint64_t frame_pointer = cursor.registers[kFramePointer];
-    for (uint64_t word = 0; word < kScannedWords; ++word) {
-      const uint64_t slot = cursor.sp() + word * kWordBytes;
-      Cursor caller = cursor;
-      if (slot == frame_pointer || !return_through(slot, caller)) {
-        break;
-      }
+    for (const auto& [caller, may_have_jumped] : guess_callers(cursor, stack_, is_forwarder)) {
       // A direct call to a function that has tables cannot be the call to this leaf, which has
       // none. The exception is a function that ended in a tail jump to the leaf.
       const Module::Caller call = caller_at(caller.pc());
-      const bool may_have_jumped =
-          word == 0 && (is_stub || is_in_system_call || leaf.module == nullptr);
       if (call == Module::Caller::kNoCall ||
-          (call == Module::Caller::kToCodeWithRules && !may_have_jumped)) {
+          (call == Module::Caller::kToCodeWithRules && !may_have_jumped) ||
+          is_own_link(caller, leaf)) {
         continue;
       }
       is_scanning_ = true;

@@ -7,6 +7,7 @@
 
 #include "model/rows.h"
 #include "process/address_space.h"
+#include "unwind/cursor.h"
 #include "unwind/module.h"
 
 namespace phaseprof {
@@ -23,15 +24,7 @@ struct Frame {
   uint64_t stack_pointer = 0;
   // Set in a frame of Python or Java. Its address is then only a number for this function and line.
   const SourceFunction* function = nullptr;
-};
-
-// Where a walk has got to.
-struct Cursor {
-  Registers registers{};
-  bool was_interrupted = true;  // If false, the program counter is a return address.
-
-  uint64_t pc() const { return registers[kProgramCounter]; }
-  uint64_t sp() const { return registers[kStackPointer]; }
+  bool has_exact_stack_pointer = true;  // As in Cursor.
 };
 
 // Turns a sample's registers and stack bytes into frames. unwinder.cpp explains the method. An

@@ -48,17 +48,25 @@ class CfiInterpreter {
 
   UnwindRule result() const {
     UnwindRule rule;
-    const Kind return_address = row_.registers[kProgramCounter].kind;
-    if (return_address == Kind::kUndefined) {
+    std::array<RegisterRule, kRegisterCount> registers = row_.registers;
+    RegisterRule return_address = std::exchange(registers[common_.return_register], {});
+    if (return_address.kind == Kind::kUndefined) {
       rule.kind = UnwindRule::Kind::kOutermost;
       return rule;
     }
-    if (return_address == Kind::kSame || row_.cfa.kind == Kind::kUndefined) {
+    rule.needs_link_register =
+        return_address.kind == Kind::kSame && common_.return_register != kProgramCounter;
+    if (rule.needs_link_register) {
+      return_address = {Kind::kInRegister, 0, common_.return_register};
+    }
+    return_address.target = kProgramCounter;
+    registers[kProgramCounter] = return_address;
+    if (return_address.kind == Kind::kSame || row_.cfa.kind == Kind::kUndefined) {
       return rule;
     }
     rule.kind = common_.is_signal_frame ? UnwindRule::Kind::kSignal : UnwindRule::Kind::kCall;
     rule.cfa = keep(row_.cfa, rule);
-    for (const RegisterRule& each : row_.registers) {
+    for (const RegisterRule& each : registers) {
       if (each.kind != Kind::kSame && each.kind != Kind::kUndefined) {
         rule.registers.push_back(keep(each, rule));
       }
@@ -116,6 +124,8 @@ class CfiInterpreter {
     const uint8_t operand = opcode & 0x3f;
     switch (opcode > 0x3f ? opcode & 0xc0 : opcode) {
       case DW_CFA_nop:
+      // This says whether the return address is signed. It is stripped in either case.
+      case DW_CFA_AARCH64_negate_ra_state:
         break;
       case DW_CFA_advance_loc:
         location_ += operand * common_.code_factor;

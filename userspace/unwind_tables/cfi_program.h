@@ -12,6 +12,7 @@ namespace phaseprof {
 struct CommonFrameInfo {
   uint64_t code_factor = 1;
   int64_t data_factor = 1;
+  uint8_t return_register = kProgramCounter;  // Whose rule gives the return address.
   uint8_t pointer_encoding = 0;
   bool has_augmentation = false;
   bool has_landing_pads = false;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/byte_reader.h"
+#include "model/machine.h"
 
 namespace phaseprof {
 namespace {
@@ -89,7 +90,7 @@ std::optional<ElfLayout> read_elf_layout(const ByteSource& file) {
   const std::vector<uint8_t> bytes = file.read(0, sizeof(Elf64_Ehdr));
   const auto header = ByteReader(bytes).read<Elf64_Ehdr>();
   if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
-      (header.e_machine != EM_X86_64 && header.e_machine != EM_386)) {
+      (header.e_machine != kElfMachine && header.e_machine != kElfMachine32)) {
     return std::nullopt;
   }
   ElfLayout layout;

@@ -29,8 +29,8 @@ struct ElfLayout {
   Extent text;
 };
 
-// Returns no value unless the file is x86 ELF. It is safe on untrusted files, so it may run outside
-// the sandbox.
+// Returns no value unless the file is ELF for this machine. It is safe on untrusted files, so it
+// may run outside the sandbox.
 std::optional<ElfLayout> read_elf_layout(const ByteSource& file);
 
 // These convert between file offsets and ELF addresses. One offset for the whole file would not do,

@@ -81,10 +81,11 @@ std::optional<CommonFrameInfo> parse_common(std::span<const uint8_t> record, uin
           ? read_augmentation(letters, ByteReader(reader.take(reader.read_uleb())), common)
           : letters.empty();
   const std::span<const uint8_t> instructions = reader.rest();
-  if (!understood || !reader.ok() || id != expected_id || return_register != kProgramCounter ||
+  if (!understood || !reader.ok() || id != expected_id || return_register >= kRegisterCount ||
       record.size() > kMaxCommonBytes) {
     return std::nullopt;
   }
+  common.return_register = return_register;
   common.instructions.assign(instructions.begin(), instructions.end());
   return common;
 }

@@ -44,6 +44,16 @@ uint64_t text_start(const ByteSource& file, const ElfLayout& layout, const Heade
   return text != 0 ? text : layout.text.address;
 }
 
+UnwindRule::Kind kind_of_go_function(std::string_view name, bool writes_stack_pointer) {
+  using enum UnwindRule::Kind;
+  if (writes_stack_pointer) {
+    return name == "runtime.systemstack"  ? kGoToScheduler
+           : name == "runtime.asmcgocall" ? kGoToC
+                                          : kGoStackSwitch;
+  }
+  return name == "runtime.asyncPreempt" ? kGoInterrupt : name == "crosscall2" ? kGoFromC : kGo;
+}
+
 }  // namespace
 
 std::optional<GoTable> GoTable::open(const ByteSource& file, const ElfLayout& layout) {
@@ -61,6 +71,7 @@ std::optional<GoTable> GoTable::open(const ByteSource& file, const ElfLayout& la
   table.file_ = file;
   table.table_ = layout.go_table;
   table.text_ = text_start(file, layout, header);
+  table.instruction_quantum_ = header.instruction_quantum;
   table.names_ = header.names;
   table.value_tables_ = header.value_tables;
   table.records_ = header.records;
@@ -132,7 +143,7 @@ UnwindRule GoTable::rule_at(const Function& function, ElfAddress address) const 
     return rule;
   }
   rule.kind = UnwindRule::Kind::kGoStackSwitch;
-  if ((function.flags & kWritesStackPointer) != 0 || function.frame_size_table == 0) {
+  if (function.frame_size_table == 0) {
     return rule;
   }
   const auto bytes =
@@ -145,12 +156,11 @@ UnwindRule GoTable::rule_at(const Function& function, ElfAddress address) const 
       return rule;
     }
     frame_bytes += (zigzag >> 1) ^ -(zigzag & 1);
-    end += reader.read_uleb();
+    end += reader.read_uleb() * instruction_quantum_;
   }
-  rule.kind = function.name == "runtime.asyncPreempt" ? UnwindRule::Kind::kGoInterrupt
-                                                      : UnwindRule::Kind::kGo;
+  rule.kind = kind_of_go_function(function.name, (function.flags & kWritesStackPointer) != 0);
   rule.cfa = {RegisterRule::Kind::kInRegister, 0, kStackPointer,
-              static_cast<int32_t>(frame_bytes + kWordBytes)};
+              static_cast<int32_t>(frame_bytes + kPushedByCall)};
   return rule;
 }
 

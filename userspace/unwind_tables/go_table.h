@@ -42,6 +42,7 @@ class GoTable {
   ByteSource file_;
   Extent table_;
   uint64_t text_ = 0;
+  uint64_t instruction_quantum_ = 1;  // The unit of the distances in its tables.
   uint64_t names_ = 0;
   uint64_t value_tables_ = 0;
   uint64_t records_ = 0;

@@ -2,12 +2,13 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "model/registers.h"
+#include "model/machine.h"
 
 namespace phaseprof {
 
@@ -43,16 +44,23 @@ struct UnwindRule {
     kNone,
     kOutermost,  // The tables say that nothing called this.
     kCall,
-    kSignal,         // A signal frame: the next frame was interrupted, and made no call.
-    kGo,             // `cfa` holds the frame's size, and the frame pointer chain does the rest.
-    kGoInterrupt,    // Like kGo, but a signal handler made the next frame seem to call it.
-    kGoStackSwitch,  // Only the frame pointer chain can be trusted.
+    kSignal,  // A signal frame: the next frame was interrupted, and made no call.
+    // The kinds for Go come last.
+    kGo,           // `cfa` holds the frame's size, and the frame pointer chain does the rest.
+    kGoInterrupt,  // Like kGo, but a signal handler made the next frame seem to call it.
+    kGoFromC,      // Like kGo, but its frame is laid out as C's are.
+    // In these the stack pointer may be on another stack than the frame.
+    kGoStackSwitch,
+    kGoToScheduler,  // It calls a function on the scheduler's stack, and waits for it.
+    kGoToC,          // The same, for a C function.
   };
 
   Kind kind = Kind::kNone;
   // If not 0, the unwinder's fast path applies: this is an ordinary call, and all the caller's
   // registers are saved within this many bytes below the CFA.
   uint16_t saved_bytes = 0;
+  // The return address has not been saved, so this cannot be a frame that has made a call.
+  bool needs_link_register = false;
   RegisterRule cfa;
   absl::InlinedVector<RegisterRule, 7> registers;  // Only the registers that differ in the caller.
   std::vector<std::vector<uint8_t>> expressions;
@@ -64,10 +72,18 @@ struct UnwindRule {
     return State::combine(std::move(state), rule.kind, rule.cfa, rule.registers, rule.expressions);
   }
 
-  // Whether the frame holds only the return address, as at a function's entry and exits.
+  // Whether the frame holds only what the call pushed, as at a function's entry and exits.
   bool is_frameless() const {
     return cfa.kind == RegisterRule::Kind::kInRegister && cfa.source == kStackPointer &&
-           cfa.value == kWordBytes;
+           cfa.value == kPushedByCall;
+  }
+
+  // How far below the CFA the caller's register is saved, or 0 if it is not.
+  uint32_t depth_of(uint8_t saved) const {
+    const auto* found = std::ranges::find(registers, saved, &RegisterRule::target);
+    const bool is_below = found != registers.end() &&
+                          found->kind == RegisterRule::Kind::kAtOffset && found->value < 0;
+    return is_below ? -static_cast<uint32_t>(found->value) : 0;
   }
 };
 

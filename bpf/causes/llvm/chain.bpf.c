@@ -15,6 +15,7 @@
 //
 // A page that the process has never touched cannot be read from an interrupt. Nothing here relies
 // on reading the compiler's code or constants; their addresses are compared instead.
+#include "bpf/threads.bpf.h"
 #include "steps.bpf.h"
 
 #define MAX_CHAIN_ENTRIES 2048  // clang allows 1024 nested templates unless told otherwise.
@@ -51,16 +52,9 @@ __weak __noinline __u64 find_chain_head(void) {
   }
   __u64 block = scratch->thread_pointer;
   if (llvm->module_slot != 0) {
-    // glibc's table of blocks has two words for each module. Its length comes just before it.
-    __u64 module = peek_word(state, scratch->images[PP_PART_LLVM].bias + llvm->module_slot);
-    __u64 table = peek_word(state, scratch->thread_pointer + sizeof(__u64));
-    if (module == 0 || module > peek_word(state, table - 2 * sizeof(__u64))) {
-      return 0;
-    }
-    block = peek_word(state, table + module * 2 * sizeof(__u64));
+    block = find_thread_locals(block, scratch->images[PP_PART_LLVM].bias + llvm->module_slot);
   }
-  // The block of a library that was loaded later is -1 until the thread first uses it.
-  return block == 0 || block == ~0ULL ? 0 : peek_word(state, block + llvm->head_offset);
+  return block == 0 ? 0 : peek_word(state, block + llvm->head_offset);
 }
 
 static __always_inline void note_declaration(struct llvm_state* state,

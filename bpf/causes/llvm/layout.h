@@ -59,13 +59,14 @@ enum pp_llvm_limits {
 struct pp_llvm_pass_call {
   __u64 return_address;
   // Where the caller keeps the Function: an offset from its stack pointer, or PP_LLVM_IN_REGISTER.
-  __u64 function_offset;
+  __u32 function_offset;
+  __u32 frame_pointer_offset;  // From its stack pointer. Only arm64 needs this.
 };
 
 // The layout of PP_PART_LLVM. Addresses are ELF addresses.
 struct pp_llvm_layout {
   // The head of the crash-report chain is a thread-local variable. In a library, the slot of the
-  // global offset table at `module_slot` holds the number of the block that the variable is in. In
+  // global offset table at `module_slot` leads to the block that the variable is in. In
   // a program, `module_slot` is 0 and the offset is from the thread pointer.
   __u64 module_slot;
   __s64 head_offset;

@@ -1,11 +1,10 @@
 // Reads the names of LLVM's functions and legacy passes.
+#include "bpf/machine.bpf.h"
 #include "steps.bpf.h"
 
 #define MAX_PROBES 32
 #define EMPTY_KEY (~0ULL << 12)
 #define SCANNED_STACK_BYTES (48 << 10)
-// The words in which a pass and the wrapper that calls it save the pass manager's registers.
-#define SAVED_REGISTER_WORDS 12
 
 // Looks a key up in an llvm::DenseMap from pointers to pointers. Returns 0 if it is not there.
 __weak __noinline __u64 find_in_dense_map(__u64 map, __u64 key) {
@@ -88,22 +87,22 @@ __weak __noinline int look_at_return_address(__u64 slot) {
   if (state == NULL || llvm == NULL) {
     return 0;
   }
-  __u64 return_address = peek_word(state, slot) - scratch->images[PP_PART_LLVM].bias;
+  __u64 return_address =
+      without_signature(peek_word(state, slot)) - scratch->images[PP_PART_LLVM].bias;
   __u64 offset = ~0ULL;
   for (int at = 0; at < PP_LLVM_PASS_CALLS; at++) {
     if (llvm->pass_calls[at].return_address == return_address) {
       offset = llvm->pass_calls[at].function_offset;
     }
   }
-  __u64 frame = slot + sizeof(__u64);
+  __u64 frame = stack_pointer_of_caller(slot, llvm->pass_calls[0].frame_pointer_offset);
   if (offset < PP_LLVM_IN_REGISTER) {
     add_llvm_function(peek_word(state, frame + offset), PP_LLVM_POSSIBLE_FUNCTION, frame);
   } else if (offset == PP_LLVM_IN_REGISTER) {
     // Unrolled, because the verifier of Linux 6.1 rejects the loop that clang makes of this.
-    __u64 saved = slot;
 #pragma clang loop unroll(full)
-    for (int at = 0; at < SAVED_REGISTER_WORDS; at++) {
-      saved -= sizeof(__u64);
+    for (__s64 at = FIRST_SAVED_REGISTER_WORD; at >= LAST_SAVED_REGISTER_WORD; at--) {
+      __u64 saved = slot + at * sizeof(__u64);
       if (saved < scratch->stack_pointer ||
           add_llvm_function(peek_word(state, saved), PP_LLVM_POSSIBLE_FUNCTION, frame)) {
         return 0;
@@ -135,7 +134,7 @@ static long search_stack(void) {
   bpf_probe_read_user(state->buffer, sizeof(state->buffer), (void*)state->low);
 #pragma unroll 8
   for (int at = 0; at < BUFFER_WORDS; at++) {
-    if (state->buffer[at] - first <= span) {
+    if (without_signature(state->buffer[at]) - first <= span) {
       note_return_slot(state->low + at * sizeof(__u64));
     }
   }
@@ -153,9 +152,10 @@ __weak __noinline int add_possible_functions(__u64 top) {
   state->low = scratch->stack_pointer & ~(sizeof(state->buffer) - 1);
   state->high = top != 0 ? top : ~0ULL;
   bpf_loop(SCANNED_STACK_BYTES / sizeof(state->buffer) + 1, search_stack, NULL, 0);
+  // From the top down, as what an earlier pass has left can lie only below the live return address.
 #pragma unroll
-  for (__u64 at = 0; at < MAX_RETURN_SLOTS; at++) {
-    if (at < state->walk.return_slots) {
+  for (int at = MAX_RETURN_SLOTS - 1; at >= 0; at--) {
+    if ((__u64)at < state->walk.return_slots) {
       look_at_return_address(state->return_slots[at]);
     }
   }

@@ -200,9 +200,10 @@ struct KeyText {
   std::string_view operator()(const Name& name) const { return text_of(name); }
   std::string_view operator()(const std::string& text) const { return text; }
   int operator()(int line) const { return line; }
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the key lives in its map.
   const StepFamily& operator()(const StepFamily& family) const { return family; }
   template <typename Key>
-    requires requires { std::tuple_size<Key>::value; }
+    requires requires { typename std::tuple_size<Key>::type; }
   auto operator()(const Key& key) const {
     return std::apply([this](const auto&... part) { return std::tuple((*this)(part)...); }, key);
   }

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/keys.h"
 
 namespace phaseprof {
 namespace {
@@ -149,7 +150,8 @@ std::vector<AnnotatedInstruction> annotate(const Recording& recording, const Hot
                                            SandboxClient& sandbox) {
   std::vector<AnnotatedInstruction> instructions;
   for (const auto& [start, part] : function.parts) {
-    auto decoded = sandbox.disassemble({ElfAddress{start}, part->bytes});
+    auto decoded = sandbox.disassemble(
+        {ElfAddress{start}, part->bytes, recording.fact(fact::kMachine) == "arm64"});
     if (!decoded) {
       throw Error(fmt::format("the code of '{}' cannot be decoded", function.name), "record anew");
     }

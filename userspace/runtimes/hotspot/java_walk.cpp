@@ -2,17 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
+
+#include "runtimes/hotspot/java_frames.h"
 
 namespace phaseprof {
 namespace {
 
 using Blob = JvmCode::Blob;
 
-// Between a call and the callee's finished frame, rax may hold the return address, and r13 holds
-// the caller's stack pointer.
-constexpr uint8_t kReturnRegister = 0;
-constexpr uint8_t kSenderRegister = 13;
 constexpr uint64_t kLargestEntryBytes = 4096;
 constexpr uint64_t kLargestFrameBytes = 65536;
 constexpr uint64_t kGuessedWords = 40;
@@ -24,17 +23,6 @@ struct JavaCaller {
   uint64_t sp = 0;
   uint64_t fp = 0;
 };
-
-bool has_code(const JvmCode::Place& place, int offset, std::initializer_list<uint8_t> bytes) {
-  return std::equal(bytes.begin(), bytes.end(),
-                    place.code.begin() + JvmCode::Place::kBytesBefore + offset);
-}
-
-// HotSpot calls directly, or through a register.
-bool follows_call(const JvmCode::Place& place) {
-  const uint8_t last = place.code[JvmCode::Place::kBytesBefore - 1];
-  return has_code(place, -5, {0xe8}) || (has_code(place, -2, {0xff}) && (last & 0xf8) == 0xd0);
-}
 
 class JavaWalker {
  public:
@@ -51,23 +39,22 @@ class JavaWalker {
     if (!cursor.was_interrupted && follow(first)) {
       return finish(cursor);
     }
-    const uint64_t sender = cursor.registers[kSenderRegister];
-    const bool is_entering = cursor.was_interrupted && blob.kind != Blob::Kind::kCompiled &&
-                             sender - first.sp <= kLargestEntryBytes;
+    in_register_ = without_signature(cursor.registers[java_return_register()]);
     std::vector<JavaCaller> guesses;
-    if (is_entering) {
-      guesses = guesses_at_entry(first, sender, cursor.registers[kReturnRegister]);
-    } else if (blob.kind == Blob::Kind::kInterpreter && follow_interpreted(first)) {
-      return finish(cursor);
-    }
-    add_guesses(blob, first, guesses);
-    for (const JavaCaller& guess : guesses) {
-      name_leaf(blob, first);
-      if (follow(guess)) {
-        return finish(cursor);
+    for (const uint8_t each : java_sender_registers()) {
+      const uint64_t sender = cursor.registers[each];
+      if (cursor.was_interrupted && blob.kind != Blob::Kind::kCompiled &&
+          sender - first.sp <= kLargestEntryBytes) {
+        add_guesses_at_entry(first, sender, guesses);
       }
     }
-    return std::nullopt;
+    if (follow_any(blob, first, guesses) ||
+        (blob.kind == Blob::Kind::kInterpreter && follow_interpreted(first))) {
+      return finish(cursor);
+    }
+    guesses.clear();
+    add_guesses(blob, first, guesses);
+    return follow_any(blob, first, guesses) ? std::optional(finish(cursor)) : std::nullopt;
   }
 
  private:
@@ -88,72 +75,60 @@ class JavaWalker {
     return value;
   }
 
+  uint64_t code_address_at(uint64_t address) const { return without_signature(word(address)); }
+
   // The caller of a frame that ends just below `sp`, and has saved the frame pointer there.
   JavaCaller caller_below(uint64_t sp) const {
-    return {word(sp - kWordBytes), sp, word(sp - 2 * kWordBytes)};
+    return {code_address_at(sp - kWordBytes), sp, word(sp - 2 * kWordBytes)};
   }
 
   JavaCaller caller_of_interpreted(uint64_t fp) const {
-    return {word(fp + kWordBytes), word(fp - kWordBytes), word(fp)};
+    const JavaCaller above = caller_below(fp + 2 * kWordBytes);
+    return {above.pc, std::max(above.sp, word(fp - kWordBytes)), above.fp};
   }
 
   // For the interpreter's entry to a method, and the adapters to and from it.
-  std::vector<JavaCaller> guesses_at_entry(const JavaCaller& leaf, uint64_t sender,
-                                           uint64_t in_register) const {
-    std::vector<JavaCaller> guesses;
+  void add_guesses_at_entry(const JavaCaller& leaf, uint64_t sender,
+                            std::vector<JavaCaller>& guesses) const {
     if (leaf.fp >= leaf.sp && leaf.fp < sender) {
-      guesses.push_back({word(leaf.fp + kWordBytes), sender, word(leaf.fp)});
+      guesses.push_back({code_address_at(leaf.fp + kWordBytes), sender, word(leaf.fp)});
     }
-    for (const uint64_t pc : {in_register, word(leaf.sp), word(leaf.sp + kWordBytes)}) {
+    for (const uint64_t pc : {in_register_, word(leaf.sp), word(leaf.sp + kWordBytes)}) {
       guesses.push_back({pc, sender, leaf.fp});
     }
-    return guesses;
   }
 
-  // Compiled code begins with "push rbp; sub rsp" or with "sub rsp; mov [rsp + N], rbp". It ends
-  // with "add rsp; pop rbp; cmp rsp, [r15 + N]; ja; ret".
+  // The caller of a leaf that has moved the stack pointer by so much, and has saved nothing.
+  JavaCaller caller_of_unsaved(const JavaCaller& leaf, uint64_t bytes) const {
+    const uint64_t sp = leaf.sp + bytes;
+    return {kPushedByCall != 0 ? code_address_at(sp - kWordBytes) : in_register_, sp, leaf.fp};
+  }
+
   std::optional<JavaCaller> read_edge_of_frame(const Blob& blob, const JavaCaller& leaf) {
     const JvmCode::Place* place = code_.place_at(memory_, blob, leaf.pc);
     if (place == nullptr) {
       return std::nullopt;
     }
-    const auto subtracts = [place](int at) {
-      return has_code(*place, at, {0x48, 0x83, 0xec}) || has_code(*place, at, {0x48, 0x81, 0xec});
-    };
-    const JavaCaller frameless{word(leaf.sp), leaf.sp + kWordBytes, leaf.fp};
-    if (leaf.pc < blob.frame_complete) {
-      if (has_code(*place, -1, {0x55})) {
+    switch (leaf.pc < blob.frame_complete ? read_prologue(*place) : read_epilogue(*place)) {
+      case FrameState::kNone:
+        return caller_of_unsaved(leaf, kPushedByCall);
+      case FrameState::kOnlyRecord:
         return caller_below(leaf.sp + 2 * kWordBytes);
-      }
-      if (has_code(*place, 0, {0x48, 0x89}) && (subtracts(-4) || subtracts(-7))) {
-        return JavaCaller{word(leaf.sp + blob.frame_bytes - kWordBytes), leaf.sp + blob.frame_bytes,
-                          leaf.fp};
-      }
-      for (int at = -static_cast<int>(JvmCode::Place::kBytesBefore); at < 0; ++at) {
-        if (subtracts(at)) {
-          return std::nullopt;
-        }
-      }
-      return frameless;
+      case FrameState::kUnsavedRoom:
+        return caller_of_unsaved(leaf, blob.frame_bytes);
+      default:
+        return std::nullopt;
     }
-    if (has_code(*place, 0, {0x5d})) {
-      return caller_below(leaf.sp + 2 * kWordBytes);
-    }
-    const bool has_popped = has_code(*place, 0, {0xc3}) ||
-                            has_code(*place, 0, {0x49, 0x3b, 0xa7}) ||
-                            has_code(*place, -7, {0x49, 0x3b, 0xa7});
-    return has_popped ? std::optional(frameless) : std::nullopt;
   }
 
   void add_guesses(const Blob& blob, const JavaCaller& leaf, std::vector<JavaCaller>& guesses) {
-    const JavaCaller frameless{word(leaf.sp), leaf.sp + kWordBytes, leaf.fp};
     if (blob.frame_bytes != 0) {
       if (const std::optional<JavaCaller> caller = read_edge_of_frame(blob, leaf)) {
         guesses.push_back(*caller);
       }
       guesses.push_back(caller_below(leaf.sp + blob.frame_bytes));
     }
-    guesses.push_back(frameless);
+    guesses.push_back(caller_of_unsaved(leaf, kPushedByCall));
     // A stub that has a frame of its own has it close by. Any other frame pointer is a caller's.
     if (leaf.fp - leaf.sp <= kLargestEntryBytes && blob.kind == Blob::Kind::kStub &&
         !is_interpreted(leaf.fp)) {
@@ -168,7 +143,7 @@ class JavaWalker {
 
   // Whether it looks like an interpreter's frame, which says where its caller's stack pointer was.
   bool is_interpreted(uint64_t fp) const {
-    return word(fp - kWordBytes) - fp - 2 * kWordBytes <= kLargestFrameBytes;
+    return word(fp - kWordBytes) + java_frame_overlap() - fp - 2 * kWordBytes <= kLargestFrameBytes;
   }
 
   void add_compiled(const Blob& blob, const JvmCode::Place* place, uint64_t sp) {
@@ -187,6 +162,13 @@ class JavaWalker {
       add_compiled(blob, is_in_body ? code_.place_at(memory_, *current, leaf.pc + 1) : nullptr,
                    leaf.sp);
     }
+  }
+
+  bool follow_any(const Blob& blob, const JavaCaller& leaf, std::span<const JavaCaller> guesses) {
+    return std::ranges::any_of(guesses, [&](const JavaCaller& guess) {
+      name_leaf(blob, leaf);
+      return follow(guess);
+    });
   }
 
   bool follow_interpreted(const JavaCaller& leaf) {
@@ -225,7 +207,7 @@ class JavaWalker {
       const JvmCode::Place* place = code_.place_at(memory_, *blob, frame.pc);
       // A thread that the JVM has stopped at a safepoint returns to where there was no call.
       const bool was_stopped = !found_.empty() && found_.back().label == "SafepointBlob";
-      if (place != nullptr && !follows_call(*place) && !was_stopped) {
+      if (place != nullptr && !follows_java_call(*place) && !was_stopped) {
         return false;
       }
       if (blob->kind == Blob::Kind::kCompiled) {
@@ -250,9 +232,7 @@ class JavaWalker {
           {method != nullptr ? *method : SourceFunction{fmt::format("[{}]", label)},
            each.stack_pointer});
     }
-    cursor.was_interrupted = false;
-    cursor.registers[kProgramCounter] = end_.pc;
-    cursor.registers[kStackPointer] = end_.sp;
+    cursor.return_to(end_.pc, end_.sp);
     cursor.registers[kFramePointer] = end_.fp;
     walk.caller = cursor;
     return walk;
@@ -263,6 +243,7 @@ class JavaWalker {
   const StackWindow& stack_;
   std::vector<Found> found_;
   JavaCaller end_;
+  uint64_t in_register_ = 0;  // The return address, if the leaf still has it in a register.
   size_t steps_ = 0;
 };
 

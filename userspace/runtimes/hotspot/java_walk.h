@@ -1,12 +1,12 @@
-// Walks the frames of HotSpot's generated code on x86-64.
+// Walks the frames of HotSpot's generated code.
 //
 // There are two kinds of frame. A compiled method's has a size that its blob gives. The
 // interpreter's, like that of most stubs, is found from the frame pointer:
 //
-//   rbp + 8    the return address
-//   rbp + 0    the caller's rbp
-//   rbp - 8    the caller's rsp, from before an adapter moved the arguments
-//   rbp - 24   the method
+//   fp + 8    the return address
+//   fp + 0    the caller's frame pointer
+//   fp - 8    the caller's stack pointer, from before an adapter moved the arguments
+//   fp - 24   the method
 //
 // That holds at every call, but a sample may come while the innermost frame is being built or taken
 // down. So for that frame the walk makes a list of guesses, the likeliest first. It takes the first

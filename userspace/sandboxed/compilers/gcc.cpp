@@ -1,12 +1,14 @@
 #include "sandboxed/compilers/gcc.h"
 
-#include <Zydis/Zydis.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <functional>
 
 #include "base/byte_reader.h"
 #include "bpf/causes/gcc_layout.h"
+#include "sandboxed/compilers/machine_code.h"
 
 namespace phaseprof {
 namespace {
@@ -23,7 +25,7 @@ constexpr auto kGccVersions = std::to_array<GccVersion>({
 #include "sandboxed/compilers/gcc_layouts.inc"
 });
 
-// gcc exports these for its plugins. The first six are in each of its compilers.
+// gcc exports these for its plugins. The first five are in each of its compilers.
 enum GccSymbol : uint8_t {
   kInputLocation,
   kLineTable,
@@ -76,6 +78,25 @@ bool has_tree_codes_of(const GccVersion& row, std::span<const uint8_t> classes) 
   return reader.ok() && checksum == row.shared_codes_checksum;
 }
 
+// Since gcc 13 this table is an inline variable, which a gcc that was built with LTO does not
+// export. It is then found by its first entries, of which five are for exceptional nodes and four
+// for types.
+std::span<const uint8_t> find_tree_code_classes(const CompilerBinary& binary) {
+  constexpr std::array<uint32_t, 9> kFirst = {0,          0,          0,          0,         0,
+                                              kTypeClass, kTypeClass, kTypeClass, kTypeClass};
+  const std::string_view start(reinterpret_cast<const char*>(kFirst.data()), sizeof(kFirst));
+  const std::string_view data = read_only_data(binary);
+  const std::boyer_moore_searcher searcher(start.begin(), start.end());
+  for (const auto* at = data.begin(); (at = searcher(at, data.end()).first) != data.end(); ++at) {
+    const std::span classes(reinterpret_cast<const uint8_t*>(at), data.end() - at);
+    if (std::ranges::any_of(
+            kGccVersions, [&](const GccVersion& row) { return has_tree_codes_of(row, classes); })) {
+      return classes;
+    }
+  }
+  return {};
+}
+
 // A version string alone would not do, as gcc also holds that of the compiler that built it. The
 // tree codes tell all versions apart except 12 and 13, and only the latter has discriminators in
 // its locations.
@@ -89,38 +110,6 @@ const GccVersion* find_gcc_version(const CompilerBinary& binary, std::span<const
     }
   }
   return nullptr;
-}
-
-// current_instantiation() returns a static variable. This gives that variable's address, or 0 if
-// the function does anything but load it, keep a frame pointer, and return.
-uint64_t variable_returned_by(const CompilerBinary& binary, CompilerBinary::Symbol function) {
-  constexpr size_t kMaxBytes = 32;
-  const std::span<const uint8_t> code = binary.bytes_at(function.address, kMaxBytes);
-  ZydisDecoder decoder;
-  ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-  ZydisDecodedInstruction instruction{};
-  std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands{};
-  ZyanU64 variable = 0;
-  for (size_t at = 0; at < code.size(); at += instruction.length) {
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, &code[at], code.size() - at, &instruction,
-                                             operands.data()))) {
-      break;
-    }
-    const ZydisRegister target = operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER
-                                     ? operands[0].reg.value
-                                     : ZYDIS_REGISTER_NONE;
-    if (instruction.mnemonic == ZYDIS_MNEMONIC_RET) {
-      return variable;
-    }
-    if (instruction.mnemonic == ZYDIS_MNEMONIC_MOV && target == ZYDIS_REGISTER_RAX &&
-        operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY &&
-        operands[1].mem.base == ZYDIS_REGISTER_RIP) {
-      ZydisCalcAbsoluteAddress(&instruction, &operands[1], function.address + at, &variable);
-    } else if (instruction.mnemonic != ZYDIS_MNEMONIC_ENDBR64 && target != ZYDIS_REGISTER_RBP) {
-      break;
-    }
-  }
-  return 0;
 }
 
 void add_tree_codes(std::span<const uint8_t> classes, pp_gcc_layout& layout) {
@@ -143,13 +132,15 @@ std::optional<CompilerPart> recognize_gcc(const CompilerBinary& binary) {
   if (!symbols[kLineTable] && !symbols[kCurrentPass]) {
     return std::nullopt;
   }
-  for (size_t at = 0; at < kPreprocessor; ++at) {
+  for (size_t at = 0; at < kTreeCodeClasses; ++at) {
     if (!symbols[at]) {
       return unknown_part(PP_PART_GCC, fmt::format("it does not export {}", kGccSymbolNames[at]));
     }
   }
   const std::span<const uint8_t> classes =
-      binary.bytes_at(symbol(kTreeCodeClasses).address, symbol(kTreeCodeClasses).size);
+      symbols[kTreeCodeClasses]
+          ? binary.bytes_at(symbol(kTreeCodeClasses).address, symbol(kTreeCodeClasses).size)
+          : find_tree_code_classes(binary);
   const GccVersion* row = find_gcc_version(binary, classes, symbols[kGetDiscriminator].has_value());
   if (row == nullptr || symbol(kInputLocation).size != row->offsets.location_bytes) {
     return unknown_part(PP_PART_GCC,
@@ -165,7 +156,7 @@ std::optional<CompilerPart> recognize_gcc(const CompilerBinary& binary) {
                        .at_eof = symbol(kAtEndOfFile).address,
                        .offsets = row->offsets};
   if (symbols[kAtEndOfFile]) {
-    layout.current_tinst_level = variable_returned_by(binary, symbol(kCurrentInstantiation));
+    layout.current_tinst_level = returned_variable(binary, symbol(kCurrentInstantiation));
     if (layout.current_tinst_level == 0) {
       return unknown_part(PP_PART_GCC, "its current_instantiation() is not as expected");
     }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "model/machine.h"
 #include "sandboxed/compilers/binary.h"
 #include "sandboxed/compilers/gcc.h"
 #include "sandboxed/compilers/llvm/llvm.h"
@@ -19,20 +20,19 @@ constexpr std::array<Recognizer, 2> kRuntimeRecognizers = {recognize_python, rec
 }  // namespace
 
 CompilerFile recognize_compiler(int descriptor) {
-  constexpr uint64_t kPageMask = ~uint64_t{4095};
   const CompilerBinary binary(descriptor);
   Elf* elf = binary.elf().handle();
   CompilerFile file;
   GElf_Ehdr header;
-  if (gelf_getehdr(elf, &header) == nullptr || header.e_machine != EM_X86_64 ||
+  if (gelf_getehdr(elf, &header) == nullptr || header.e_machine != kElfMachine ||
       gelf_getclass(elf) != ELFCLASS64) {
     return file;
   }
   GElf_Phdr segment;
   for (int i = 0; gelf_getphdr(elf, i, &segment) != nullptr; ++i) {
     if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0) {
-      file.code_offset = FileOffset{segment.p_offset & kPageMask};
-      file.code_address = ElfAddress{segment.p_vaddr & kPageMask};
+      file.code_offset = FileOffset{segment.p_offset};
+      file.code_address = ElfAddress{segment.p_vaddr};
       break;
     }
   }

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "sandboxed/compilers/llvm/machine_code.h"
 #include "sandboxed/compilers/llvm/pass_names.h"
 #include "sandboxed/compilers/llvm/release.h"
+#include "sandboxed/compilers/machine_code.h"
 
 namespace phaseprof {
 namespace {

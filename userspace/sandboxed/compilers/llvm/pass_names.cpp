@@ -6,7 +6,7 @@
 #include <array>
 #include <charconv>
 
-#include "sandboxed/compilers/llvm/machine_code.h"
+#include "sandboxed/compilers/machine_code.h"
 #include "sandboxed/symbols.h"
 
 namespace phaseprof {

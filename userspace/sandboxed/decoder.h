@@ -1,4 +1,5 @@
-// Decodes x86-64 code into what planning a probe needs. For the sandbox only.
+// Decodes code into what planning a probe needs. For the sandbox only. Each folder of arch/ defines
+// the function.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +20,7 @@ struct Instruction {
     kConditionalJump,
     kSwitchJump,  // Indirect, through a table of the function's own cases.
     kIndirectJump,
+    kUnprobeableReturn,
     kStop,  // Traps, so execution never reaches the next instruction.
   };
 
@@ -27,6 +29,9 @@ struct Instruction {
   uint64_t target = 0;
   // The condition code, if this is a jump that tests the CPU's flags.
   std::optional<uint8_t> condition;
+  // The code itself shows that the frame is gone here. The unwind tables may not say so: up to
+  // version 14, clang describes no epilogues on arm64.
+  bool ends_epilogue = false;
 };
 
 // Returns an empty vector unless every byte decodes.

@@ -1,4 +1,4 @@
-#include "sandboxed/compilers/llvm/machine_code.h"
+#include "sandboxed/compilers/machine_code.h"
 
 #include <Zydis/Zydis.h>
 
@@ -20,6 +20,10 @@ struct Operation {
     return target.type == ZYDIS_OPERAND_TYPE_REGISTER &&
            (target.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0 &&
            ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, target.reg.value) == wide;
+  }
+  bool only_keeps_frame() const {
+    return mnemonic == ZYDIS_MNEMONIC_ENDBR64 || mnemonic == ZYDIS_MNEMONIC_PUSH ||
+           mnemonic == ZYDIS_MNEMONIC_POP || writes(ZYDIS_REGISTER_RBP);
   }
   bool loads() const {
     return mnemonic == ZYDIS_MNEMONIC_MOV && source.type == ZYDIS_OPERAND_TYPE_MEMORY;
@@ -71,6 +75,23 @@ uint64_t home_of_source(const Operation& copy) {
 }
 
 }  // namespace
+
+uint64_t returned_variable(const CompilerBinary& binary, CompilerBinary::Symbol function) {
+  constexpr uint64_t kLongestCode = 32;
+  uint64_t variable = 0;
+  for (const Operation& operation : decode_operations(binary, {function.address, kLongestCode})) {
+    if (operation.mnemonic == ZYDIS_MNEMONIC_RET) {
+      return variable;
+    }
+    if (operation.loads() && operation.writes(ZYDIS_REGISTER_RAX) &&
+        operation.source.mem.base == ZYDIS_REGISTER_RIP) {
+      variable = operation.next + operation.source.mem.disp.value;
+    } else if (!operation.only_keeps_frame()) {
+      break;
+    }
+  }
+  return 0;
+}
 
 // In a library the code is `lea slot(%rip), %rdi; call __tls_get_addr; mov offset(%rax), %rax`. In
 // a program it is `mov %fs:offset, %rax`, or `mov %fs:0, %rax; mov offset(%rax), %rax`.
@@ -127,7 +148,7 @@ std::vector<pp_llvm_pass_call> find_pass_calls(const CompilerBinary& binary,
     if (operation.mnemonic == ZYDIS_MNEMONIC_CALL) {
       if (home != kNoHome && target.type == ZYDIS_OPERAND_TYPE_MEMORY &&
           target.mem.base != ZYDIS_REGISTER_RIP && target.mem.disp.value == kRunSlot) {
-        calls.push_back({operation.next, home});
+        calls.push_back({operation.next, static_cast<uint32_t>(home)});
       }
       home = kNoHome;
     } else if (operation.writes(ZYDIS_REGISTER_RDX)) {
@@ -155,9 +176,7 @@ std::optional<std::string> returned_text(const CompilerBinary& binary, uint64_t 
     } else if (operation.writes(ZYDIS_REGISTER_RAX)) {
       address = is_constant ? std::optional(operation.source.imm.value.u)
                             : operation.address_into(ZYDIS_REGISTER_RAX);
-    } else if (operation.mnemonic != ZYDIS_MNEMONIC_ENDBR64 &&
-               operation.mnemonic != ZYDIS_MNEMONIC_PUSH &&
-               operation.mnemonic != ZYDIS_MNEMONIC_POP && !operation.writes(ZYDIS_REGISTER_RBP)) {
+    } else if (!operation.only_keeps_frame()) {
       break;
     }
   }

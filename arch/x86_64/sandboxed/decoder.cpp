@@ -1,4 +1,4 @@
-#include "sandboxed/x86_decoder.h"
+#include "sandboxed/decoder.h"
 
 #include <Zydis/Zydis.h>
 

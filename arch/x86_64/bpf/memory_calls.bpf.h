@@ -1,7 +1,7 @@
 // The system calls of x86-64 that can take pages away from the calling process.
 #pragma once
 
-#include "x86_64.bpf.h"
+#include "bpf/machine.bpf.h"
 
 #define MAP_FIXED 0x10
 

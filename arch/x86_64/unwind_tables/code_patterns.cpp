@@ -1,4 +1,4 @@
-#include "unwind_tables/x86_patterns.h"
+#include "unwind_tables/code_patterns.h"
 
 #include <algorithm>
 
@@ -54,7 +54,12 @@ bool is_signal_return(std::span<const uint8_t> code) {
          skip_prefix(code, {0x0f, 0, 0, 0, 0x0f, 0x05});
 }
 
-std::optional<int64_t> stub_slot_distance(std::span<const uint8_t> code) {
+// The C library supplies that code, and its tables.
+UnwindRule signal_return_rule() {
+  return {};
+}
+
+std::optional<Stub> stub_at(std::span<const uint8_t> code, uint64_t address) {
   std::span<const uint8_t> rest = code;
   skip_prefix(rest, {0xf3, 0x0f, 0x1e, 0xfa});                // endbr64
   if (skip_prefix(rest, {0x41, 0xbb}) && rest.size() >= 4) {  // mold's mov $index, %r11d
@@ -64,7 +69,8 @@ std::optional<int64_t> stub_slot_distance(std::span<const uint8_t> code) {
   if (!skip_prefix(rest, {0xff, 0x25}) || rest.size() < 4) {
     return std::nullopt;
   }
-  return static_cast<int64_t>(code.size() - rest.size()) + 4 + ByteReader(rest).read<int32_t>();
+  const size_t bytes = code.size() - rest.size() + 4;
+  return Stub{address + bytes + ByteReader(rest).read<int32_t>(), bytes};
 }
 
 }  // namespace phaseprof

@@ -2,7 +2,7 @@
 // 32-bit programs have other numbers, and are not understood.
 #pragma once
 
-#include "x86_64.bpf.h"
+#include "bpf/machine.bpf.h"
 
 #define CALL_NUMBER(regs) ((regs)->orig_ax)
 #define CALL_ARGUMENT_1(regs) ((regs)->di)
@@ -71,3 +71,24 @@ enum system_call {
   CALL_OPENAT2 = 437,
   CALL_EPOLL_PWAIT2 = 441,
 };
+
+// Whether the call works on files or directories, and so takes a file system's locks.
+static __always_inline bool is_file_system_call(__u64 call) {
+  switch (call) {
+    case CALL_OPEN:
+    case CALL_STAT ... CALL_LSTAT:
+    case CALL_FSYNC ... CALL_UNLINK:
+    case CALL_SYNC:
+    case CALL_GETDENTS:
+    case CALL_OPENAT ... CALL_LINKAT:
+    case CALL_FALLOCATE:
+    case CALL_SYNCFS:
+    case CALL_RENAMEAT2:
+    case CALL_COPY_FILE_RANGE:
+    case CALL_STATX:
+    case CALL_OPENAT2:
+      return true;
+    default:
+      return false;
+  }
+}

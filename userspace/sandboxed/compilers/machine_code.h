@@ -1,6 +1,6 @@
-// Learns from a few of LLVM's small functions what its headers do not say: where its private
-// variables are, and how its compiler happened to lay a frame out. Each function here returns
-// nothing unless the code is of the expected form.
+// Learns from a few of a compiler's small functions what its headers do not say: where its private
+// variables are, and how a frame happens to be laid out. Each function here returns nothing unless
+// the code is of the expected form. Each folder of arch/ defines them.
 #pragma once
 
 #include "bpf/causes/llvm/layout.h"
@@ -13,7 +13,10 @@ struct ThreadLocal {
   int64_t offset = 0;
 };
 
-// The variable that the function returns.
+// The address of the static variable that the function returns, or 0 if it does anything else.
+uint64_t returned_variable(const CompilerBinary& binary, CompilerBinary::Symbol function);
+
+// The thread-local variable that the function returns.
 std::optional<ThreadLocal> returned_thread_local(const CompilerBinary& binary,
                                                  CompilerBinary::Symbol function);
 
