@@ -21,7 +21,7 @@ static int compare(const void* left, const void* right) {
 }
 
 static pid_t start(const char* program) {
-  // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): its return is what is timed.
+  // NOLINTNEXTLINE(bugprone-unsafe-functions): its return is what is timed.
   const pid_t child = vfork();
   if (child == 0) {
     execl(program, program, "--version", NULL);

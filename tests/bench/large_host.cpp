@@ -1,5 +1,5 @@
 // large_host_bench STATE-DIRECTORY: times all that the service does with constructed events of a
-// busy 128-core host, from the samples' bytes to written windows and metrics. The stacks are real
+// busy 256-core host, from the samples' bytes to written windows and metrics. The stacks are real
 // ones of this program, and no two are alike. Prints a row of a Markdown table; exits 1 on a miss.
 #include <fmt/format.h>
 #include <ucontext.h>
@@ -27,11 +27,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int kCores = 128;
+constexpr int kCores = 256;
 constexpr int kHertz = 99;
-constexpr int kExecsPerSecond = 2000;
+constexpr int kExecsPerSecond = 5000;
 constexpr int kSeconds = 60;
-constexpr double kMaxCores = 0.5;
+// Each stage has one thread, so none may come near a whole core.
+constexpr double kMaxCoresOfAStage = 0.8;
 // About the mean depth and size of gcc's stacks.
 constexpr int kDepth = 40;
 constexpr size_t kFrameBytes = 200;
@@ -160,11 +161,13 @@ class Consumer {
   }
 
   void consume(Host& host, bool ends_window) {
+    charged_ = own_usage().cpu;
+    for (const std::vector<uint8_t>& record : host.records) {
+      host.events.push_back(decode_bpf_record(record, true));
+    }
+    charge("drain");
     for (std::unique_ptr<Event>& event : std::exchange(host.events, {})) {
       order_.add(std::move(event));
-    }
-    for (const std::vector<uint8_t>& record : host.records) {
-      order_.add(decode_bpf_record(record, true));
     }
     for (const std::unique_ptr<Event>& event : order_.release(host.time)) {
       recorder_.apply(*event);
@@ -173,21 +176,31 @@ class Consumer {
     Batch batch = take_window_batch(recorder_, start_, host.time, ends_window);
     batch.totals = {{counter::kStartUnixNs, 1}, {counter::kPeriodNs, kPeriod.count()}};
     whole += batch.samples_by_outcome.at(raw(StackOutcome::kWhole));
-    metrics_.observe(batch);
+    charge("record");
     append_rows(batch.rows, namer_.name(recorder_.take_name_requests()));
+    charge("name");
+    metrics_.observe(batch);
     window_.add(std::move(batch));
     if (ends_window) {
       const Nanos start = window_.start();
       state_.write_window(start, window_.close());
       metrics_.scrape({});
     }
+    charge("store");
   }
 
   int64_t whole = 0;
+  std::map<std::string, Nanos> cpu_by_stage;
 
  private:
   static constexpr Nanos kPeriod = Nanos(1s) / kHertz;
 
+  void charge(const std::string& stage) {
+    const Nanos before = std::exchange(charged_, own_usage().cpu);
+    cpu_by_stage[stage] += charged_ - before;
+  }
+
+  Nanos charged_{};
   Nanos start_ = now();
   EventOrder order_;
   FileTable files_;
@@ -206,20 +219,21 @@ int measure(const std::string& directory, uint64_t stack_top) {
   prepare_own_process();
   Consumer consumer(directory);
   Host host(stack_top);
-  Nanos cpu{};
   for (int second = 1; second <= kSeconds; ++second) {
     host.records.clear();
     host.run_second();
-    cpu -= own_usage().cpu;
-    // At this rate a window is full after about 3 s.
-    consumer.consume(host, second % 3 == 0);
-    cpu += own_usage().cpu;
+    // At this rate a window is full after about 2 s.
+    consumer.consume(host, second % 2 == 0);
   }
-  const double cores = to_seconds(cpu) / kSeconds;
-  const bool is_met = cores < kMaxCores && consumer.whole == int64_t{kCores} * kHertz * kSeconds;
-  fmt::print(
-      "| {} cores at {} Hz, with {} execs a second | {:.2f} of a core; {} whole stacks | {} |\n",
-      kCores, kHertz, kExecsPerSecond, cores, consumer.whole, is_met ? "met" : "MISSED");
+  bool is_met = consumer.whole == int64_t{kCores} * kHertz * kSeconds;
+  std::string stages;
+  for (const auto& [stage, cpu] : consumer.cpu_by_stage) {
+    const double cores = to_seconds(cpu) / kSeconds;
+    stages += fmt::format("{} {:.2f}, ", stage, cores);
+    is_met = is_met && cores < kMaxCoresOfAStage;
+  }
+  fmt::print("| {} cores at {} Hz, with {} execs a second | Cores: {}and {} whole stacks | {} |\n",
+             kCores, kHertz, kExecsPerSecond, stages, consumer.whole, is_met ? "met" : "MISSED");
   return is_met ? 0 : 1;
 }
 

@@ -16,6 +16,7 @@ from typing import Any
 
 TIME_LIMIT = "3600"
 RUNS = 5
+MAPPING = re.compile(r"^([0-9a-f]+-[^\n]*)\n.*?^Pss: +(\d+)", re.M | re.S)
 
 
 @dataclass
@@ -44,8 +45,9 @@ def footprint(pid: int) -> int:
     """PSS of phaseprof and its helpers, plus all the memory of its BPF maps and programs."""
     helpers = [child for child in children_of(pid)
                if "internal-" in read_quietly(f"/proc/{child}/cmdline")]
-    rollups = "".join(read_quietly(f"/proc/{each}/smaps_rollup") for each in [pid, *helpers])
-    total = 1024 * sum(int(size) for size in re.findall(r"^Pss: +(\d+)", rollups, re.M))
+    maps = "".join(read_quietly(f"/proc/{each}/smaps") for each in [pid, *helpers])
+    # A BPF map that is mapped, such as a ring, would otherwise be counted twice.
+    total = 1024 * sum(int(size) for line, size in MAPPING.findall(maps) if "bpf-map" not in line)
     try:
         for descriptor in os.listdir(f"/proc/{pid}/fdinfo"):
             info = read_quietly(f"/proc/{pid}/fdinfo/{descriptor}")

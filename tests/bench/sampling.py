@@ -27,20 +27,25 @@ def perf_cpu(compiler: str, rate: int, folder: Path) -> float:
     return record + script
 
 
-def compare(phaseprof: str, compiler: str, rate: int, trap: float, folder: Path) -> bool:
-    peer = perf_cpu(compiler, rate, folder)
+def own_cost(phaseprof: str, compiler: str, rate: int, trap: float,
+             folder: Path) -> tuple[list[float], int]:
+    """The CPU of our processes, of BPF and of traps; and the peak of our memory."""
     build = prepare_build(compiler, folder)
     flags = ["--bpf-stats", "-F", str(rate), "--folded", "out.folded"]
     cost = run([phaseprof, "record", *flags, "--", *build], folder, watch_memory=True)
     recording = folder / "phaseprof.db"
-    parts = [cost.cpu - build_cpu(folder), bpf_seconds(recording),
-             trap * counters(recording)["marker_hits"]]
-    is_met = (peer / sum(parts) >= TIMES_CHEAPER_THAN_PERF[rate]
-              and cost.peak_bytes < MAX_PEAK_BYTES)
+    return [cost.cpu - build_cpu(folder), bpf_seconds(recording),
+            trap * counters(recording)["marker_hits"]], cost.peak_bytes
+
+
+def compare(phaseprof: str, compiler: str, rate: int, trap: float, folder: Path) -> bool:
+    peer = perf_cpu(compiler, rate, folder)
+    parts, peak_bytes = own_cost(phaseprof, compiler, rate, trap, folder)
+    is_met = peer / sum(parts) >= TIMES_CHEAPER_THAN_PERF[rate] and peak_bytes < MAX_PEAK_BYTES
     print(f"| {compiler} | {rate} Hz | {build_cpu(folder):.0f} s |",
           " + ".join(f"{part:.2f}" for part in parts), "s |",
           f"{peer:.1f} s | {peer / sum(parts):.1f} |",
-          f"{cost.peak_bytes / 1e6:.0f} MB | {verdict(is_met)} |", flush=True)
+          f"{peak_bytes / 1e6:.0f} MB | {verdict(is_met)} |", flush=True)
     return is_met
 
 

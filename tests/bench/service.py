@@ -27,11 +27,12 @@ class Service:
     """On a cgroup of its own, and by default with the default config."""
 
     def __init__(self, phaseprof: str, group: Path, folder: Path,
-                 config: str = "/dev/null") -> None:
+                 config: str = "/dev/null", launcher: tuple[str, ...] = ()) -> None:
         self.group, self.folder = group, folder
         self.process = subprocess.Popen(
-            [phaseprof, "serve", "--config", config, "--cgroup", group, "--state-dir", "state",
-             "--listen", "127.0.0.1:0"], cwd=folder, stderr=subprocess.PIPE, text=True)
+            [*launcher, phaseprof, "serve", "--config", config, "--cgroup", group,
+             "--state-dir", "state", "--listen", "127.0.0.1:0"],
+            cwd=folder, stderr=subprocess.PIPE, text=True)
         assert self.process.stderr is not None
         self.url = f"http://{self.process.stderr.readline().split()[-1]}/metrics"
         self.peak_bytes = 0
@@ -81,7 +82,8 @@ def time_bpf_programs() -> int:
     return int(descriptor)
 
 
-def measure_cpu(service: Service, trap: float, builds: list[str], title: str) -> bool:
+def shares_of_builds(service: Service, trap: float, builds: list[str]) -> list[float]:
+    """Repeats the builds, and gives what our processes, BPF and traps take, as shares of them."""
     def costs() -> list[float]:
         return [cpu_of(service.group), service.metric("overhead_cpu_seconds_total"),
                 service.bpf_cpu(), trap * service.metric("marker_hits_total")]
@@ -92,9 +94,14 @@ def measure_cpu(service: Service, trap: float, builds: list[str], title: str) ->
     service.watch(loops + 'for each in "${loops[@]}"; do wait $each; done')
     work, *parts = (after - earlier for after, earlier in zip(costs(), before))
     os.close(timing)
-    shares = " + ".join(f"{part / work:.2%}" for part in parts)
-    return report(f"CPU under {title}, warm: processes + BPF + traps", f"{shares} of the build's",
-                  sum(parts) / work <= MAX_SHARE_OF_BUILD)
+    return [part / work for part in parts]
+
+
+def measure_cpu(service: Service, trap: float, builds: list[str], title: str) -> bool:
+    shares = shares_of_builds(service, trap, builds)
+    return report(f"CPU under {title}, warm: processes + BPF + traps",
+                  " + ".join(f"{share:.2%}" for share in shares) + " of the build's",
+                  sum(shares) <= MAX_SHARE_OF_BUILD)
 
 
 def measure_build(service: Service, trap: float) -> bool:
