@@ -12,7 +12,7 @@ target_compile_definitions(phaseprof_test_support PRIVATE ${folders})
 # Tests are many and short, so it is their compiling that takes the time.
 target_compile_options(phaseprof_test_support PUBLIC -O0 -U_FORTIFY_SOURCE)
 
-foreach(tier unit root)
+foreach(tier unit root systems)
   file(GLOB sources CONFIGURE_DEPENDS ${tier}/*.cpp)
   add_executable(${tier}_tests ${sources})
   target_link_libraries(${tier}_tests PRIVATE phaseprof_test_support phaseprof_service GTest::gmock_main)
@@ -66,24 +66,36 @@ set_tests_properties(monitoring.config monitoring.alerts monitoring.dashboard PR
 add_test(NAME page.vectors COMMAND node ${CMAKE_CURRENT_SOURCE_DIR}/vectors/page_test.js ${ESBUILD})
 set_tests_properties(page.vectors PROPERTIES LABELS unit TIMEOUT 300)
 
-add_test(NAME package COMMAND ${CMAKE_CPACK_COMMAND} WORKING_DIRECTORY ${PROJECT_BINARY_DIR})
-set_tests_properties(package PROPERTIES LABELS guest FIXTURES_SETUP package)
+# The tiers below use the packages that scripts/test has built.
+gtest_discover_tests(systems_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -Arm64*
+  PROPERTIES LABELS systems TIMEOUT 900)
+add_test(NAME debian-13 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/systems/debian-13 --short)
+set_tests_properties(debian-13 PROPERTIES LABELS systems TIMEOUT 1800 COST 500)
+add_test(NAME arm64 COMMAND systems_tests --gtest_filter=Arm64.*)
+set_tests_properties(arm64 PROPERTIES LABELS systems TIMEOUT 3600 COST 1000)
+add_test(NAME arm64.long COMMAND systems_tests --gtest_filter=Arm64Long.*)
+set_tests_properties(arm64.long PROPERTIES LABELS long TIMEOUT 3600)
 
-set(guest ${CMAKE_CURRENT_SOURCE_DIR}/guest/run)
-# Emulation is slow, so the tests that depend least on the kernel are shared out between the two.
-set(only_on_6.1 Places.*:SwitchWindows.*)
-set(only_on_6.12 Steps.*)
-foreach(kernel 6.1 6.12)
-  add_test(NAME guest.${kernel} COMMAND ${guest} ${kernel} $<TARGET_FILE:root_tests>
-    --gtest_filter=Guest*:*Markers.*:Harmless.*:*HarmlessMishaps.*:Targets.*:Graph.AFileIs*:Graph.Redirections*:Graph.AnInput*:Waiting.TheReason*:Waiting.OffCpu*:Containers.*:${only_on_${kernel}})
-  add_test(NAME guest.${kernel}.systemd COMMAND ${guest} ${kernel} $<TARGET_FILE:root_tests>
-    --gtest_filter=Installed.*)
-  set_tests_properties(guest.${kernel}.systemd PROPERTIES LABELS guest TIMEOUT 2400
-    FIXTURES_REQUIRED package ENVIRONMENT "PHASEPROF_BUILD_DIR=${PROJECT_BINARY_DIR};GUEST_SYSTEMD=1")
-  set_tests_properties(guest.${kernel} PROPERTIES LABELS guest TIMEOUT 2400
-    ENVIRONMENT "PHASEPROF_BUILD_DIR=${PROJECT_BINARY_DIR};GUEST_TIMEOUT=2300")
-endforeach()
-add_test(NAME guest.root_tier COMMAND ${guest} 6.12 $<TARGET_FILE:root_tests>
-  --gtest_filter=-Guest*:Installed.*)
-set_tests_properties(guest.root_tier PROPERTIES LABELS stand_in TIMEOUT 30000 ENVIRONMENT
-  "PHASEPROF_BUILD_DIR=${PROJECT_BINARY_DIR};GUEST_PACKAGES=guest peers;GUEST_TIMEOUT=28000")
+# guest_test(NAME TIER KERNEL FILTER [VARIABLE=VALUE...]): runs those root tests in a guest.
+function(guest_test name tier kernel filter)
+  add_test(NAME guest.${name}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/guest/run ${kernel} $<TARGET_FILE:root_tests> --gtest_filter=${filter})
+  set_tests_properties(guest.${name} PROPERTIES LABELS ${tier} TIMEOUT 30000
+    ENVIRONMENT "PHASEPROF_BUILD_DIR=${PROJECT_BINARY_DIR};GUEST_TIMEOUT=2300;${ARGN}")
+endfunction()
+
+# Emulation is slow. So the guest tier runs on both kernels only the tests that depend most on the
+# kernel, and shares out the others. The long tier runs each share on the other kernel.
+set(on_both Guest.*:Markers.*:Containers.*)
+set(first_share Guest*:*Markers.*:Places.*:SwitchWindows.*)
+set(second_share Harmless.*:*HarmlessMishaps.*:Targets.*:Steps.*)
+string(APPEND second_share :Graph.AFileIs*:Graph.Redirections*:Graph.AnInput*:Waiting.TheReason*:Waiting.OffCpu*)
+guest_test(6.1 guest 6.1 ${on_both}:${first_share})
+guest_test(6.12 guest 6.12 ${on_both}:${second_share})
+guest_test(6.1.rest long 6.1 ${second_share})
+guest_test(6.12.rest long 6.12 ${first_share})
+set_tests_properties(guest.6.1 guest.6.12 PROPERTIES COST 2000)
+guest_test(6.1.systemd guest 6.1 Installed.FromInstallationToRemoval GUEST_SYSTEMD=1)
+guest_test(6.12.systemd long 6.12 Installed.FromInstallationToRemoval GUEST_SYSTEMD=1)
+guest_test(6.12.tarball systems 6.12 Installed.FromTheTarball GUEST_SYSTEMD=1)
+guest_test(root_tier stand_in 6.12 -Guest*:Installed.* "GUEST_PACKAGES=guest peers" GUEST_TIMEOUT=28000)

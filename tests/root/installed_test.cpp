@@ -125,6 +125,17 @@ class Installed : public ProfileTest {
   }
 };
 
+TEST_F(Installed, FromTheTarball) {
+  step(R"(useradd -m builder; tar -xf $(dirname $PP)/phaseprof-*.tar.xz; phaseprof-*/install
+          systemctl -q is-enabled phaseprof; curl -sf $url/healthz; [ $(property MemoryMax) = $((1820 << 20)) ])");
+  compile_as_another_user();
+  step(
+      R"(old=$(property MainPID); phaseprof-*/install; [ $(property MainPID) != $old ]; curl -sf $url/healthz)");
+  check_the_window();
+  step(R"(phaseprof-*/install --uninstall; ls $state/*.db /etc/phaseprof/phaseprof.toml
+          if systemctl -q is-active phaseprof || gate_of | grep .; then exit 1; fi)");
+}
+
 TEST_F(Installed, FromInstallationToRemoval) {
   install();
   compile_as_another_user();

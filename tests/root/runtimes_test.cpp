@@ -138,6 +138,11 @@ open("python9", "wb").write(data.replace(own, own[:2] + b"\x63" + own[3:])))");
   EXPECT_EQ(outcome.out, "1\n");
   EXPECT_GE(folded().count("python9;*;_PyEval_EvalFrameDefault*"), 20);
   EXPECT_EQ(folded().count("*<module>*"), 0);
+  EXPECT_THAT(
+      run("mkdir bin; cp python9 bin/python3; PATH=$PWD/bin:/usr/bin $PP doctor"),
+      testing::AllOf(HasSubstr("bin/python3 has only native frames: it is CPython 3.99"),
+                     HasSubstr("/lib/server/libjvm.so"), testing::ContainsRegex("ok +waiting"),
+                     testing::ContainsRegex("causes +/.*/cc1plus\n")));
 }
 
 }  // namespace

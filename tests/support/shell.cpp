@@ -39,6 +39,10 @@ ShellTest::ShellTest() : folder_("/var/tmp/phaseprof-test-XXXXXX") {
 }
 
 ShellTest::~ShellTest() {
+  if (HasFailure()) {
+    std::cout << "This test's files are kept in " << folder_ << "\n";
+    return;
+  }
   std::error_code failure;
   std::filesystem::remove_all(folder_, failure);
 }
@@ -61,7 +65,7 @@ Outcome ShellTest::attempt(const std::string& script) const {
                                program_path(), fixture_path("."), SOURCE_FOLDER, script));
   const std::string command =
       fmt::format("cd '{}' && exec timeout -k 5 {} bash .script </dev/null >.out 2>.err", folder_,
-                  is_in_guest() ? 3000 : 600);
+                  script_limit_seconds_);
   const pid_t pid = fork();
   if (pid == 0) {
     setsid();

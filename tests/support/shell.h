@@ -41,6 +41,8 @@ class ShellTest : public testing::Test {
   std::string read(const std::string& name) const;
   void write(const std::string& name, const std::string& contents) const;
 
+  int script_limit_seconds_ = is_in_guest() ? 3000 : 600;
+
  private:
   std::string folder_;
 };
