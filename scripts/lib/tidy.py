@@ -17,8 +17,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
-TIDY = "clang-tidy-16"
-BPF_FLAGS = ("-target", "bpf", "-D__TARGET_ARCH_x86", "-isystem", "vmlinux/x86_64")
+TIDY = "clang-tidy-22"
+BPF_FLAGS = ("-target", "bpf", "-D__TARGET_ARCH_x86", "-I.", "-Iarch/x86_64",
+             "-isystem", "vmlinux/x86_64")
+# The build for x86-64 does not compile these sources. The libraries' headers are the same for both.
+ARM64_FLAGS = ("--target=aarch64-linux-gnu", "-std=c++20", "-I.", "-Iuserspace", "-Iarch/arm64",
+               "-idirafter", "/usr/include")
 FIXTURE_FLAGS = ("-include", "userspace/instrument/phaseprof.h")
 # A unity file includes sources, and may lie where no .clang-tidy is found.
 UNITY_OPTIONS = ("--config-file=.clang-tidy", "--checks=-bugprone-suspicious-include")
@@ -73,8 +77,11 @@ def main() -> int:
     version = output_of([TIDY, "--version"]).strip().splitlines()[0]
 
     def unit_of(source: str) -> Unit:
-        flags = BPF_FLAGS if source.startswith("bpf/") else FIXTURE_FLAGS
-        return known_units.get(source, Unit(source, flags))
+        if source.startswith("bpf/"):
+            return Unit(source, BPF_FLAGS)
+        if source.startswith("arch/arm64/"):
+            return Unit(source, ARM64_FLAGS)
+        return known_units.get(source, Unit(source, FIXTURE_FLAGS))
 
     def passes_lint(unit: Unit) -> bool:
         source, flags = unit
