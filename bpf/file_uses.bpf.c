@@ -420,6 +420,12 @@ static __always_inline enum call_group group_of(__u64 call) {
   }
 }
 
+// Whether the new io_uring's requests will be taken by a kernel thread, which is not followed.
+static __always_inline bool is_polled_by_kernel(__u64 parameters) {
+  const __u64 flags_offset = 8, setup_sqpoll = 2;
+  return (user_word(parameters + flags_offset) & setup_sqpoll) != 0;
+}
+
 SEC("tp_btf/sys_exit")
 int BPF_PROG(on_call_end, struct pt_regs* regs, long result) {
   __u64 call = CALL_NUMBER(regs);
@@ -441,8 +447,25 @@ int BPF_PROG(on_call_end, struct pt_regs* regs, long result) {
     report_name_change(scratch, regs, call);
   } else if (group == CONNECTING_CALL) {
     report_connection(CALL_ARGUMENT_1(regs), CALL_ARGUMENT_2(regs));
-  } else {
+  } else if (is_polled_by_kernel(CALL_ARGUMENT_2(regs))) {
     scratch->use.action = PP_MADE_IO_URING;
+    submit_use(SPACE_OF_CALLS);
+  }
+  return 0;
+}
+
+// Many programs use an io_uring for other things than files, as CMake does through libuv.
+// The tracepoint is named io_uring_submit_sqe on older kernels.
+SEC("tp_btf/io_uring_submit_req")
+int BPF_PROG(on_io_uring_request, struct io_kiocb* request) {
+  __u8 operation = KERNEL_READ(request, opcode);
+  if (operation != IORING_OP_OPENAT && operation != IORING_OP_OPENAT2 &&
+      operation != IORING_OP_RENAMEAT && operation != IORING_OP_LINKAT &&
+      operation != IORING_OP_UNLINKAT && operation != IORING_OP_CONNECT) {
+    return 0;
+  }
+  struct thread_state* thread = find_thread(bpf_get_current_task_btf());
+  if (thread != NULL && begin_use(SPACE_OF_CALLS, thread->process, PP_MADE_IO_URING) != NULL) {
     submit_use(SPACE_OF_CALLS);
   }
   return 0;

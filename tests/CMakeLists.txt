@@ -86,7 +86,7 @@ endfunction()
 
 # Emulation is slow. So the guest tier runs on both kernels only the tests that depend most on the
 # kernel, and shares out the others. The long tier runs each share on the other kernel.
-set(on_both Guest.*:Markers.*:Containers.*)
+set(on_both Guest.*:Markers.*:Containers.*:Graph.AStepSays*)
 set(first_share Guest*:*Markers.*:Places.*:SwitchWindows.*)
 set(second_share Harmless.*:*HarmlessMishaps.*:Targets.*:Steps.*)
 string(APPEND second_share :Graph.AFileIs*:Graph.Redirections*:Graph.AnInput*:Waiting.TheReason*:Waiting.OffCpu*)

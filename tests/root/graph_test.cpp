@@ -157,9 +157,12 @@ TEST_F(Graph, AnInputIsReadyWhenItIsCompleteThoughItsStepRunsOn) {
 }
 
 TEST_F(Graph, AStepSaysWhyItsReadsMayBeIncomplete) {
-  build({"$$FIX/opens io_uring", "$$FIX/waits poll tcp"});
+  build({"$$FIX/opens io_uring open", "$$FIX/waits poll tcp", "$$FIX/opens io_uring polled",
+         "$$FIX/opens io_uring nothing"});
   EXPECT_THAT(step(0).missed_reads.value_or(""), HasSubstr("io_uring"));
   EXPECT_THAT(step(1).missed_reads.value_or(""), HasSubstr("local server"));
+  EXPECT_THAT(step(2).missed_reads.value_or(""), HasSubstr("io_uring"));
+  EXPECT_EQ(step(3).missed_reads.value_or(""), "");
 }
 
 TEST_F(Graph, AFloodOfOpensIsReportedAndCostsNoProcessEvent) {

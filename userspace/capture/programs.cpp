@@ -69,6 +69,12 @@ pp_settings settings_for(const ProgramOptions& options) {
   return settings;
 }
 
+// Returns false if the kernel has no io_uring.
+bool aim_at_io_uring(bpf_program* program) {
+  return bpf_program__set_attach_target(program, 0, "io_uring_submit_req") == 0 ||
+         bpf_program__set_attach_target(program, 0, "io_uring_submit_sqe") == 0;
+}
+
 void visit_every_thread(const bpf_program* program) {
   const Fd link(bpf_link_create(bpf_program__fd(program), 0, BPF_TRACE_ITER, nullptr));
   const Fd iterator(link ? bpf_iter_create(link.get()) : -1);
@@ -123,6 +129,8 @@ Programs::Programs(const ProgramOptions& options) : skeleton_(nullptr, phaseprof
   const bool watches_files = options.file_ring_bytes != 0;
   bpf_program__set_autoload(programs.on_call_end, watches_files);
   bpf_program__set_autoload(programs.files_on_exec, watches_files);
+  bpf_program__set_autoload(programs.on_io_uring_request,
+                            watches_files && aim_at_io_uring(programs.on_io_uring_request));
   for (bpf_map* for_files :
        {skeleton_->maps.use_spaces, skeleton_->maps.sent_names, skeleton_->maps.sent_reads}) {
     bpf_map__set_autocreate(for_files, watches_files);

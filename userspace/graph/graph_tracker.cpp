@@ -19,7 +19,8 @@ constexpr const char* kLateStart = "files that the build wrote earlier were not 
 constexpr const char* kLostEvents = "some file events were dropped";
 constexpr const char* kOverLimit = "there were too many files to keep track of";
 constexpr const char* kForgotten = "the files of some of its processes were no longer known";
-constexpr const char* kUsesIoUring = "it used io_uring, which can open files unseen";
+constexpr const char* kUsesIoUring =
+    "it may have opened files through io_uring, where they are not seen";
 constexpr const char* kIs32Bit = "it ran a 32-bit program, whose files are not watched";
 constexpr const char* kUsesServer = "it connected to a local server, which may have read files";
 
