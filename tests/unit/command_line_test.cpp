@@ -38,6 +38,8 @@ TEST(CommandLines, CompilersAndLinkersNameTheirOutputAndSource) {
            {"ccache", "/usr/lib/ccache/gcc -c a.c", "a.o", "a.c"},
            {"cmake", "cmake -E cmake_symlink_library a.so.1.2 a.so.1 a.so", "a.so", ""},
            {"python3", "python3 gen.py -o made.h", "made.h", ""},
+           {"dash", "gen 2 > made.h", "made.h", ""},
+           {"dash", "gen 1>made.h 2>>errors", "made.h", ""},
            {"dash", "gen 2> errors > made.h && true", "made.h", ""}}) {
     const ToolUse use = use_of(tool, line);
     EXPECT_EQ(use.output, output) << line;
@@ -125,6 +127,11 @@ TEST(CommandLines, SecretLookingValuesAreMasked) {
   }
   const std::string plain = "cc -Itoken -c token.c -lkey keys.c -o token.o -DX=1 && ls 'a b' > out";
   EXPECT_EQ(masked(plain), plain);
+}
+
+TEST(CommandLines, ARedirectionKeepsItsDescriptors) {
+  EXPECT_EQ(masked("make -j 2 >log 2>&1|tee x2>y; echo no >&2"),
+            "make -j 2 > log 2>&1 | tee x2 > y ; echo no >&2");
 }
 
 TEST(CommandLines, SizesAreInPowersOf1024) {

@@ -9,9 +9,23 @@ namespace {
 
 constexpr std::string_view kSpaces = " \t\r\n";
 constexpr std::string_view kOperators = "&|;<>()";
+constexpr std::string_view kDigits = "0123456789";
 
 bool is_among(std::string_view letters, char letter) {
   return letters.find(letter) != std::string_view::npos;
+}
+
+// The size of the operator that `text` starts with, or 0. A redirection includes the numbers of its
+// descriptors, as in `2>&1`.
+size_t operator_size(std::string_view text) {
+  const auto end_of = [&](std::string_view letters, size_t start) {
+    return std::min(text.find_first_not_of(letters, start), text.size());
+  };
+  const size_t digits = end_of(kDigits, 0);
+  const bool names_descriptor = digits < text.size() && is_among("<>", text[digits]);
+  const size_t size = end_of(kOperators, names_descriptor ? digits : 0);
+  const std::string_view found = text.substr(0, size);
+  return found.ends_with(">&") || found.ends_with("<&") ? end_of(kDigits, size) : size;
 }
 
 std::string take_word(std::string_view& text, bool with_operators) {
@@ -44,8 +58,7 @@ std::vector<Word> split_words(std::string_view text, bool with_operators) {
   while (!text.empty()) {
     if (is_among(kSpaces, text.front())) {
       text.remove_prefix(1);
-    } else if (with_operators && is_among(kOperators, text.front())) {
-      const size_t size = std::min(text.find_first_not_of(kOperators), text.size());
+    } else if (const size_t size = with_operators ? operator_size(text) : 0; size > 0) {
       words.push_back({std::string(text.substr(0, size)), true});
       text.remove_prefix(size);
     } else {

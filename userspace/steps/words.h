@@ -10,7 +10,7 @@ namespace phaseprof {
 
 struct Word {
   std::string text;
-  bool is_operator = false;  // Such as `&&` or `>`, unquoted.
+  bool is_operator = false;  // Such as `&&`, `>` or `2>&1`, unquoted.
 };
 
 // Undoes quotes and backslashes, and expands nothing. Response files have no operators.

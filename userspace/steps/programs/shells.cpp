@@ -8,8 +8,8 @@ namespace {
 std::string redirected_output(std::span<const Word> words) {
   std::string output;
   for (size_t at = 1; at + 1 < words.size(); ++at) {
-    if (words[at].is_operator && matches_any(words[at].text, {">", ">>"}) &&
-        words[at - 1].text != "2" && !words[at + 1].text.starts_with("/dev/")) {
+    if (words[at].is_operator && matches_any(words[at].text, {">", ">>", "1>", "1>>"}) &&
+        !words[at + 1].text.starts_with("/dev/")) {
       output = words[at + 1].text;
     }
   }
