@@ -176,11 +176,12 @@ static __always_inline void add_goroutine_window(struct pp_sample* sample,
 }
 
 // Adds a window on the goroutine that called the C code on this thread's own stack, if one did.
-__noinline int add_calling_goroutine(struct pp_sample* sample, __u64 end) {
+// `start` and `end` bound the used part of that stack.
+__noinline int add_calling_goroutine(struct pp_sample* sample, __u64 start, __u64 end) {
   if (sample == NULL) {
     return 0;
   }
-  struct word_search search = {.start = sample->registers[REGISTER_STACK_POINTER], .end = end};
+  struct word_search search = {.start = start, .end = end};
   bpf_loop(sample->stack_top != 0 ? GO_SEARCHED_WORDS : GO_SEARCHED_WORDS_FROM_MAPPING_END,
            stop_at_saved_goroutine, &search, 0);
   if (search.found != 0) {
@@ -237,7 +238,7 @@ static __always_inline void add_calling_c(struct pp_sample* sample) {
   if (goroutine == scheduler && !GO_KEEPS_FRAME_POINTERS) {
     add_current_goroutine(sample, thread);
   } else if (goroutine == scheduler && is_called_by_c) {
-    add_calling_goroutine(sample, end);
+    add_calling_goroutine(sample, sample->registers[REGISTER_STACK_POINTER], end);
   }
 }
 
@@ -245,13 +246,19 @@ __noinline int add_other_stacks(struct pp_sample* sample) {
   if (sample == NULL || sample->stack_bytes == 0) {
     return 0;
   }
+  struct task_struct* task = bpf_get_current_task_btf();
+  __u64 sp = sample->registers[REGISTER_STACK_POINTER];
+  bool is_go_thread = task->sas_ss_size == GO_SIGNAL_STACK_BYTES;
+  bool is_in_go_handler = is_go_thread && sp - task->sas_ss_sp < GO_SIGNAL_STACK_BYTES;
   if (sample->goroutine_stack_top != 0) {
     add_calling_c(sample);
+  } else if (sample->home_bytes != 0 && is_in_go_handler) {
+    add_calling_goroutine(sample, sample->home_address, sample->home_address + sample->home_bytes);
   } else if (sample->home_bytes != 0) {
     add_segments(sample);
-  } else if (bpf_get_current_task_btf()->sas_ss_size == GO_SIGNAL_STACK_BYTES &&
+  } else if (is_go_thread &&
              sample->stack_bytes <= PP_MAX_STACK_BYTES - MAX_GOROUTINE_WINDOW_BYTES) {
-    add_calling_goroutine(sample, sample->stack_address + sample->stack_bytes);
+    add_calling_goroutine(sample, sp, sample->stack_address + sample->stack_bytes);
   }
   return 0;
 }

@@ -22,6 +22,12 @@ TEST_F(Switches, AThreadFromARawCloneStartsInTheMiddleOfAFunction) {
   expect_all("*;toil*", "switching;start_thread_on;first_function;toil*");
 }
 
+TEST_F(Switches, ASignalInCCodeKeepsTheGoroutineThatCalledIt) {
+  run("record -F 1999 -- $FIX/crossing signals");
+  expect_all("*;c_signal_itself;*;runtime.cgoSigtramp*", "crossing;runtime.goexit;runtime.main;*",
+             3);
+}
+
 // The guests run these too, as the BPF programs decide what they show.
 using SwitchWindows = ProfileTest;
 
@@ -47,7 +53,7 @@ TEST_F(SwitchWindows, CgoIsFollowedInBothDirections) {
     EXPECT_EQ(in_main + in_goroutine + in_thread,
               stacks.count(leaf.ends_with("c_toil*") ? "*;c_toil*" : "*;main.toil*"));
   }
-  EXPECT_EQ(stacks.count("crossing;[*toil*"), 0);
+  EXPECT_EQ(stacks.count("crossing;[*toil*"), 0) << stacks.excerpt("crossing;[*toil*");
 }
 
 TEST_F(SwitchWindows, SpansInFibersWaitWhileOthersRun) {
