@@ -153,7 +153,8 @@ TEST_F(ServiceBuilds, ABuildStaysOneAcrossAReloadAndAStopOrACrashCutsIt) {
   EXPECT_THAT(run("$PP report state --build last"), HasSubstr("cut: the service was stopped"));
 
   run(begin + R"(kill -KILL $service; wait $service || true
-      start_service --window 1s; wait_until metric_reaches windows_total 1; touch go; wait $build
+      start_service --window 1s; wait_until metric_reaches 'windows_total.*written' 1
+      touch go; wait $build
       wait_until metric_reaches 'builds_total.*success' 1; stop_service)");
   const std::vector<Row> parts = report("builds");
   ASSERT_EQ(parts.size(), 2);
