@@ -159,7 +159,13 @@ static long stop_at_saved_goroutine(__u32 index, struct word_search* search) {
     return 0;
   }
   __u64 goroutine = user_word(slot + GO_SAVED_GOROUTINE_OFFSET);
-  __u64 sp = is_user_address(goroutine) ? user_word(goroutine + GO_SAVED_SP_OFFSET) : 0;
+  if (!is_user_address(goroutine)) {
+    return 0;
+  }
+  // A signal may have interrupted the goroutine while C was calling it back. It then need not have
+  // a saved stack pointer, so its stack is copied from the lower bound.
+  __u64 saved_sp = user_word(goroutine + GO_SAVED_SP_OFFSET);
+  __u64 sp = saved_sp != 0 ? saved_sp : user_word(goroutine);
   __u64 top = goroutine_stack_top(goroutine, sp);
   if (top == 0 || top - sp + STACK_TOP_SLACK < depth) {
     return 0;

@@ -22,10 +22,12 @@ TEST_F(Switches, AThreadFromARawCloneStartsInTheMiddleOfAFunction) {
   expect_all("*;toil*", "switching;start_thread_on;first_function;toil*");
 }
 
-TEST_F(Switches, ASignalInCCodeKeepsTheGoroutineThatCalledIt) {
+TEST_F(Switches, ASignalKeepsTheGoroutineThatCalledC) {
   run("record -F 1999 -- $FIX/crossing signals");
-  expect_all("*;c_signal_itself;*;runtime.cgoSigtramp*", "crossing;runtime.goexit;runtime.main;*",
-             3);
+  for (const std::string interrupted : {"raise", "*;main.goSignalItself"}) {
+    expect_all("*;c_signal_itself;" + interrupted + ";*;runtime.cgoSigtramp*",
+               "crossing;runtime.goexit;runtime.main;*");
+  }
 }
 
 // The guests run these too, as the BPF programs decide what they show.
