@@ -43,14 +43,14 @@ TEST_F(PeerMake, ARecipeThatFailsInTheShellIsAFailedStepUnlessMakeIgnoresIt) {
         "moves:\n\tcd absent && cc -c main.c\nignores:\n\t-rm absent\n\ttouch after\n"
         "ignores-and-fails: ignores gives-up\n");
   EXPECT_EQ(attempt("record -- make -k").status, 2);
-  EXPECT_THAT(names(), ElementsAre("good", "echo no >& 2 ; exit 3", "test -f absent && echo",
+  EXPECT_THAT(names(), ElementsAre("good", "echo no >&2 ; exit 3", "test -f absent && echo",
                                    "cd absent && cc -c main.c"));
   EXPECT_EQ(summary()["failed_steps"], 3);
   EXPECT_EQ(report("steps --sort start").at(1)["exit_status"], 3);
   run("record -- make ignores");
   EXPECT_THAT(names(), ElementsAre("after"));
   EXPECT_EQ(attempt("record -- make ignores-and-fails").status, 2);
-  EXPECT_THAT(names(), ElementsAre("after", "echo no >& 2 ; exit 3"));
+  EXPECT_THAT(names(), ElementsAre("after", "echo no >&2 ; exit 3"));
 }
 
 TEST_F(PeerMake, ShellCallsAreMakesOwnWorkEvenIfTheyRunACompilerThatFails) {
