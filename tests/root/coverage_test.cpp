@@ -1,5 +1,6 @@
 // Every process that runs a marked tool has its phases: exact ones where probes were in place, and
 // otherwise estimates, with the run counted as partial.
+#include "analysis/history/lasting_changes.h"
 #include "tests/support/profile.h"
 
 namespace phaseprof::test {
@@ -105,12 +106,19 @@ TEST_F(PeerCoverage, ACompilersEstimatedPhasesAgreeWithItsExactOnes) {
     }
     return by_phase;
   };
-  run(compile);
-  const std::map<std::string, double> exact = shares();
-  run("$FIX/marked without-fanotify" + compile);
-  EXPECT_EQ(phase("parse")["estimated"], 1);
-  for (const auto& [name, share] : shares()) {
-    EXPECT_NEAR(share, exact.at(name), 0.08) << name;
+  // The two sides are different runs, and a machine's speed changes even within one.
+  std::map<std::string, std::vector<double>> differences;
+  for (int pair = 0; pair < 5; ++pair) {
+    run(compile);
+    const std::map<std::string, double> exact = shares();
+    run("$FIX/marked without-fanotify" + compile);
+    EXPECT_EQ(phase("parse")["estimated"], 1);
+    for (const auto& [name, share] : shares()) {
+      differences[name].push_back(share - exact.at(name));
+    }
+  }
+  for (const auto& [name, each] : differences) {
+    EXPECT_NEAR(median_of(each), 0, 0.08) << name << ": " << testing::PrintToString(each);
   }
 }
 
