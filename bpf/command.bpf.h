@@ -1,6 +1,7 @@
 // Reports a new program's arguments and working directory, which say what a build step makes.
 #pragma once
 
+#include "descriptors.bpf.h"
 #include "files.bpf.h"
 
 #define MAX_COMPONENT_BYTES 256
@@ -118,9 +119,9 @@ static long add_build_variable(void) {
     return 1;
   }
   if (!scratch->is_within_variable && (text[0] == 'M' || text[0] == 'C' || text[0] == 'G') &&
-      (STARTS_WITH(text, "MAKEFLAGS=") || STARTS_WITH(text, "MAKELEVEL=") ||
-       STARTS_WITH(text, "CARGO_BUILD_JOBS=") || STARTS_WITH(text, "CTEST_PARALLEL_LEVEL=") ||
-       STARTS_WITH(text, "GOFLAGS=") || STARTS_WITH(text, "GOMAXPROCS="))) {
+      (STARTS_WITH(text, "MAKEFLAGS=") || STARTS_WITH(text, "CARGO_BUILD_JOBS=") ||
+       STARTS_WITH(text, "CTEST_PARALLEL_LEVEL=") || STARTS_WITH(text, "GOFLAGS=") ||
+       STARTS_WITH(text, "GOMAXPROCS="))) {
     command->variable_bytes += bytes;
   }
   scratch->is_within_variable = bytes == BUILD_VARIABLE_BYTES;
@@ -149,6 +150,13 @@ static __always_inline void read_directory(struct command_scratch* scratch,
   scratch->command.has_directory = scratch->dentry == 0;
 }
 
+static __always_inline bool is_output_captured(void) {
+  const int standard_output = 1;
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct file* output = file_of(task, standard_output);
+  return type_of(output) == S_IFIFO && output != file_of(task->real_parent, standard_output);
+}
+
 __noinline int emit_command(void) {
   struct task_struct* task = (void*)bpf_get_current_task();
   struct thread_state* thread = find_thread(task);
@@ -162,6 +170,7 @@ __noinline int emit_command(void) {
   command->uid = KERNEL_READ(task, cred, fsuid.val);
   command->gid = KERNEL_READ(task, cred, fsgid.val);
   bpf_probe_read_kernel(command->cpus, sizeof(command->cpus), KERNEL_READ(task, cpus_ptr));
+  command->is_output_captured = is_output_captured();
   read_directory(scratch, task);
 
   __u64 start = KERNEL_READ(task, mm, arg_start);

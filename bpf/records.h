@@ -195,7 +195,8 @@ struct pp_command {
   __u16 has_directory;
   __u16 is_cut;  // Arguments are missing before the last PP_ARGUMENT_TAIL_BYTES.
   __u16 variable_bytes;
-  __u16 unused[3];
+  __u16 is_output_captured;  // See CommandEvent.
+  __u16 unused[2];
 };
 PP_ASSERT_SIZE(pp_command, 128);
 

@@ -28,8 +28,7 @@ TEST_F(PeerMake, ASubMakeSharesTheJobserverLosesItOrHasItsOwn) {
   write("Makefile",
         "all:\n\t$(MAKE) -C a\n\tmake -C b\n\t$(MAKE) -j7 -C c\n\t+MAKEFLAGS= make -C d\n");
   run(R"(for each in a b c d; do mkdir $each; printf 'made:\n\ttouch $@\n' >$each/Makefile; done
-         record -- make -j3 2>log)");
-  // make 4.4 and later name the jobserver by a path, so that it cannot be lost in this way.
+         record -- make -j3 $(losable_jobserver) 2>log)");
   ASSERT_THAT(read("log"), HasSubstr("jobserver unavailable"));
   EXPECT_EQ(drivers("parent_id, directory, slots, jobserver"),
             "||3|own\n1|a|3|shared\n1|b|1|lost\n1|c|7|own\n1|d|1|lost\n");

@@ -66,7 +66,7 @@ TEST_F(LoadDrivers, TheSlotsThatHeldTheBuildBackAreTheOnesReported) {
   write("inner", "many: 1 2 3 4\n1 2 3 4:\n\t$(FIX)/chain 200 >$@.out\none:\n\ttouch one.out\n");
   write("Makefile",
         "include inner\nloses:\n\tmake -f inner\nforces: many\n\t$(MAKE) -j16 -f inner one\n");
-  run("record -- make -j4 loses");
+  run("record -- make -j4 $(losable_jobserver) loses");
   EXPECT_EQ(summary().text("bound"), "slots");
   EXPECT_EQ(summary()["slots"], 1);
   EXPECT_THAT(screen(), HasSubstr("jobserver"));
@@ -80,9 +80,11 @@ TEST_F(LoadDrivers, TheSlotsThatHeldTheBuildBackAreTheOnesReported) {
 TEST_F(LoadDrivers, ShellCallsThatTakeMostOfTheTimeAreBlamedAndTheCompilesAreNot) {
   write("Makefile",
         "PARTS := $(foreach part,1 2 3 4 5 6 7 8,$(shell sleep 0.2))\none.o:\n\tgcc -c one.c\n");
-  run("record -- make -j4");
-  EXPECT_EQ(summary().text("bound"), "unknown");
-  EXPECT_THAT(screen(), HasSubstr("8 $(shell) calls"));
+  for (const std::string rest : {"", "| cat", "--output-sync | cat"}) {
+    run("record -- make -B -j4 " + rest);
+    EXPECT_EQ(summary().text("bound"), "unknown") << rest;
+    EXPECT_THAT(screen(), HasSubstr("8 $(shell) calls")) << rest;
+  }
 }
 
 TEST_F(LoadDrivers, StepsThatFillTheSlotsButOnlyWaitAreNotBoundBySlots) {

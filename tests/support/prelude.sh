@@ -65,6 +65,12 @@ browse() {
   "$SRC/../page/run" "$@"
 }
 
+# From version 4.4, make names its jobserver by a path, which any sub-make can open. This prints the
+# flag that has it pass descriptors as older versions do, if it needs one.
+losable_jobserver() {
+  [[ $(make --help) != *--jobserver-style* ]] || echo --jobserver-style=pipe
+}
+
 # Prints the sum of the series that match a pattern.
 metric() {
   curl -sf "$url/metrics" | { grep -E "^phaseprof_$1" || true; } | awk '{ sum += $NF } END { printf "%.15g\n", sum }'

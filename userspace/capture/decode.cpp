@@ -108,7 +108,8 @@ CommandEvent decode_command(ByteReader& reader) {
   CommandEvent event{.cpus = std::bit_cast<CpuMask>(record.cpus),
                      .root = RootKey{record.root},
                      .uid = record.uid,
-                     .gid = record.gid};
+                     .gid = record.gid,
+                     .is_output_captured = record.is_output_captured != 0};
   std::vector<std::string> components;
   append_texts(reader.take(record.directory_bytes), components);
   for (size_t at = record.has_directory != 0 ? components.size() : 0; at-- > 0;) {

@@ -127,7 +127,9 @@ struct CommandEvent {
   RootKey root{};
   uint32_t uid = 0;
   uint32_t gid = 0;
-  // "NAME=value", cut to 511 bytes, for those of these that are set: MAKEFLAGS, MAKELEVEL,
+  // Its standard output is a pipe, and is not the standard output of its parent.
+  bool is_output_captured = false;
+  // "NAME=value", cut to 511 bytes, for those of these that are set: MAKEFLAGS,
   // CARGO_BUILD_JOBS, CTEST_PARALLEL_LEVEL, GOFLAGS and GOMAXPROCS. They may hold secrets too.
   std::vector<std::string> environment;
 };

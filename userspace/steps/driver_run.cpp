@@ -29,7 +29,6 @@ DriverRun::DriverRun(DriverRow row, const ToolUse& use, const Surroundings* surr
   }
   if (surroundings != nullptr) {
     directory_ = surroundings->directory;
-    make_level_ = surroundings->variable("MAKELEVEL");
   }
   if (parent) {
     row_.parent_id = parent->row_.id;
@@ -81,8 +80,8 @@ DriverRun::Errand DriverRun::note_command(std::span<const std::string> arguments
   if (!habits_.runs_recipes) {
     return Errand::kStep;
   }
-  // make raises MAKELEVEL for its recipes. Before version 4.4, it does not for `$(shell)`.
-  if (make_level_ == surroundings.variable("MAKELEVEL")) {
+  // A recipe writes to make's own output, or with --output-sync to a temporary file.
+  if (surroundings.is_output_captured) {
     return Errand::kShellCall;
   }
   note_recipe_flags(surroundings.variable("MAKEFLAGS"));

@@ -64,7 +64,6 @@ class DriverRun {
   bool is_server_ = false;
   std::shared_ptr<DriverRun> parent_;
   int depth_ = 0;
-  std::optional<std::string> make_level_;  // Its own MAKELEVEL, if its environment is known.
   TestNames tests_;
   int test_listings_ = 0;
   int64_t commands_ = 0;

@@ -40,7 +40,8 @@ Surroundings StepTracker::surroundings_of(const Member& member, const Process& p
   Surroundings surroundings{.directory = command.directory,
                             .environment = command.environment,
                             .cpu_quota = build != nullptr ? build->cpu_quota : options_.cpu_quota,
-                            .is_shell_line = is_shell_line(command.arguments)};
+                            .is_shell_line = is_shell_line(command.arguments),
+                            .is_output_captured = command.is_output_captured};
   if (roots_ != nullptr) {
     // The file is opened with the rights of the process, so it cannot make us read another's.
     surroundings.read_file = [roots = roots_, root = command.root, pid = process.row.pid,

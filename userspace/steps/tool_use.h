@@ -23,6 +23,7 @@ struct Surroundings {
   std::span<const std::string> environment;  // A few variables only, each as NAME=value.
   double cpu_quota = 0;                      // The CPUs that its cgroups allow, or 0.
   bool is_shell_line = false;                // The words are those of LINE in `sh -c LINE`.
+  bool is_output_captured = false;           // See CommandEvent.
   FileReader read_file = [](const std::string&) { return std::string(); };
 
   // Returns an empty string if the variable is not set.
@@ -35,7 +36,7 @@ struct DriverHabits {
   Jobserver jobserver = Jobserver::kNone;
   bool runs_only_steps = false;      // Every command that it runs is a step, even `echo`.
   bool runs_only_tests = false;      // Every command that it runs is a test.
-  bool runs_recipes = false;         // It is make, which passes MAKEFLAGS and MAKELEVEL to recipes.
+  bool runs_recipes = false;         // It is make, which passes MAKEFLAGS to recipes.
   bool keeps_going = false;          // It starts more recipes after one has failed, as with -k.
   bool may_change_directory = true;  // As with `make -C`. It then runs every command there.
   // If this glob is set, a command in any other directory only probes the system.
