@@ -2,6 +2,7 @@
 #include "service/http_server.h"
 
 #include <arpa/inet.h>
+#include <microhttpd.h>
 #include <sys/socket.h>
 
 #include "base/error.h"
@@ -117,7 +118,10 @@ TEST_F(HttpServers, BadRequestsAreRefusedAndHeadGetsNoBody) {
               testing::AllOf(StartsWith("HTTP/1.1 200"), EndsWith("\r\n\r\n")));
   EXPECT_THAT(ask("PUT / HTTP/1.1\r\nContent-Length: 20000\r\n\r\n" + std::string(20000, 'x')),
               StartsWith("HTTP/1.1 405"));
-  EXPECT_THAT(ask("GET / HTTP/1.1\r\nx\r\n\r\n"), StartsWith("HTTP/1.1 400"));
+  EXPECT_THAT(ask("GET / HTTP/1.1\r\nContent-Length: x\r\n\r\n"), StartsWith("HTTP/1.1 400"));
+  // From version 1.0, the setting that lets a request lack a Host header also skips such a line.
+  EXPECT_THAT(ask("GET / HTTP/1.1\r\nx\r\n\r\n"),
+              StartsWith(MHD_VERSION < 0x01000000 ? "HTTP/1.1 400" : "HTTP/1.1 200"));
   const auto with_header_of = [](size_t bytes) {
     return "GET / HTTP/1.1\r\nLarge: " + std::string(bytes, 'x') + "\r\n\r\n";
   };

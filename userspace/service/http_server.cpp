@@ -58,12 +58,15 @@ HttpServer::HttpServer(const std::string& address, Handler handler, const HttpLi
   };
   ListeningSocket listener = listen_on(address);
   address_ = listener.address;
+  // From version 1.0, the library refuses a request without a Host header unless it is told to be
+  // lenient. Leniency cannot smuggle a second request in, as each connection serves only one.
+  constexpr int kLenient = -1;
   daemon_.reset(MHD_start_daemon(
       MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, nullptr, nullptr, request, this,
       MHD_OPTION_LISTEN_SOCKET, listener.socket.release(), MHD_OPTION_NOTIFY_CONNECTION, change,
       this, MHD_OPTION_CONNECTION_MEMORY_LIMIT, limits.request_bytes * kMemoryPerRequestByte,
       MHD_OPTION_CONNECTION_LIMIT, static_cast<unsigned>(limits.connections) + kSpareConnections,
-      MHD_OPTION_END));
+      MHD_OPTION_STRICT_FOR_CLIENT, kLenient, MHD_OPTION_END));
   if (!daemon_) {
     throw system_error("cannot start the HTTP server", errno);
   }
