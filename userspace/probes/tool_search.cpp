@@ -149,7 +149,9 @@ std::vector<std::string> library_candidates(const std::string& library, const st
   const std::string own =
       absl::StrReplaceAll(description.library_path, {{"${ORIGIN}", origin}, {"$ORIGIN", origin}});
   std::vector<std::string> candidates;
-  for (const std::string& list : {places.library_path, own, system_libraries()}) {
+  // The last is for a toolchain whose setup script will put its own libraries on LD_LIBRARY_PATH.
+  for (const std::string& list :
+       {places.library_path, own, system_libraries(), origin + "/../lib"}) {
     for (const std::string_view directory : split(list, ':')) {
       candidates.push_back(std::string(directory) + "/" + library);
     }
