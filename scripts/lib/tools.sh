@@ -30,7 +30,7 @@ debian_clang() {
     folder=
   elif [ ! -e "$folder" ]; then
     unpack_packages "$(release_with_clang "$1")" "$folder" \
-      "clang-$1" "libclang-cpp$1" "libllvm$1" "libclang-common-$1-dev" "lld-$1"
+      "clang-$1" "libclang-cpp$1" "libllvm$1" "libclang-common-$1-dev" "lld-$1" "llvm-$1-linker-tools"
     # The programs look for their libraries in ../lib, and Debian leaves this one to the system.
     ln -srf "$folder"/usr/lib/x86_64-linux-gnu/libLLVM*.so.* "$folder/usr/lib/llvm-$1/lib/"
   fi
@@ -106,7 +106,7 @@ clickhouse_server() {
     unpack_packages bookworm "$folder" $(with_dependencies bookworm clickhouse-server |
       grep -E '^(clickhouse|lib|zlib)' | grep -Ev '^lib(c6|gcc|stdc)')
   fi
-  echo "env LD_LIBRARY_PATH=$folder/usr/lib:$folder/usr/lib/x86_64-linux-gnu:$folder/usr/lib/clickhouse" \
+  echo "env LD_LIBRARY_PATH=$(printf '%s:' "$folder"/{usr/lib,{,usr/}lib/x86_64-linux-gnu})$folder/usr/lib/clickhouse" \
     "$folder/usr/sbin/clickhouse-server"
 }
 

@@ -144,7 +144,9 @@ def main() -> int:
             print(f"{step.name}: wrote no regular file that ninja knows")
             continue
         compare_edges(number, steps, targets, tally)
-        if listed := {path for each in outputs for path in each.headers}:
+        listed = {path for each in outputs for path in each.headers}
+        # CMake 3.27 and later have the linker list its inputs too. The edges cover those.
+        if listed and not any(map(is_program, listed)):
             compare_headers(step, listed, tally)
     print(", ".join(f"{count} {what}" for what, count in sorted(tally.items())))
     return 1 if tally["unexplained"] or not tally["equal edges"] else 0

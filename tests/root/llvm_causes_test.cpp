@@ -30,6 +30,7 @@ class LlvmCauses : public ProfileTest {
     return run(fmt::format(R"(version={}
         [ $version = 14 ] || version=$(bash -c '. $SRC/../../scripts/lib/common.sh; echo $newest_clang')
         PATH=$(bash -c ". $SRC/../../scripts/lib/common.sh; debian_clang $version"):$PATH
+        export LD_LIBRARY_PATH=${{PATH%%:*}}/../lib  # Debian's clang 14 has no run path.
         {})",
                            version, script));
   }
@@ -168,7 +169,7 @@ TEST_F(PeerLlvmCauses, APatchedClangIsUnknownWithOneWarning) {
   run_with("14", R"(mkdir patched
       sed 's/instantiating class definition/instantiating CLASS definition/' \
         ${PATH%%:*}/../lib/libclang-cpp.so.14 >patched/libclang-cpp.so.14
-      LD_LIBRARY_PATH=$PWD/patched record -F 999 -- clang++ -c main.cpp main.cpp)");
+      LD_LIBRARY_PATH=$PWD/patched:$LD_LIBRARY_PATH record -F 999 -- clang++ -c main.cpp main.cpp)");
   const Folded all = chains();
   EXPECT_GT(all.count("clang;none:unknown compiler"), 20) << all.excerpt();
   EXPECT_EQ(all.count("clang;*"), all.count("clang;none:*"));

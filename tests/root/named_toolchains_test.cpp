@@ -31,7 +31,8 @@ TEST_P(PeerToolchains, TheFirstRunHasExactPhasesCausesAndWholeStacks) {
       "words.cc",
       "#include <regex>\nbool has(const char* s) { return std::regex_match(s, std::regex(s)); }\n");
   run(fmt::format(R"sh(compiler=$(bash -c '. $SRC/../../scripts/lib/common.sh; {}')
-      $PP record -q -F 2999 --toolchain ${{compiler%/bin/*}} -- sh -c "$compiler -S words.cc")sh",
+      top=${{compiler%/bin/*}}  # Debian's clang 14 has no run path for its libraries.
+      $PP record -q -F 2999 --toolchain $top -- sh -c "LD_LIBRARY_PATH=$top/lib $compiler -S words.cc")sh",
                   find_compiler));
   // On a busy machine, this rate can fill the buffer. That is counted, and is not the unwinder's
   // fault.

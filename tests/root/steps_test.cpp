@@ -150,6 +150,7 @@ TEST_F(PeerSteps, GosStepsAreThoseThatItPrints) {
       run(R"(mkdir part; printf 'module example/app\ngo 1.19\n' >go.mod; rm main.c
       printf 'package part\nfunc F() {}\n' >part/part.go
       printf 'package main\nimport "example/app/part"\nfunc main() { part.F() }\n' >main.go
+      go build runtime  # From Go 1.20, the standard library is not installed ready built.
       $PP record -q -- go build -x -o app 2>log
       sed -nE 's/.*\/(compile|asm) .*-p ([^ ]+) .*/go-\1 \2/p; s/.*\/link -o .*/go-link app/p' log | sort)");
   EXPECT_THAT(printed, HasSubstr("go-compile example/app/part\n"));

@@ -58,8 +58,9 @@ class PeerTimers : public ProfileTest {
   std::string prepare_go_link() const {
     write("main.go",
           "package main\nimport \"net/http\"\nfunc main() { http.ListenAndServe(\"\", nil) }\n");
-    run("go tool compile -p main -o main.o main.go");
-    return "$(go env GOTOOLDIR)/link -benchmark=cpu -o program main.o";
+    run(R"(go list -export -deps -f '{{with .Export}}packagefile {{$.ImportPath}}={{.}}{{end}}' net/http >packages
+        go tool compile -importcfg packages -p main -o main.o main.go)");
+    return "$(go env GOTOOLDIR)/link -importcfg packages -benchmark=cpu -o program main.o";
   }
 
   // By phase, from the benchmark text of the linker or of ours.
@@ -133,8 +134,8 @@ TEST_F(PeerTimers, LldAgreesWithItsTimeTrace) {
   for (int turn = 0; turn < kRuns; ++turn) {
     run(R"(record --preset lld -- clang++ -static -fuse-ld=lld -o program chain.o port.o -u _ZN7testing8internal14GetThreadCountEv \
              -Wl,--whole-archive,-lstdc++,--no-whole-archive,--unresolved-symbols=ignore-all \
-             -Wl,--gc-sections,--icf=all,--time-trace,--time-trace-granularity=0,--time-trace-file=trace.json)");
-    const auto theirs = trace_totals("trace.json");
+             -Wl,--gc-sections,--icf=all,--time-trace,--time-trace-granularity=0)");
+    const auto theirs = trace_totals("program.time-trace");
     const std::map<std::string, std::string> timers = {{"load inputs", "Load input files"},
                                                        {"link", "Link"},
                                                        {"compile bitcode", "LTO"},

@@ -101,7 +101,10 @@ Row BuildExampleTest::whatif(const std::string& flags) const {
 }
 
 std::string BuildExampleTest::query(const std::string& view, const std::string& program) const {
-  return run(fmt::format("$PP report phaseprof.db {} --format json | jq -cj '{}'", view, program));
+  // jq 1.7 prints a number as it was written, such as 6.0, unless it has done arithmetic on it.
+  return run(
+      fmt::format("$PP report phaseprof.db {} --format json | jq -cj '(.. | numbers) += 0 | {}'",
+                  view, program));
 }
 
 }  // namespace phaseprof::test

@@ -145,7 +145,7 @@ TEST_F(Builds, ATraceNestsStepsProcessesAndPhasesOnEachTrack) {
       run(R"script($PP export phaseprof.db --format trace | jq -c '.traceEvents |
       (map(select(.name == "thread_name") | {key: (.tid | tostring), value: .args.name}) | from_entries) as $names |
       (.[] | select(.ph == "X") | [$names[.tid | tostring], .cat, .ts / 1e6, .dur / 1e6]),
-      (map(.args.cores // 0) | max), (map(.args.rss_bytes // 0) | max)' | tr -d '"[]' | tr '\n' ' ')script"),
+      (map(.args.cores // 0) | max + 0), (map(.args.rss_bytes // 0) | max)' | tr -d '"[]' | tr '\n' ' ')script"),
       "slot 1,step,0,6 slot 1,process,0,5 slot 1,phase,0,1 slot 1,phase,0,0.5 slot 2,step,1,1 "
       "slot 1,phase,1,3 slot 1, beside,process,5,1 slot 1, beside,phase,5,1 2 77 ");
 }
