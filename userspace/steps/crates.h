@@ -18,14 +18,15 @@ inline std::string without_cargo_hash(std::string_view name) {
 }
 
 // A build may hold two versions of one crate. A crate from a registry is built in a directory such
-// as syn-1.0.109, and is then named "syn v1.0.109", as cargo prints it.
+// as syn-1.0.109, and is then named "syn v1.0.109", as cargo prints it. The directory also has the
+// dashes of the package's name, which are underscores in the crate's.
 inline std::string with_crate_version(const std::string& crate, std::string_view directory) {
   const std::string_view folder = base_name(directory);
   std::string pattern = crate + "-?*.?*.?*";
   std::ranges::replace(pattern, '_', '?');
   const bool has_version =
       matches_glob(pattern, folder) && parse_number(folder.substr(crate.size() + 1, 1));
-  return has_version ? crate + " v" + std::string(folder.substr(crate.size() + 1)) : crate;
+  return has_version ? std::string(folder).replace(crate.size(), 1, " v") : crate;
 }
 
 }  // namespace phaseprof
