@@ -26,10 +26,14 @@ void add_cause_lines(const Summary& summary, size_t max_lines, SummaryLines& lin
   const size_t count = std::min(summary.causes.size(), max_lines - (shows_advice ? 1 : 0));
   for (size_t at = 0; at < count; ++at) {
     const TopCause& cause = summary.causes[at];
+    const bool needs_source = !cause.source.empty() &&
+                              std::ranges::count(summary.causes, cause.name, &TopCause::name) > 1;
     lines.push_back(
         {SummaryLine::Section::kCause, at == 0 ? "Causes" : "",
-         fmt::format("{} {}{}", seconds_text(cause.cpu_seconds), activity_text(cause),
-                     cause.steps > 1 ? fmt::format(", in {} steps", cause.steps) : "")});
+         fmt::format(
+             "{} {}{}{}", seconds_text(cause.cpu_seconds), activity_text(cause),
+             needs_source ? " of " + shorten(base_name(cause.source), kCauseCharacters) : "",
+             cause.steps > 1 ? fmt::format(", in {} steps", cause.steps) : "")});
   }
   if (shows_advice) {
     lines.push_back(

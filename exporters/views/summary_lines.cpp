@@ -64,6 +64,20 @@ void add_run_lines(const Summary& summary, SummaryLines& lines) {
   }
 }
 
+// "other" says nothing, so a tool that takes a large share of a build is named: " (nm 15.9%)".
+std::string largest_other_text(const Summary& summary) {
+  constexpr double kLeastPercent = 10;
+  constexpr size_t kMaxToolCharacters = 16;
+  if (summary.build.steps == 0 || summary.largest_other_tool.empty()) {
+    return "";
+  }
+  const auto& [tool, cpu_ns] = *summary.largest_other_tool.begin();
+  const double share = percent(to_seconds(Nanos(cpu_ns)), to_seconds(Nanos(summary.cpu_ns)));
+  return share < kLeastPercent
+             ? ""
+             : fmt::format(" ({} {:.1f}%)", shorten(tool, kMaxToolCharacters), share);
+}
+
 void add_category_lines(const Summary& summary, SummaryLines& lines) {
   std::vector<std::pair<std::string, int64_t>> categories(summary.cpu_by_category.begin(),
                                                           summary.cpu_by_category.end());
@@ -74,8 +88,9 @@ void add_category_lines(const Summary& summary, SummaryLines& lines) {
       lines.push_back({Section::kCpu, at == 0 ? "CPU" : ""});
     }
     lines.back().text += fmt::format(
-        "{}{} {:.1f}%", at % kCategoriesInALine == 0 ? "" : ", ", categories[at].first,
-        percent(to_seconds(Nanos(categories[at].second)), to_seconds(Nanos(summary.cpu_ns))));
+        "{}{} {:.1f}%{}", at % kCategoriesInALine == 0 ? "" : ", ", categories[at].first,
+        percent(to_seconds(Nanos(categories[at].second)), to_seconds(Nanos(summary.cpu_ns))),
+        categories[at].first == kOtherCategory ? largest_other_text(summary) : "");
   }
 }
 

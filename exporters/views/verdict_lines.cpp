@@ -244,8 +244,9 @@ SummaryLines finding_lines(const Explanation& build) {
     add_neighbour_lines(build, lines);
     if (const int64_t count = verdict->steps_missing_reads; count > 0) {
       lines.push_back({kVerdict, "  unsure",
-                       fmt::format("{} step{} may have read more files than were seen: {}", count,
-                                   count == 1 ? "" : "s", verdict->missed_reads)});
+                       fmt::format("{} step{} may have read more files than were seen{} {}", count,
+                                   count == 1 ? "" : "s", count == 1 ? ":" : "; in one case,",
+                                   verdict->missed_reads)});
     }
     for (auto& [seconds, line] : findings_of(*verdict)) {
       lines.push_back(std::move(line));

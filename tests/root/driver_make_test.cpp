@@ -63,6 +63,11 @@ TEST_F(PeerMake, ShellCallsAreMakesOwnWorkEvenIfTheyRunACompilerThatFails) {
   EXPECT_EQ(drivers("chores, shell_calls, cpu_ns > 0"), "604|602|1\n");
 }
 
+TEST_F(PeerMake, AToolWithoutPhasesThatTakesMuchOfTheTimeIsNamed) {
+  write("Makefile", "out:\n\t$(FIX)/chain 300 >$@\n");
+  EXPECT_THAT(run("record -- make; $PP report phaseprof.db"), HasSubstr("other 100.0% (chain "));
+}
+
 TEST_F(PeerMake, AStepIsNamedByWhatItLeftBehind) {
   write("generate",
         "echo 'int x;' >scratch.$$; cp scratch.$$ table.c; rm scratch.$$; date >a.log\n");

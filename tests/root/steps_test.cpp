@@ -122,6 +122,22 @@ TEST_F(PeerSteps, AnLtoLinkWithItsNestedMakeIsOneStep) {
   EXPECT_GT(step("prog")["lto_cpu_seconds"], 0);
 }
 
+// rustc starts its linker in this way.
+TEST_F(PeerSteps, ALargeCompilerThatForksToRunAToolIsCountedOnce) {
+  write("forks.c", R"(#include <stdlib.h>
+      #include <string.h>
+      #include <sys/wait.h>
+      #include <unistd.h>
+      int main(void) {
+        memset(malloc(200 << 20), 1, 200 << 20);
+        if (fork() == 0) execlp("touch", "touch", "out.o", NULL);
+        wait(NULL);
+      })");
+  run("gcc -O0 -fno-builtin forks.c -o rustc; record -- ./rustc main.rs -o out.o");
+  EXPECT_GT(step("out.o")["peak_rss_bytes"], 195 * kMiB);
+  EXPECT_LT(step("out.o")["peak_rss_bytes"], 210 * kMiB);
+}
+
 TEST_F(PeerSteps, MoldsMemoryIsThatOfTheChildThatDoesTheWork) {
   write("Makefile", "all:\n\tg++ -fuse-ld=mold -static $(FLAGS) exits.o -o prog\n");
   const double unforked = 1024 * std::stod(run(R"(g++ -c $SRC/exits.cpp

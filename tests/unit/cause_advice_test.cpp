@@ -51,6 +51,16 @@ TEST_F(CauseAdvice, DoesNotExpectAPrecompiledHeaderToSpareDeferredInstantiations
   EXPECT_NEAR(report("headers").at(0)["instantiation_cpu_seconds"], 4, 1e-6);
 }
 
+// Linux's build defines KBUILD_MODNAME for each object, and gcc then refuses a precompiled header.
+TEST_F(CauseAdvice, DoesNotPrecompileForStepsThatDefineDifferentMacros) {
+  for (int number = 0; number < 10; ++number) {
+    add_samples(100, {add_app_step(number), file(kJson, 1)});
+    rows.steps.back().macros_hash = number;
+  }
+  save();
+  EXPECT_TRUE(advice("precompile_header").empty());
+}
+
 TEST_F(CauseAdvice, IsSilentWhereStepsShareNoFlagsOrTheSavingIsWithinTheNoise) {
   for (int number = 0; number < 10; ++number) {
     add_step(fmt::format("CMakeFiles/t{}.dir/a.o", number), "/src/a.cpp");
@@ -65,6 +75,20 @@ TEST_F(CauseAdvice, IsSilentWhereStepsShareNoFlagsOrTheSavingIsWithinTheNoise) {
   }
   save();
   EXPECT_TRUE(report("advice").empty());
+}
+
+TEST_F(CauseAdvice, TellsApartHeadersAndFunctionsThatHaveTheSameName) {
+  for (int number = 0; number < 10; ++number) {
+    add_step(fmt::format("CMakeFiles/t{}.dir/a.o", number), "/src/a.cpp");
+    add_samples(50,
+                {file("/src/a.cpp"), file("/src/linux/table.h", 1), file("/src/asm/table.h", 6)});
+    add_samples(10, {function("run", number % 2 == 0 ? "/src/even.h" : "/src/odd.h")});
+  }
+  save();
+  const std::string screen = run("$PP report phaseprof.db");
+  EXPECT_THAT(screen, HasSubstr("move the #include of asm/table.h out of linux/table.h"));
+  EXPECT_THAT(screen, HasSubstr("compiling run of even.h"));
+  EXPECT_THAT(screen, HasSubstr("compiling run of odd.h"));
 }
 
 TEST_F(CauseAdvice, RemovingAnIncludeSavesOnlyWhatArrivesNoOtherWayInStepsThatDoNotUseIt) {

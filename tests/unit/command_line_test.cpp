@@ -19,6 +19,17 @@ std::string masked(const std::string& line) {
   return join_words(masked_words(std::vector<std::string>{"/bin/sh", "-c", line}));
 }
 
+TEST(CommandLines, CompilesHaveTheSameHashIfTheyDefineTheSameMacros) {
+  const auto hash = [](const std::string& flags) {
+    return use_of("gcc", "gcc -c " + flags).macros_hash;
+  };
+  EXPECT_EQ(hash("-DA=1 -O2 a.c -o a.o"), hash("-D A=1 -Wall -O2 b.c -o b.o"));
+  for (const char* other :
+       {"-DA=2 -O2 a.c", "-DA=1 -O0 a.c", "-DA=1 -O2 -U B a.c", "-DA=1 -O2 -std=c11 a.c"}) {
+    EXPECT_NE(hash("-DA=1 -O2 a.c"), hash(other)) << other;
+  }
+}
+
 TEST(CommandLines, CompilersAndLinkersNameTheirOutputAndSource) {
   for (const auto& [tool, line, output, source] : std::initializer_list<std::array<std::string, 4>>{
            {"g++", "c++ -include pch.h -MT x -MF x.d -o 'out dir/a.o' -c src/a.cpp", "out dir/a.o",
@@ -93,7 +104,7 @@ TEST(CommandLines, ACrateFromARegistryIsNamedWithItsVersion) {
                          1, {.directory = directory})
         .name;
   };
-  EXPECT_EQ(name_in("/registry/proc-macro2-1.0.47"), "proc_macro2 v1.0.47");
+  EXPECT_EQ(name_in("/registry/proc-macro2-1.0.47"), "proc-macro2 v1.0.47");
   EXPECT_EQ(name_in("/work/proc-macro2"), "proc_macro2");
 }
 

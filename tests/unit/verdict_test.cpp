@@ -85,7 +85,9 @@ TEST_F(Verdicts, AStepThatMayHaveReadMoreIsNotBlamedOnOrdering) {
   save();
   EXPECT_EQ(query("summary", "[.bound, .chain_seconds, .chain_inferred, .steps_missing_reads]"),
             R"(["chain",3,true,2])");
-  EXPECT_THAT(screen(), HasSubstr("2 steps may have read more files than were seen: events were"));
+  EXPECT_THAT(
+      screen(),
+      HasSubstr("2 steps may have read more files than were seen; in one case, events were"));
 }
 
 TEST_F(Verdicts, APoolIsOrderingEvenIfItsStepsOnlySleep) {

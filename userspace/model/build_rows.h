@@ -49,6 +49,9 @@ struct StepRow {
   // A stored time is never negative. If the step ended before the window that holds it began, `end`
   // is 0, and this says how much earlier it really was.
   Measure early_ns;
+  // For a C or C++ compile, a short hash of the flags that define macros. Steps that differ in it
+  // may be unable to share a precompiled header.
+  Measure macros_hash;
 
   Nanos start() const { return end - wall; }
 
@@ -58,7 +61,7 @@ struct StepRow {
                  peak_rss_bytes, wait_status, oom_killed, cache, processes, inputs, owner),
         std::apply([](auto&... each) { return std::tie(each...); }, cpu_by_category),
         std::tie(stage, driver_id), wait_fields(wait_ns),
-        std::tie(files_read, missed_reads, build_id, early_ns));
+        std::tie(files_read, missed_reads, build_id, early_ns, macros_hash));
   }
 };
 

@@ -50,6 +50,8 @@ inline constexpr const char* kRssOutsideStepsBytes = "level.rss_outside_steps_by
 inline constexpr const char* kProcesses = "total.processes";
 inline constexpr const char* kLargestProcessBytes = "total.largest_process_bytes";
 inline constexpr std::string_view kCategoryCpuNs = "total.cpu_ns.";
+// Followed by the name of the one tool that has the most CPU time in the category "other".
+inline constexpr std::string_view kOtherToolCpuNs = "total.other_cpu_ns.";
 
 // Each is followed by a reason, or by the name of a BPF program.
 inline constexpr std::string_view kBpfRunNs = "bpf_run_ns.";

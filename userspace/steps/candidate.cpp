@@ -64,6 +64,7 @@ FinishedStep Candidate::finish(bool keeps_commands) {
   row.tool = named.tool;
   row.kind = named.kind;
   row.stage = named.stage;
+  row.macros_hash = named.macros_hash;
   row.wall = row.end - start;
   if (!named.source.empty()) {
     row.source = shown_path(*build, absolute_path(directory, named.source));

@@ -58,7 +58,7 @@ void StepTracker::begin_process(const Process& process, Nanos time, const StartE
     member.driver_above = forker.as_driver ? forker.as_driver : forker.driver_above;
     member.is_under_cache = forker.is_cache;
     member.cache_side = forker.cache_side;
-    member.borrowed_bytes = is_within_toolchain(member) ? 0 : start.memory.rss_bytes;
+    member.borrowed_bytes = start.memory.rss_bytes;
     if (member.candidate) {
       ++member.candidate->live;
     }
@@ -83,6 +83,11 @@ void StepTracker::end_exec(const Process& process, const ExecRow& exec) {
   member.runqueue_ns = plus(member.runqueue_ns, exec.used.runqueue_ns);
   add_to(member.cpu_by_category, cpu);
   add_to(cpu_by_category_, cpu);
+  constexpr size_t kMaxTools = 4096;
+  if (options_.is_one_build &&
+      (other_cpu_by_tool_.size() < kMaxTools || other_cpu_by_tool_.contains(exec.tool))) {
+    add_to(other_cpu_by_tool_[exec.tool], cpu[category_index(kOtherCategory)]);
+  }
   if (!exec.inherited) {
     largest_process_bytes_ = std::max(largest_process_bytes_, exec.used.peak_rss_bytes.value_or(0));
   }
@@ -245,6 +250,11 @@ std::vector<CounterRow> StepTracker::totals() const {
     for (size_t at = 0; at < kCategories.size(); ++at) {
       rows.push_back(
           {fmt::format("{}{}", counter::kCategoryCpuNs, kCategories[at]), cpu_by_category_[at]});
+    }
+    if (!other_cpu_by_tool_.empty()) {
+      const auto& [tool, cpu_ns] = *std::ranges::max_element(
+          other_cpu_by_tool_, {}, [](const auto& each) { return each.second; });
+      rows.push_back({fmt::format("{}{}", counter::kOtherToolCpuNs, tool), cpu_ns});
     }
     if (const Measure slots = collector_.slots()) {
       rows.push_back({counter::kSlots, *slots});

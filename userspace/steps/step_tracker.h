@@ -163,6 +163,7 @@ class StepTracker {
   int64_t processes_ = 0;
   int64_t largest_process_bytes_ = 0;
   CategoryCpu cpu_by_category_{};
+  std::map<std::string, int64_t> other_cpu_by_tool_;
 };
 
 }  // namespace phaseprof

@@ -78,6 +78,7 @@ struct ToolUse {
   // It is a compiler, a linker or the like, or a cache in front of one, whatever it is asked to do.
   bool is_known_tool = false;
   bool only_preprocesses = false;
+  Measure macros_hash;              // See StepRow.
   bool only_amends_output = false;  // It adds to an earlier tool's output, as ranlib does.
   bool is_named_by_driver = false;  // It writes a temporary file; the driver's `output` names it.
   bool is_cache = false;

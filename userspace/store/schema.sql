@@ -141,7 +141,8 @@ CREATE TABLE steps (
   files_read INTEGER,
   missed_reads TEXT,
   build_id INTEGER REFERENCES build_parts,
-  early_ns INTEGER
+  early_ns INTEGER,
+  macros_hash INTEGER
 );
 
 CREATE TABLE commands (step_id INTEGER NOT NULL REFERENCES steps, text TEXT NOT NULL);

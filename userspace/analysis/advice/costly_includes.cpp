@@ -14,6 +14,16 @@ namespace {
 constexpr size_t kIncludesTried = 40;
 constexpr int64_t kLeastStepsIncluding = 3;
 
+// Short names for two files. If they would be equal, each gets its directory, as in asm/pgtable.h.
+std::pair<std::string, std::string> names_apart(const std::string& one, const std::string& other) {
+  const auto with_directory = [](const std::string& path) {
+    return fmt::format("{}/{}", base_name(directory_name(path)), base_name(path));
+  };
+  std::pair names(short_file_name(one), short_file_name(other));
+  return names.first != names.second ? names
+                                     : std::pair(with_directory(one), with_directory(other));
+}
+
 Advice advise_on_include(const CauseTotals& causes, const IncludeGraph& graph, const Name& name,
                          const FileLine& place, const IncludeTotal& include) {
   const HeaderTotal& header = causes.headers.at(name);
@@ -29,13 +39,12 @@ Advice advise_on_include(const CauseTotals& causes, const IncludeGraph& graph, c
   const double exclusive_share =
       std::min(static_cast<double>(exclusive) / static_cast<double>(header.total.both()), 1.0);
   const double own_seconds = causes.seconds(include.samples) * exclusive_share;
-  const std::string short_name = short_file_name(name->text);
+  const auto [short_name, includer] = names_apart(name->text, place.first->text);
   const std::string line = place_text(place.first->text, place.second);
   return {
       .kind = "remove_include",
       .subject = line,
-      .action = fmt::format("move the #include of {} out of {}", short_name,
-                            base_name(place.first->text)),
+      .action = fmt::format("move the #include of {} out of {}", short_name, includer),
       .saves_cpu_seconds = own_seconds * unneeded_share,
       .is_conditional = true,
       .why =
@@ -46,7 +55,7 @@ Advice advise_on_include(const CauseTotals& causes, const IncludeGraph& graph, c
                       users == 0 ? "None" : std::to_string(users), users > 1 ? "were" : "was"),
       .how = fmt::format("If {} can do with forward declarations, or with its inline code moved "
                          "to a source file, include {} only in the sources that use it.",
-                         base_name(place.first->text), short_name),
+                         includer, short_name),
       .samples = include.samples,
       .steps = include.steps};
 }

@@ -185,8 +185,8 @@ std::string how_to_precompile(const StepFamily& family, const FamilyTotal& total
   } else {
     how = fmt::format(
         "Write a pch.h that includes {}. Compile it once with the flags of these steps and "
-        "-x {}-header -o pch.h.{}. Then add -include pch.h to their flags, before any other "
-        "-include.",
+        "-x {}-header -o pch.h.{}. Then add -include pch.h to their flags. If those have "
+        "another -include, move that file to the top of pch.h.",
         list, family.is_c ? "c" : "c++", family.tool.starts_with("cc1") ? "gch" : "pch");
   }
   if (total.uses_cache) {

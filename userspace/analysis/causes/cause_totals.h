@@ -16,6 +16,7 @@
 
 #include "analysis/causes/name_pool.h"
 #include "base/clock.h"
+#include "model/measures.h"
 #include "model/subject_rows.h"
 
 namespace phaseprof {
@@ -148,6 +149,7 @@ struct StepFamily {
   std::string step_glob;  // Chooses these steps when given to --step.
   std::string tool;
   bool is_c = false;  // Otherwise C++.
+  Measure macros_hash;
 
   auto operator<=>(const StepFamily&) const = default;
 };

@@ -45,7 +45,8 @@ void add_pass_samples(std::vector<PassSamples>& passes, const PassSamples& more)
 
 // CMake writes a target's objects below CMakeFiles/TARGET.dir, and Meson below TARGET.p.
 StepFamily family_of(const StepRow& step, std::string_view source, std::string_view tool) {
-  StepFamily family{.tool = std::string(tool), .is_c = source.ends_with(".c")};
+  StepFamily family{
+      .tool = std::string(tool), .is_c = source.ends_with(".c"), .macros_hash = step.macros_hash};
   for (const auto& [ending, kind] :
        {std::pair<std::string_view, StepFamily::Kind>{".dir/", StepFamily::Kind::kCmakeTarget},
         {".p/", StepFamily::Kind::kMesonTarget}}) {

@@ -8,9 +8,11 @@ std::vector<TopCause> top_causes(const CauseTotals& causes, size_t count) {
   constexpr int64_t kLeastSamples = 10;
   constexpr size_t kHeadersTried = 200;
   std::vector<TopCause> top;
-  const auto add = [&](SubjectKind kind, const Name& name, int64_t samples, int64_t steps) {
+  const auto add = [&](SubjectKind kind, const Name& name, int64_t samples, int64_t steps,
+                       const Name& source = {}) {
     if (samples >= kLeastSamples) {
-      top.push_back({kind, name->text, samples, steps, causes.seconds(samples)});
+      top.push_back({kind, name->text, samples, steps, causes.seconds(samples),
+                     std::string(text_of(source))});
     }
   };
   NameSet listed;
@@ -37,7 +39,8 @@ std::vector<TopCause> top_causes(const CauseTotals& causes, size_t count) {
     add(SubjectKind::kTemplate, entry->first, entry->second.outermost_samples, entry->second.steps);
   }
   for (const auto* entry : ranked(causes.functions, &CompiledTotal::samples, count)) {
-    add(SubjectKind::kFunction, entry->first.first, entry->second.samples, entry->second.steps);
+    add(SubjectKind::kFunction, entry->first.first, entry->second.samples, entry->second.steps,
+        entry->first.second);
   }
   std::ranges::stable_sort(top, std::greater(), &TopCause::samples);
   top.resize(std::min(top.size(), count));

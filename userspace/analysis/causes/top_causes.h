@@ -10,6 +10,7 @@ struct TopCause {
   int64_t samples = 0;
   int64_t steps = 0;
   double cpu_seconds = 0;
+  std::string source;  // Of a function, if it is known.
 };
 
 // The costliest headers, templates and functions, in one list. So that the list does not name the

@@ -76,6 +76,7 @@ void SummaryTally::add_processes(const Selection& selection) {
   if (recording.is_outline()) {
     sums_.processes = recording.counter(counter::kProcesses).value_or(0);
     sums_.peak_rss_bytes = recording.counter(counter::kLargestProcessBytes);
+    sums_.largest_other_tool = counters_under(recording, counter::kOtherToolCpuNs);
   }
   for (const ProcessTotal& process : total_processes(selection)) {
     ++sums_.processes;

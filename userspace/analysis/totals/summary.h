@@ -26,6 +26,8 @@ struct Summary {
   int64_t processes = 0;
   Measure peak_rss_bytes;  // Of the largest process.
   Counts cpu_by_category;
+  // The tool with the most CPU time in the category "other". Known only for a whole build.
+  Counts largest_other_tool;
   Explanation build;
   std::string scope;  // The one phase that was sampled, if any.
   int64_t call_paths = 0;

@@ -22,6 +22,19 @@ bool is_source(std::string_view path) {
                       "*.cppm", "*.cu", "*.f",   "*.F",   "*.f??", "*.F??", "*.ll",  "*.ixx"});
 }
 
+// The hash is short, so that it cannot give away a secret that was passed with -D.
+uint16_t hash_macros(const Operands& operands) {
+  std::string flags;
+  for (size_t at = 0; at < operands.all().size(); ++at) {
+    const std::string_view word = operands.at(at);
+    if (word.starts_with("-D") || word.starts_with("-U") || word.starts_with("-O") ||
+        word.starts_with("-std=")) {
+      flags.append(word).append(word == "-D" || word == "-U" ? operands.at(at + 1) : "");
+    }
+  }
+  return static_cast<uint16_t>(std::hash<std::string>()(flags));
+}
+
 // What a compiler writes if it is given no -o.
 void guess_compiler_output(const Operands& operands, bool stops_early, ToolUse& use) {
   use.is_output_a_guess = true;
@@ -97,6 +110,7 @@ std::optional<ToolUse> read_compilers(const Invocation& call) {
   if (call.is_any({"gcc", "g++", "cc", "c++", "cpp", "clang", "gfortran", "flang*", "gccgo", "tcc",
                    "nvcc", "icx", "icpx", "as", "cc1", "cc1plus", "llc"})) {
     read_compiler(call.operands, false, use);
+    use.macros_hash = hash_macros(call.operands);
   } else if (call.is_any({"ld", "ld.*", "lld", "rust-lld", "mold", "collect2"})) {
     read_compiler(call.operands, true, use);
   } else if (call.is_any({"ar", "gcc-ar", "llvm-ar", "*ranlib"})) {
