@@ -51,6 +51,8 @@ TEST_F(LoadDrivers, CmakesOrderingOfTargetsIsNotAChain) {
   EXPECT_EQ(
       std::ranges::count_if(chain(), [](const std::string& name) { return name.ends_with(".o"); }),
       1);
+  EXPECT_THAT(run("record -- make -B -C out -j1; $PP whatif phaseprof.db --jobs 4"),
+              HasSubstr("far too low. CMake's makefiles"));
 }
 
 TEST_F(LoadDrivers, ANinjaPoolIsOrderingAndNotAChain) {

@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "analysis/builds/critical_path.h"
+#include "analysis/builds/findings.h"
 #include "analysis/builds/rebuilds.h"
 #include "analysis/builds/wall_shares.h"
 #include "base/error.h"
@@ -87,10 +88,12 @@ std::vector<std::string> caveats_of(const BuildRows& build, const TaskGraph& gra
   }
   if (slots && question.jobs > slots && !question.drops_ordering) {
     caveats.push_back(
-        fmt::format("Ordering that the build tool imposes shows only while a slot is free, so "
-                    "there may be more "
-                    "of it than -j{} showed.",
-                    *slots));
+        *slots == 1 && is_built_by_cmake_makefiles(build)
+            ? "This may be far too low. CMake's makefiles start a library only after those that it "
+              "links to, and -j1 does not show which they are. Record with more jobs."
+            : fmt::format("Ordering that the build tool imposes shows only while a slot is free, "
+                          "so there may be more of it than -j{} showed.",
+                          *slots));
   }
   double shared_waits = 0;
   double step_seconds = 0;
