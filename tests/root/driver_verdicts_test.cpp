@@ -51,8 +51,19 @@ TEST_F(LoadDrivers, CmakesOrderingOfTargetsIsNotAChain) {
   EXPECT_EQ(
       std::ranges::count_if(chain(), [](const std::string& name) { return name.ends_with(".o"); }),
       1);
-  EXPECT_THAT(run("record -- make -B -C out -j1; $PP whatif phaseprof.db --jobs 4"),
-              HasSubstr("far too low. CMake's makefiles"));
+
+  // The three compiles are as long as each other. Only their order keeps them from running at once.
+  run("record -- make -B -C out -j1");
+  const auto predicted = [this](const std::string& flags) {
+    return parse_rows(run("$PP whatif phaseprof.db --format json --cores 4 " + flags)).at(0);
+  };
+  const double serial = predicted("--jobs 1")["wall_seconds"];
+  EXPECT_GT(predicted("--jobs 4")["wall_seconds"], 0.9 * serial);
+  EXPECT_THAT(run("$PP whatif phaseprof.db --jobs 4"), testing::Not(HasSubstr("CMake")));
+  EXPECT_LT(predicted("--jobs 4 --no-ordering")["wall_seconds"], 0.7 * serial);
+
+  run("sqlite3 phaseprof.db 'alter table drivers drop column follows'");
+  EXPECT_THAT(run("$PP whatif phaseprof.db --jobs 4"), HasSubstr("far too low. CMake's makefiles"));
 }
 
 TEST_F(LoadDrivers, ANinjaPoolIsOrderingAndNotAChain) {

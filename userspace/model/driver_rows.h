@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/clock.h"
 #include "model/ids.h"
@@ -52,6 +53,9 @@ struct DriverRow {
   Nanos shell_calls_wall{};
   Waits wait_ns{};                  // Of its own process.
   std::optional<BuildId> build_id;  // Set only in the service's windows.
+  // The runs that had to end before this one could start. It is known only for the sub-makes of
+  // CMake's makefiles. See steps/target_order.h.
+  std::optional<std::vector<DriverId>> follows;
 
   Nanos start() const { return end - wall; }
 
@@ -60,7 +64,7 @@ struct DriverRow {
         std::tie(id, parent_id, process_id, tool, directory, end, wall, wait_status, stage, slots,
                  slots_source, jobserver, cpu_ns, chores, chores_wall, chores_cpu_ns, shell_calls,
                  shell_calls_wall),
-        wait_fields(wait_ns), std::tie(build_id));
+        wait_fields(wait_ns), std::tie(build_id, follows));
   }
 };
 

@@ -32,7 +32,11 @@ DriverRun::DriverRun(DriverRow row, const ToolUse& use, const Surroundings* surr
   }
   if (parent) {
     row_.parent_id = parent->row_.id;
+    row_.follows = parent->targets_.begin_run(habits_.cmake_target, row_.id);
     depth_ = parent->depth_ + 1;
+  }
+  if (habits_.read_target_order) {
+    targets_ = habits_.read_target_order();
   }
   const Jobserver above = parent ? parent->row_.jobserver : Jobserver::kNone;
   if (row_.jobserver == Jobserver::kShared && !parent) {

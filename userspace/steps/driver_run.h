@@ -64,6 +64,7 @@ class DriverRun {
   bool is_server_ = false;
   std::shared_ptr<DriverRun> parent_;
   int depth_ = 0;
+  TargetOrder targets_;
   TestNames tests_;
   int test_listings_ = 0;
   int64_t commands_ = 0;

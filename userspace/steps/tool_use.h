@@ -9,6 +9,7 @@
 
 #include "model/build_rows.h"
 #include "model/driver_rows.h"
+#include "steps/target_order.h"
 #include "steps/test_names.h"
 #include "steps/words.h"
 
@@ -43,7 +44,9 @@ struct DriverHabits {
   std::string_view step_directories;
   // So does a command with one of these arguments, even if an unknown wrapper runs it.
   std::vector<std::string> probe_arguments;
-  std::function<TestNames()> list_tests;  // Set if it runs tests and has a list of them.
+  std::function<TestNames()> list_tests;           // Set if it runs tests and has a list of them.
+  std::function<TargetOrder()> read_target_order;  // Set for the make that orders CMake's targets.
+  std::string cmake_target;                        // Set for each sub-make that it starts.
 };
 
 struct ToolUse {

@@ -239,7 +239,8 @@ CREATE TABLE drivers (
   wait_sleep_ns INTEGER,
   wait_disk_ns INTEGER,
   wait_other_ns INTEGER,
-  build_id INTEGER REFERENCES build_parts
+  build_id INTEGER REFERENCES build_parts,
+  follows BLOB
 );
 
 CREATE TABLE daemons (

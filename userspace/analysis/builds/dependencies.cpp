@@ -20,6 +20,19 @@ void link_runs(TaskGraph& graph) {
   }
 }
 
+// Adds the order of sub-makes that was read from their parent's makefile.
+void link_ordered_runs(TaskGraph& graph) {
+  absl::flat_hash_map<DriverId, TaskIndex> wind_downs;
+  for (const ToolRun& run : std::span(graph.runs).subspan(1)) {
+    for (const DriverId earlier : run.driver->follows.value_or(std::vector<DriverId>())) {
+      if (const auto found = wind_downs.find(earlier); found != wind_downs.end()) {
+        add_link(graph, run.start_up, {found->second, LinkKind::kOrdering});
+      }
+    }
+    wind_downs[run.driver->id] = run.wind_down;
+  }
+}
+
 // In a command such as `./configure && make && make check`, each part waits for the one before. The
 // files that join them are read by the build tools themselves, so no edge between steps shows it.
 void link_command_parts(TaskGraph& graph) {
@@ -166,6 +179,7 @@ class FileLinker {
 
 void link_dependencies(const BuildRows& build, TaskGraph& graph) {
   link_runs(graph);
+  link_ordered_runs(graph);
   link_command_parts(graph);
   link_build_scripts(graph);
   FileLinker linker(build, graph);

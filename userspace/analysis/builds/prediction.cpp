@@ -71,6 +71,21 @@ std::vector<double> scales_for(const Recording& recording, const TaskGraph& grap
   return scales;
 }
 
+// Whether every compile was run by a sub-make whose place in the order was read from its makefile.
+bool is_ordering_known(const TaskGraph& graph) {
+  bool has_compiles = false;
+  for (const BuildTask& task : graph.tasks) {
+    if (task.step != nullptr && task.step->kind == StepKind::kCompile) {
+      const DriverRow* driver = graph.runs[task.run].driver;
+      if (driver == nullptr || !driver->follows) {
+        return false;
+      }
+      has_compiles = true;
+    }
+  }
+  return has_compiles;
+}
+
 std::vector<std::string> caveats_of(const BuildRows& build, const TaskGraph& graph,
                                     const WhatIf& question) {
   constexpr double kNotableShare = 0.2;
@@ -86,7 +101,7 @@ std::vector<std::string> caveats_of(const BuildRows& build, const TaskGraph& gra
     caveats.push_back(fmt::format(
         "Some reads of {} steps were missed, so dependencies may be missing.", missing));
   }
-  if (slots && question.jobs > slots && !question.drops_ordering) {
+  if (slots && question.jobs > slots && !question.drops_ordering && !is_ordering_known(graph)) {
     caveats.push_back(
         *slots == 1 && is_built_by_cmake_makefiles(build)
             ? "This may be far too low. CMake's makefiles start a library only after those that it "

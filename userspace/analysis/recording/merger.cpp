@@ -196,6 +196,11 @@ void Merger::add_drivers(const Recording& window, Nanos offset) {
     }
     row.parent_id = driver(row.parent_id);
     row.id = *driver(row.id);
+    if (row.follows) {
+      for (DriverId& earlier : *row.follows) {
+        earlier = *driver(earlier);
+      }
+    }
     row.process_id =
         find_place(std::optional(row.process_id), places_.processes).value_or(ProcessId{});
     row.end += offset;

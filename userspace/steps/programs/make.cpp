@@ -23,6 +23,15 @@ std::optional<ToolUse> read_make(const Invocation& call) {
   } else if (use.slots > 1 && use.slots != ToolUse::kUnlimitedSlots) {
     use.habits.jobserver = Jobserver::kOwn;
   }
+  const std::string makefile = call.operands.value_of("-f");
+  if (makefile == "CMakeFiles/Makefile2") {
+    use.habits.read_target_order = [read = call.surroundings.read_file,
+                                    path = absolute_path(call.surroundings.directory, makefile)] {
+      return TargetOrder(read(path));
+    };
+  } else if (makefile.ends_with(".dir/build.make")) {
+    use.habits.cmake_target = directory_name(makefile);
+  }
   return use;
 }
 
