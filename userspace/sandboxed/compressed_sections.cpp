@@ -15,7 +15,7 @@ namespace {
 
 constexpr uint32_t kZstdCompression = 2;  // ELFCOMPRESS_ZSTD, which older headers lack.
 constexpr size_t kMaxMiniDebugInfoBytes = size_t{128} << 20;
-// Under half of the sandbox's heap, as a section is in memory twice while it is being copied.
+// Under half of the sandbox's heap, as libdw needs room for its own tables too.
 constexpr size_t kMaxDwarfBytes = size_t{768} << 20;
 
 // Returns no value unless the section is compressed.
@@ -61,28 +61,39 @@ bool is_needed_for_names(const ElfFile::Section& section) {
   return std::ranges::count(kNeeded, section.name) != 0;
 }
 
-}  // namespace
-
-std::vector<uint8_t> plain_contents(const ElfFile& elf, const ElfFile::Section& section,
-                                    size_t max_bytes) {
+// Appends nothing if the contents are damaged, or larger than `max_bytes`.
+void append_plain_contents(const ElfFile& elf, const ElfFile::Section& section, size_t max_bytes,
+                           std::vector<uint8_t>& to) {
   ByteReader reader(section.bytes());
   const std::optional<Elf64_Chdr> header = compression_of(elf, section);
   reader.take(header ? sizeof(*header) : 0);
   const std::span<const uint8_t> stored = reader.rest();
   if ((header ? header->ch_size : stored.size()) > max_bytes) {
-    return {};
+    return;
   }
   if (!header) {
-    return {stored.begin(), stored.end()};
+    to.insert(to.end(), stored.begin(), stored.end());
+    return;
   }
-  std::vector<uint8_t> plain(header->ch_size);
+  const size_t start = to.size();
+  to.resize(start + header->ch_size);
+  const std::span<uint8_t> plain = std::span(to).subspan(start);
   uLongf size = plain.size();
   if (header->ch_type == kZstdCompression) {
     size = ZSTD_decompress(plain.data(), plain.size(), stored.data(), stored.size());
   } else if (uncompress(plain.data(), &size, stored.data(), stored.size()) != Z_OK) {
-    return {};
+    size = 0;
   }
-  return size == plain.size() ? std::move(plain) : std::vector<uint8_t>();
+  to.resize(size == plain.size() ? to.size() : start);
+}
+
+}  // namespace
+
+std::vector<uint8_t> plain_contents(const ElfFile& elf, const ElfFile::Section& section,
+                                    size_t max_bytes) {
+  std::vector<uint8_t> plain;
+  append_plain_contents(elf, section, max_bytes, plain);
+  return plain;
 }
 
 std::optional<ElfFile> open_mini_debug_info(const ElfFile& elf) {
@@ -91,40 +102,42 @@ std::optional<ElfFile> open_mini_debug_info(const ElfFile& elf) {
                             : std::nullopt;
 }
 
-std::optional<ElfFile> open_zstd_dwarf(const ElfFile& elf) {
-  bool has_zstd = false;
+std::optional<ElfFile> open_compressed_dwarf(const ElfFile& elf) {
+  bool is_compressed = false;
   size_t total = 0;
   for (const ElfFile::Section& section : elf.sections()) {
     if (is_needed_for_names(section)) {
       const std::optional<Elf64_Chdr> header = compression_of(elf, section);
-      has_zstd = has_zstd || (header && header->ch_type == kZstdCompression);
+      is_compressed = is_compressed || header;
       total += std::min(header ? header->ch_size : section.header.sh_size, kMaxDwarfBytes + 1);
     }
   }
   Elf64_Ehdr header{};
-  if (!has_zstd || total > kMaxDwarfBytes || gelf_getehdr(elf.handle(), &header) == nullptr) {
+  if (!is_compressed || total > kMaxDwarfBytes || gelf_getehdr(elf.handle(), &header) == nullptr) {
     return std::nullopt;
   }
   std::vector<uint8_t> image(sizeof(header));
   image.reserve(total + (size_t{1} << 16));
   std::vector<Elf64_Shdr> headers(1);
   std::string names(1, '\0');
-  const auto add = [&](std::string_view name, uint32_t type, std::span<const std::byte> bytes) {
+  // Makes a section of the image's bytes from `offset` on.
+  const auto add = [&](std::string_view name, uint32_t type, size_t offset) {
     headers.push_back({.sh_name = static_cast<uint32_t>(names.size()),
                        .sh_type = type,
-                       .sh_offset = append_aligned(image, bytes),
-                       .sh_size = bytes.size(),
+                       .sh_offset = offset,
+                       .sh_size = image.size() - offset,
                        .sh_addralign = 1});
     names.append(name).push_back('\0');
   };
   for (const ElfFile::Section& section : elf.sections()) {
     if (is_needed_for_names(section)) {
-      const std::vector<uint8_t> plain = plain_contents(elf, section, total);
-      add(section.name, SHT_PROGBITS, std::as_bytes(std::span(plain)));
+      const size_t offset = append_aligned(image, {});
+      append_plain_contents(elf, section, total, image);
+      add(section.name, SHT_PROGBITS, offset);
     }
   }
   names.push_back('\0');
-  add("", SHT_STRTAB, std::as_bytes(std::span(names)));
+  add("", SHT_STRTAB, append_aligned(image, std::as_bytes(std::span(names))));
   headers.back().sh_name = 0;
   header.e_phoff = header.e_phnum = 0;
   header.e_shoff = append_aligned(image, std::as_bytes(std::span(headers)));

@@ -18,8 +18,8 @@ std::vector<uint8_t> plain_contents(const ElfFile& elf, const ElfFile::Section& 
 // another ELF file, compressed with xz. Returns that file, if there is one.
 std::optional<ElfFile> open_mini_debug_info(const ElfFile& elf);
 
-// libelf reads zstd only from version 0.189, and only if it was built to. If the file's DWARF is
-// compressed with zstd, this returns a file in memory that has it decompressed.
-std::optional<ElfFile> open_zstd_dwarf(const ElfFile& elf);
+// If the file's DWARF is compressed, this returns a file in memory with the sections that names
+// need. libdw would decompress all the others too, and older versions of it cannot read zstd.
+std::optional<ElfFile> open_compressed_dwarf(const ElfFile& elf);
 
 }  // namespace phaseprof

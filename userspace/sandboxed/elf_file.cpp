@@ -1,5 +1,7 @@
 #include "sandboxed/elf_file.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <climits>
 
@@ -24,6 +26,8 @@ ElfFile::ElfFile(int descriptor) {
   elf_version(EV_CURRENT);
   // mmap is safe here: if the file is truncated meanwhile, only the sandbox process dies.
   handle_.reset(elf_begin(descriptor, ELF_C_READ_MMAP, nullptr));
+  // If mmap has failed, this stops libelf from making a copy, which release_pages() would erase.
+  elf_cntl(handle(), ELF_C_FDDONE);
   list_sections();
   if (sections_.empty() && elf_kind(handle()) == ELF_K_ELF) {
     sections_ = sections_from_dynamic_segment(handle());
@@ -34,6 +38,13 @@ ElfFile::ElfFile(std::vector<uint8_t> image) : image_(std::move(image)) {
   elf_version(EV_CURRENT);
   handle_.reset(elf_memory(reinterpret_cast<char*>(image_.data()), image_.size()));
   list_sections();
+}
+
+void ElfFile::release_pages() const {
+  size_t size = 0;
+  if (char* mapping = image_.empty() ? elf_rawfile(handle(), &size) : nullptr) {
+    madvise(mapping, size, MADV_DONTNEED);
+  }
 }
 
 void ElfFile::list_sections() {

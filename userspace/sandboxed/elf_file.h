@@ -37,6 +37,9 @@ class ElfFile {
     return find(".debug_info") != nullptr || find(".zdebug_info") != nullptr;
   }
 
+  // Unmaps the pages of the file that have been read so far. They come back if they are read again.
+  void release_pages() const;
+
   // Empty if there is no such string.
   std::string_view string_at(size_t section, size_t offset) const;
 

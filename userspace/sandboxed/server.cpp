@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <bit>
 #include <list>
 
 #include "ipc/messages.h"
@@ -32,7 +33,7 @@ class Server {
   std::string answer(Message message) {
     if (message.question == Question::kForget) {
       const auto file = wire::decode<FileId>(message.body);
-      parsed_.remove_if([file](const Parsed& each) { return each.first == file; });
+      parsed_.remove_if([file](const Parsed& each) { return each.file == file; });
       return {};
     }
     const int file = message.files.empty() ? -1 : message.files.front().get();
@@ -65,12 +66,18 @@ class Server {
   }
 
  private:
-  using Parsed = std::pair<FileId, Symbolizer>;
+  struct Parsed {
+    Parsed(FileId id, std::vector<Fd> files) : file(id), symbolizer(std::move(files)) {}
+
+    FileId file;
+    Symbolizer symbolizer;
+    uint64_t questions = 0;
+  };
 
   template <typename Answer>
   std::vector<Answer> ask_symbolizer(Message message, Answer (Symbolizer::*ask)(ElfAddress)) {
     const auto question = wire::decode<NameQuestion>(message.body);
-    const auto found = std::ranges::find(parsed_, question.file, &Parsed::first);
+    const auto found = std::ranges::find(parsed_, question.file, &Parsed::file);
     if (found != parsed_.end()) {
       parsed_.splice(parsed_.begin(), parsed_, found);
     } else {
@@ -79,10 +86,15 @@ class Server {
       }
       parsed_.emplace_front(question.file, std::move(message.files));
     }
+    Symbolizer& symbolizer = parsed_.front().symbolizer;
     std::vector<Answer> answers;
     answers.reserve(question.addresses.size());
     for (const ElfAddress address : question.addresses) {
-      answers.push_back((parsed_.front().second.*ask)(address));
+      answers.push_back((symbolizer.*ask)(address));
+    }
+    // The first questions about a file read all of its symbols, and later ones only a few.
+    if (std::has_single_bit(++parsed_.front().questions)) {
+      symbolizer.release_pages();
     }
     return answers;
   }

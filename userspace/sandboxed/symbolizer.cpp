@@ -47,12 +47,18 @@ Symbolizer::Symbolizer(std::vector<Fd> files)
       symbols_(function_symbols(elves_)) {
   const size_t with_dwarf = elves_[0].has_dwarf() ? 0 : 1;
   const auto readable = [this](size_t at) {
-    std::optional<ElfFile> plain = open_zstd_dwarf(elves_[at]);
+    std::optional<ElfFile> plain = open_compressed_dwarf(elves_[at]);
     return plain ? &elves_.emplace_back(std::move(*plain)) : &elves_[at];
   };
   if (with_dwarf < files_.size()) {
     const bool has_shared = with_dwarf + 1 < files_.size();
     dwarf_.emplace(*readable(with_dwarf), has_shared ? readable(files_.size() - 1) : nullptr);
+  }
+}
+
+void Symbolizer::release_pages() const {
+  for (const ElfFile& elf : elves_) {
+    elf.release_pages();
   }
 }
 

@@ -21,6 +21,8 @@ class Symbolizer {
 
   AddressName name(ElfAddress address);
   FunctionCode code_of(ElfAddress address);
+  // See ElfFile::release_pages().
+  void release_pages() const;
 
  private:
   struct Function {
