@@ -56,11 +56,15 @@ Fields step_change_fields(const StepChange& step) {
           {{"", "STEP"}, step.cpu.name}};
 }
 
-Table list_of(const std::vector<Change>& changes, std::string_view heading) {
-  return tabulate(changes, [heading](const Change& change) {
+enum class Sides : uint8_t { kBoth, kBaseOnly, kNewOnly };
+
+// A table has no column for a side that the rows are not on.
+Table list_of(const std::vector<Change>& changes, std::string_view heading,
+              Sides sides = Sides::kBoth) {
+  return tabulate(changes, [heading, sides](const Change& change) {
     return Fields{{{"name"}, change.name},
-                  {{"base_cpu_seconds", "BASE CPU"}, change.base},
-                  {{"new_cpu_seconds", "NEW CPU"}, change.now},
+                  {{"base_cpu_seconds", sides == Sides::kNewOnly ? "" : "BASE CPU"}, change.base},
+                  {{"new_cpu_seconds", sides == Sides::kBaseOnly ? "" : "NEW CPU"}, change.now},
                   {{"", heading}, change.name}};
   });
 }
@@ -132,8 +136,8 @@ std::vector<DiffSection> diff_sections(const Comparison& all, const std::vector<
       {"phases", "Phases that changed", tabulate(all.phases, phase_change_fields)},
       {"changed_steps", "Steps that changed (~ is within the noise or under the floor)",
        tabulate(all.steps, step_change_fields)},
-      {"added_steps", "Added steps", list_of(all.added, "STEP")},
-      {"removed_steps", "Removed steps", list_of(all.removed, "STEP")},
+      {"added_steps", "Added steps", list_of(all.added, "STEP", Sides::kNewOnly)},
+      {"removed_steps", "Removed steps", list_of(all.removed, "STEP", Sides::kBaseOnly)},
       {"cached_steps", "Cached steps, which the CPU totals leave out", list_of(all.cached, "STEP")},
       {"functions", "Functions that grew", list_of(all.functions, "FUNCTION")},
       {"failures", "Over the limit", tabulate(failures, [](const Change& each) {
