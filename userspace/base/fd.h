@@ -72,6 +72,8 @@ struct stat status_of(const Fd& file);
 
 // The path under /proc that leads to an open descriptor.
 std::string path_of(int descriptor);
+// Returns an empty string on failure. Unlike std::filesystem, it looks the path up only once.
+std::string read_link(const std::string& path);
 
 // Returns how many bytes there were; fewer than asked for means the end of the file or an error.
 size_t read_at(int descriptor, uint64_t offset, std::span<uint8_t> into);

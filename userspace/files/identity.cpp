@@ -41,8 +41,7 @@ FilePlace place_of(int descriptor) {
 }
 
 std::string name_of(int descriptor) {
-  std::error_code failure;
-  return std::filesystem::read_symlink(path_of(descriptor), failure);
+  return read_link(path_of(descriptor));
 }
 
 std::string working_directory_of(int pid) {

@@ -100,8 +100,7 @@ std::vector<int> ProcessView::threads() const {
 }
 
 std::string ProcessView::executable() const {
-  std::error_code failure;
-  return std::filesystem::read_symlink(path("exe"), failure);
+  return read_link(path("exe"));
 }
 
 std::string ProcessView::tool() const {
@@ -115,7 +114,7 @@ std::string ProcessView::tool() const {
       return tool_name(command.front()).name;
     }
   }
-  const std::string name = read_file(path("comm")).value_or("");
+  const std::string name = is_multi_call(program) ? read_file(path("comm")).value_or("") : "";
   return tool_name(program, name.substr(0, name.find('\n'))).name;
 }
 

@@ -82,9 +82,13 @@ std::string_view version_in_directories(std::string_view path) {
 
 }  // namespace
 
+bool is_multi_call(std::string_view executable) {
+  return std::ranges::count(kMultiCall, base_name(executable)) != 0;
+}
+
 ToolName tool_name(std::string_view executable, std::string_view argv0) {
   std::string_view name = base_name(executable);
-  if (!argv0.empty() && std::ranges::count(kMultiCall, name) != 0) {
+  if (!argv0.empty() && is_multi_call(executable)) {
     name = base_name(argv0);
   }
   name = without_triplet(name);
