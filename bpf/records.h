@@ -80,8 +80,10 @@ struct pp_control {
   __u64 compilers_recognized;
   // Part of the name of every opened file. Changing it makes BPF send each path again.
   __u64 name_salt;
+  // Set while the target is idle. The next sample or event then wakes userspace at once.
+  __u64 is_dozing;
 };
-PP_ASSERT_SIZE(pp_control, 40);
+PP_ASSERT_SIZE(pp_control, 48);
 
 struct pp_counters {
   __u64 samples_taken;

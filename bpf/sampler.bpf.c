@@ -214,7 +214,8 @@ __noinline int submit_sample(__u32 space) {
       bpf_loop(PP_MAX_STACK_BYTES / PAGE_BYTES + 1, copy_page, &copy, 0);
     }
   }
-  bpf_ringbuf_submit_dynptr(&copy.record, wakeup_flag(&samples, settings.sample_wakeup_bytes));
+  __u64 threshold = control.is_dozing ? 0 : settings.sample_wakeup_bytes;
+  bpf_ringbuf_submit_dynptr(&copy.record, wakeup_flag(&samples, threshold));
   return 1;
 }
 

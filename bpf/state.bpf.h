@@ -209,7 +209,7 @@ static __always_inline __u64 wakeup_flag(void* ring, __u64 threshold) {
 }
 
 static __always_inline __u64 event_wakeup_flag(void) {
-  return wakeup_flag(&events, settings.event_ring_bytes / 8);
+  return wakeup_flag(&events, control.is_dozing ? 0 : settings.event_ring_bytes / 8);
 }
 
 static __always_inline void submit_event(void* record) {

@@ -53,6 +53,22 @@ TEST_F(Service, CountersAdvanceWhileAProcessThatWasAlreadyThereRuns) {
   expect_all("*;inner*", "chain;_start;*");
 }
 
+// The drain thread's timeout is the fourth argument of the call that it sleeps in. Without being
+// woken, it would find the program so long after its end that it would go on dozing.
+TEST_F(Service, AnIdleServiceDozesUntilAProgramStartsAndThenMissesNothing) {
+  write("service.toml", "");
+  run(R"script(make_group; start_service --window 10m
+      drain=$(dirname $(grep -lx drain /proc/$service/task/*/comm))
+      sleeps() { read -r _ _ _ _ timeout _ <$drain/syscall && [ -n "$timeout" ] && (($1)); }
+      wait_until sleeps 'timeout > 3000'; in_group $FIX/apple 1
+      wait_until sleeps 'timeout > 0 && timeout < 1000'
+      wait_until sleeps 'timeout > 3000'; curl -sf $url/healthz; in_group gcc -O2 -c $SRC/places.c
+      wait_until sleeps 'timeout > 3000'; in_group $FIX/chain 1000; stop_service)script");
+  EXPECT_EQ(phase("parse").text("endings"), "returned=1");
+  expect_samples("*;inner*", 1);
+  expect_nothing_lost();
+}
+
 TEST_F(Service, OwnersAreTheUnitAndTheListedVariablesAndNothingElseIsKept) {
   write("service.toml",
         read("service.toml") + "[owner.variables]\nrepository = 'REPO'\npipeline = 'PIPE'");

@@ -16,10 +16,6 @@
 namespace phaseprof {
 namespace {
 
-using namespace std::chrono_literals;
-
-// How long an event may take from reading the clock to being visible in its ring.
-constexpr Nanos kOrderMargin = 10ms;
 constexpr int kPeriodsPerVariation = 50;
 constexpr double kRateVariation = 0.03;
 
@@ -204,6 +200,9 @@ void Capture::collect(Nanos until, int64_t& room, int64_t reserve) {
   const Ring::Reader reader = [&](std::span<const uint8_t> record) {
     std::unique_ptr<Event> event = decode_bpf_record(record, room > 0, &cause_texts_);
     const Nanos time = event->time;
+    if (!std::holds_alternative<ProgressEvent>(event->what)) {
+      last_activity_ = std::max(last_activity_, time);
+    }
     if (auto* command = std::get_if<CommandEvent>(&event->what)) {
       keep_online(command->cpus);
     }

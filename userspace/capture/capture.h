@@ -27,6 +27,9 @@ struct CaptureLosses {
 // One thread drains it. Any thread may wake() it.
 class Capture {
  public:
+  // How long an event may take from reading the clock to being visible in its ring.
+  static constexpr Nanos kOrderMargin = std::chrono::milliseconds(10);
+
   // Sampling starts at once. `programs` must outlive this. The timers are checked and varied once
   // in `upkeep_interval`, which interrupts every CPU.
   Capture(Programs& programs, Nanos period, Nanos upkeep_interval = std::chrono::seconds(1));
@@ -47,6 +50,9 @@ class Capture {
   void add(std::unique_ptr<Event> event, int64_t& room);
 
   CaptureLosses losses() const;
+  // The time of the latest sample or process event that has been read. Reports of progress do not
+  // count, as they are asked for.
+  Nanos last_activity() const { return last_activity_; }
 
  private:
   void keep_online(CpuMask& cpus) const;
@@ -75,6 +81,7 @@ class Capture {
   EventOrder order_;
   CaptureLosses losses_;
   Nanos no_file_uses_lost_until_ = now();
+  Nanos last_activity_ = now();
   Nanos next_variation_{};
   Nanos next_cpu_check_{};
   std::minstd_rand random_;

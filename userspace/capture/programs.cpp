@@ -178,6 +178,10 @@ void Programs::forget_sent_paths() const {
   skeleton_->bss->control.name_salt = skeleton_->bss->control.name_salt + 1;
 }
 
+void Programs::wake_at_next_record(bool is_wanted) const {
+  skeleton_->bss->control.is_dozing = is_wanted ? 1 : 0;
+}
+
 void Programs::release() {
   phaseprof_bpf__detach(skeleton_.get());
   visit_every_thread(skeleton_->progs.release_running);

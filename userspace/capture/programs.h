@@ -67,6 +67,8 @@ class Programs {
   void report_progress() const;
   // Makes the next open of each file carry its path.
   void forget_sent_paths() const;
+  // Has every sample and process event wake the rings' reader, and not only a ring that is filling.
+  void wake_at_next_record(bool is_wanted) const;
   // Stops, and reports whatever is still running.
   void release();
 

@@ -18,7 +18,8 @@ class DrainStage {
 
  private:
   void add_probe_events();
-  void pass_on(Events events);
+  void pass_on(DrainedEvents drained);
+  Nanos choose_sleep();
 
   Shared& shared_;
   const int64_t queue_bytes_;

@@ -3,11 +3,6 @@
 #include "model/row_edits.h"
 
 namespace phaseprof {
-namespace {
-
-constexpr Nanos kNoTimeout = std::chrono::hours(1);
-
-}  // namespace
 
 Namer::Sources NameStage::sources() {
   Namer::Sources sources{.own_root = shared_.files.roots().own(),

@@ -9,6 +9,9 @@ namespace {
 constexpr Nanos kMutedTime = std::chrono::seconds(20);
 static_assert(kMutedTime < Prober::kIdleTime);
 constexpr Nanos kCensusInterval = std::chrono::minutes(1);
+// Asking for progress visits every thread on the host, and an idle target has next to none to
+// report.
+constexpr int kDozingProgressIntervals = 8;
 
 }  // namespace
 
@@ -52,8 +55,9 @@ void ProbeStage::handle(const ProbeRequests& requests) {
 
 void ProbeStage::ask_for_progress_if_due() {
   const std::optional<Nanos>& interval = shared_.options.progress_interval;
-  if (interval && now() >= next_progress_ && !shared_.status.is_stopping) {
-    next_progress_ = now() + *interval;
+  const int intervals = shared_.status.is_dozing ? kDozingProgressIntervals : 1;
+  if (interval && now() - last_progress_ >= *interval * intervals && !shared_.status.is_stopping) {
+    last_progress_ = now();
     shared_.programs.report_progress();
   }
 }
@@ -82,7 +86,8 @@ void ProbeStage::run() {
   next_census_ = now() + kCensusInterval;
   status.probe_sites = prober_.sites();
   std::vector<std::variant<SightedFile, ProbeRequests>> tasks;
-  while (shared_.queues.probe_tasks.take(tasks, shared_.options.pace.probe())) {
+  const Pace& pace = shared_.options.pace;
+  while (shared_.queues.probe_tasks.take(tasks, status.is_dozing ? pace.doze() : pace.probe())) {
     for (auto& task : tasks) {
       std::visit([this](auto& each) { handle(each); }, task);
     }

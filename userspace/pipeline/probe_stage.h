@@ -24,7 +24,7 @@ class ProbeStage {
 
   Shared& shared_;
   Prober prober_;
-  Nanos next_progress_{};
+  Nanos last_progress_{};
   Nanos next_census_{};
   uint64_t known_losses_ = 0;
 };

@@ -89,12 +89,15 @@ void RecordStage::send_batch(Nanos time, bool is_last) {
 }
 
 void RecordStage::tend_if_due() {
-  if (now() < next_tending_) {
+  const Nanos time = now();
+  if (time < std::min(next_tending_, next_batch_)) {
     return;
   }
-  next_tending_ = now() + kTendInterval;
-  if (recorder_.tend(applied_until_) || now() >= next_batch_) {
-    next_batch_ = now() + shared_.options.pace.batch - kTendInterval / 2;
+  // Turns come at the drain stage's pace, so the nearest one is taken.
+  const Pace& pace = shared_.options.pace;
+  next_tending_ = time + kTendInterval;
+  if (recorder_.tend(applied_until_) || time >= next_batch_) {
+    next_batch_ = time + pace.batch - pace.drain() / 2;
     send_batch(applied_until_, false);
   }
 }
@@ -104,15 +107,11 @@ void RecordStage::run() {
   applied_until_ = now();
   next_batch_ = now() + pace.batch;
   next_tending_ = now() + kTendInterval;
-  const Nanos longest_delay = std::max(kTendInterval, pace.drain() * 2);
-  for (std::vector<Events> lists; shared_.queues.events.take(lists, next_tending_ - now());) {
-    if (lists.empty()) {
-      applied_until_ = std::max(applied_until_, now() - longest_delay);
-    }
+  for (std::vector<DrainedEvents> turns; shared_.queues.events.take(turns, kNoTimeout);) {
     wait_for_plans();
-    for (Events& events : lists) {
+    for (auto& [events, until] : turns) {
       for (std::unique_ptr<Event>& event : events) {
-        applied_until_ = event->time;
+        applied_until_ = std::max(applied_until_, event->time);
         shared_.status.freed_event_bytes += static_cast<int64_t>(bytes_of(*event));
         if (auto* command = std::get_if<CommandEvent>(&event->what)) {
           shared_.response_files.expand(*event, *command);
@@ -122,6 +121,7 @@ void RecordStage::run() {
         // Batches go on during a long queue, or it would look like a hang.
         tend_if_due();
       }
+      applied_until_ = std::max(applied_until_, until);
     }
     shared_.status.hurry_until = recorder_.hurry_until();
     if (ProbeRequests requests = recorder_.take_probe_requests(); !requests.is_empty()) {

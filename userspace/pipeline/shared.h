@@ -23,13 +23,19 @@ struct SightedFile {
   Sighting sighting;
 };
 
+// One turn of the drain stage. It is sent even without events, as it is the record stage's clock.
+struct DrainedEvents {
+  Events events;
+  Nanos until{};  // All events before this time have now been sent.
+};
+
 struct UnnamedBatch {
   Batch batch;
   NameRequests requests;
 };
 
 struct Queues {
-  Channel<Events> events;                                         // From drain to record.
+  Channel<DrainedEvents> events;                                  // From drain to record.
   Channel<UnnamedBatch> unnamed;                                  // From record to name.
   Channel<Batch> named;                                           // From name to store.
   Channel<std::variant<SightedFile, ProbeRequests>> probe_tasks;  // From open and record to probe.
@@ -46,6 +52,7 @@ struct Status {
 
   std::atomic<int64_t> freed_event_bytes = 0;  // Since the drain stage last looked.
   std::atomic<bool> is_event_queue_filling = false;
+  std::atomic<bool> is_dozing = false;     // See Pace.
   std::atomic<Nanos> hurry_until;          // See Recorder::hurry_until().
   std::atomic<size_t> unstored_bytes = 0;  // Of the batches that the output has yet to take.
 

@@ -27,14 +27,22 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Nanos kHeartbeatInterval = 1s;
-constexpr Nanos kLongestFedSilence = 5s;
+// Even a pipeline that dozes makes a batch every 4 s.
+constexpr Nanos kLongestFedSilence = 6s;
 constexpr Nanos kLongestSilence = 15s;
+
+Pace pace_of(const Config& config) {
+  return {std::clamp<Nanos>(config.window / 30, 500ms, 2s)};
+}
+
+Nanos heartbeat_interval(const Config& config) {
+  return std::min(pace_of(config).doze(), watchdog_timeout().value_or(Nanos::max()) / 4);
+}
 
 PipelineOptions pipeline_options(const Config& config) {
   const SearchPlaces places{"/usr/local/bin:/usr/bin:/bin", "", "/root", config.toolchains};
   return {.period = sampling_period(config.frequency),
-          .pace = {std::clamp<Nanos>(config.window / 30, 500ms, 2s)},
+          .pace = pace_of(config),
           .progress_interval = std::min<Nanos>(config.window / 4, 2s),
           .probes = {.markers = config.markers,
                      .causes = config.reads_causes,
@@ -116,7 +124,7 @@ class Service {
   int next_signal(const Fd& signals) {
     signalfd_siginfo received{};
     do {
-      runs_.wait_and_tend(signals, kHeartbeatInterval);
+      runs_.wait_and_tend(signals, heartbeat_interval_);
       // The watchdog is fed only while events are being handled.
       if (now() - runs_.heartbeat() < kLongestFedSilence) {
         notify_systemd("WATCHDOG=1");
@@ -137,6 +145,7 @@ class Service {
       }
       runs_.start(run_options(config));
       build_config_ = config.builds;
+      heartbeat_interval_ = heartbeat_interval(config);
       metrics_need_token_ = config.metrics_need_token;
       metrics_.count_reload(true);
       log_("the config was reloaded");
@@ -155,6 +164,7 @@ class Service {
   LiveProfiles profiles_;
   Pages pages_{first_config_.state_directory};
   BuildConfig build_config_ = first_config_.builds;
+  Nanos heartbeat_interval_ = heartbeat_interval(first_config_);
   BuildKeeper builds_{first_config_.state_directory, metrics_, log_};
   WindowArchive archive_{state_, metrics_, log_};
   RunSupervisor runs_{{metrics_, profiles_, archive_, builds_, log_}};

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "base/fd.h"
+#include "base/text.h"
 
 namespace phaseprof {
 
@@ -26,6 +27,15 @@ void notify_systemd(std::string_view state) {
   sendto(sender.get(), state.data(), state.size(), MSG_NOSIGNAL,
          reinterpret_cast<const sockaddr*>(&address),
          offsetof(sockaddr_un, sun_path) + path.size());
+}
+
+std::optional<Nanos> watchdog_timeout() {
+  const char* variable = secure_getenv("WATCHDOG_USEC");
+  const uint64_t microseconds = parse_number(variable != nullptr ? variable : "").value_or(0);
+  if (microseconds == 0 || microseconds > UINT32_MAX) {
+    return std::nullopt;
+  }
+  return std::chrono::microseconds(microseconds);
 }
 
 }  // namespace phaseprof
