@@ -96,6 +96,35 @@ TEST_F(Markers, TheyWorkInLibrariesThatAreLoadedLaterAndTheAttachFlagIsAccepted)
   expect_samples("*apple_leaf*", 0.2);
 }
 
+// The gate knows rustc by its name, and attaches its libraries' probes to one thread only.
+TEST_F(Markers, EveryThreadOfRustcHasThemAndSoDoesARustcThatItStarts) {
+  write("threads.c", R"(#include <pthread.h>
+      #include <spawn.h>
+      #include <sys/wait.h>
+      #include <unistd.h>
+      void unit(void);
+      static void* work(void* unused) { unit(); return unused; }
+      static void run_threads(void) {
+        pthread_t threads[50];
+        for (int at = 0; at < 50; at++) pthread_create(&threads[at], 0, work, 0);
+        for (int at = 0; at < 50; at++) pthread_join(threads[at], 0);
+      }
+      int main(int count, char** words) {
+        char* inner[] = {words[0], 0};
+        pid_t child;
+        run_threads();
+        if (count == 1) return 0;
+        posix_spawn(&child, words[0], 0, 0, inner, 0);
+        if (fork() == 0) execv(words[0], inner);
+        while (wait(0) > 0) {}
+        run_threads();
+      })");
+  run(R"(echo 'void unit(void) {}' | gcc -shared -o libunit.so -x c -
+         gcc -o rustc threads.c $PWD/libunit.so; record --phase ./libunit.so:unit -- ./rustc outer)");
+  EXPECT_EQ(phase("unit").text("endings"), "returned=200");
+  expect_nothing_lost();
+}
+
 TEST_F(Markers, NamesAreReadFromCGoAndRustArguments) {
   write("m.toml",
         "\xef\xbb\xbf[[marker]]\r\nkind = 'mark'\r\nbinary = 'phases'\r\nsymbol = 'begin'\r\n"

@@ -25,12 +25,20 @@ bool Attachments::Family::covers(ProcessKey process, const FileStamp& file) cons
 void Attachments::on_fork(Family& family, const pp_lineage& fork) {
   Member& child = family.members[ProcessKey{fork.process}];
   child.pid = static_cast<int>(fork.pid);
+  child.has_events = family.reach == Reach::kDescendants;
   try {
-    if (family.probes->uprobes.needs_anchors()) {
+    if (child.has_events && family.probes->uprobes.needs_anchors()) {
       child.anchors = family.probes->uprobes.anchor(child.pid);
     }
   } catch (const Error&) {
     return;  // It has the inherited events anyway.
+  }
+}
+
+void Attachments::on_exec(Family& family, ProcessKey process) {
+  family.vfork_parent = {};
+  if (!family.members.at(process).has_events) {
+    family.members.erase(process);
   }
 }
 
@@ -40,7 +48,7 @@ void Attachments::update() {
       if (record.kind == PP_FORK && family.members.contains(ProcessKey{record.parent})) {
         on_fork(family, record);
       } else if (record.kind == PP_EXEC && family.members.contains(ProcessKey{record.process})) {
-        family.vfork_parent = {};
+        on_exec(family, ProcessKey{record.process});
       } else if (record.kind == PP_EXIT) {
         family.members.erase(ProcessKey{record.process});
       }
@@ -89,14 +97,17 @@ bool Attachments::is_in_use(const ProbesPtr& probes) const {
 
 // Returns false if there is no room for it.
 bool Attachments::open_family(const ProbesPtr& probes, ProcessKey process, int pid,
-                              const std::vector<int>& threads, Uprobes::Timing timing) {
+                              const std::vector<int>& threads, Uprobes::Timing timing,
+                              Reach reach) {
   // It is followed first, so that no child can inherit the events unnoticed.
   if (!kernel_.follow(process, probes->uprobes.needs_anchors())) {
     return false;
   }
-  Family family{probes};
+  Family family{probes, reach};
   for (const int tid : threads) {
-    std::ranges::move(probes->uprobes.attach(tid, timing), std::back_inserter(family.events));
+    std::ranges::move(reach == Reach::kDescendants ? probes->uprobes.attach(tid, timing)
+                                                   : probes->uprobes.anchor(tid, timing),
+                      std::back_inserter(family.events));
   }
   kernel_.follow(process, probes->uprobes.needs_anchors());
   family.members[process].pid = pid;
@@ -105,9 +116,9 @@ bool Attachments::open_family(const ProbesPtr& probes, ProcessKey process, int p
 }
 
 void Attachments::attach(const ProbesPtr& probes, const pp_inspection& process,
-                         const std::vector<int>& threads, Uprobes::Timing timing) {
+                         const std::vector<int>& threads, Uprobes::Timing timing, Reach reach) {
   const ProcessKey key{process.process};
-  if (!open_family(probes, key, static_cast<int>(process.pid), threads, timing)) {
+  if (!open_family(probes, key, static_cast<int>(process.pid), threads, timing, reach)) {
     kernel_.report(key, detached(probes->file, MissReason::kProbeLimit));
     return;
   }
@@ -129,7 +140,7 @@ void Attachments::break_up(Families::iterator family, const ProbesPtr& successor
       try {
         if (tried.insert(process).second) {
           open_family(successor, process, member.pid, ProcessView(member.pid).threads(),
-                      Uprobes::Timing::kBeforeMapping);
+                      Uprobes::Timing::kBeforeMapping, Reach::kDescendants);
         }
       } catch (const Error&) {
         continue;  // It is reported as detached below.

@@ -17,6 +17,10 @@ namespace phaseprof {
 // follows those forks and exits, so that it knows whom each event covers and when it can be closed.
 class Attachments {
  public:
+  // The kernel takes about 0.2 ms to copy an event to a new thread or process. Threads share their
+  // process's breakpoints anyway, so they need no copies as long as the first thread lives.
+  enum class Reach : uint8_t { kDescendants, kProcessOnly };
+
   // A file that has its uprobes registered.
   struct Probes {
     FileStamp file;
@@ -45,7 +49,7 @@ class Attachments {
 
   // Gives a process the probes, through those of its threads. Throws if the kernel refuses.
   void attach(const ProbesPtr& probes, const pp_inspection& process,
-              const std::vector<int>& threads, Uprobes::Timing timing);
+              const std::vector<int>& threads, Uprobes::Timing timing, Reach reach);
   // Takes that file's breakpoints out of one process. Its relatives keep theirs.
   void detach_process(ProcessKey process, const FileStamp& file, MissReason reason);
   // Takes them out of every process; with null, those of every file.
@@ -57,11 +61,14 @@ class Attachments {
   struct Member {
     int pid = 0;
     std::vector<Fd> anchors;
+    // Without events, it has only the breakpoints in the memory that it got from its parent.
+    bool has_events = true;
   };
 
   // The events that were opened on one process, and the living processes that have them.
   struct Family {
     ProbesPtr probes;
+    Reach reach = Reach::kDescendants;
     std::vector<Fd> events;
     absl::flat_hash_map<ProcessKey, Member> members;
     // Breakpoints belong to an address space. Until the first member has finished its exec, the
@@ -73,10 +80,11 @@ class Attachments {
   using Families = std::list<Family>;
 
   bool open_family(const ProbesPtr& probes, ProcessKey process, int pid,
-                   const std::vector<int>& threads, Uprobes::Timing timing);
+                   const std::vector<int>& threads, Uprobes::Timing timing, Reach reach);
   void break_up(Families::iterator family, const ProbesPtr& successor, ProcessKey left_out,
                 MissReason reason);
   static void on_fork(Family& family, const pp_lineage& fork);
+  static void on_exec(Family& family, ProcessKey process);
 
   KernelSide& kernel_;
   Families families_;

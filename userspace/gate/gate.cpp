@@ -20,6 +20,7 @@ namespace {
 using namespace std::chrono_literals;
 using Kind = GateMessage::Kind;
 using Timing = Uprobes::Timing;
+using Reach = Attachments::Reach;
 
 constexpr int kSocket = STDIN_FILENO;
 constexpr int kNiceness = -20;
@@ -36,6 +37,12 @@ constexpr int kOpensPerTurn = 64;
 bool send_news(GateMessage message, std::span<const int> files = {}) {
   pollfd room{kSocket, POLLOUT, 0};
   return poll(&room, 1, 0) == 1 && send_gate_message(kSocket, std::move(message), files);
+}
+
+// For the probes of a library. rustc starts a thread for each of up to 256 units of a crate, its
+// first thread outlives them, and it forks only to exec.
+Reach reach_for(const ProcessView& thread) {
+  return thread.tool() == "rustc" ? Reach::kProcessOnly : Reach::kDescendants;
 }
 
 class Gate {
@@ -131,7 +138,8 @@ class Gate {
       const FileUse use = use_of_file(mappings, stamp.inode);
       const bool is_alone = is_exec || facts.threads == 1;
       attach(*file, contents, facts, is_alone ? std::vector{tid} : thread.threads(), use,
-             use == FileUse::kNone ? Timing::kBeforeMapping : Timing::kAfterMapping);
+             use == FileUse::kNone ? Timing::kBeforeMapping : Timing::kAfterMapping,
+             is_exec ? Reach::kDescendants : reach_for(thread));
     }
   }
 
@@ -159,7 +167,7 @@ class Gate {
     if (use != FileUse::kNone && thread.runs_natively(mappings, stamp.inode)) {
       const bool is_reading = readers_.contains({stamp.key(), ProcessKey{facts.process}});
       attach(*file, contents, facts, thread.threads(), is_reading ? FileUse::kData : use,
-             Timing::kAfterMapping);
+             Timing::kAfterMapping, Reach::kDescendants);
     }
   }
 
@@ -184,11 +192,11 @@ class Gate {
   }
 
   void attach(File& file, const Fd& contents, const pp_inspection& facts,
-              const std::vector<int>& threads, FileUse use, Timing timing) {
+              const std::vector<int>& threads, FileUse use, Timing timing, Reach reach) {
     std::optional<MissReason> reason = obstacle(file, facts, use);
     try {
       if (!reason) {
-        attachments_.attach(files_.probes_of(file, contents), facts, threads, timing);
+        attachments_.attach(files_.probes_of(file, contents), facts, threads, timing, reach);
         return;
       }
     } catch (const Error& error) {
