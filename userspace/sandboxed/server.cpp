@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <bit>
 #include <list>
 
 #include "ipc/messages.h"
@@ -33,7 +32,7 @@ class Server {
   std::string answer(Message message) {
     if (message.question == Question::kForget) {
       const auto file = wire::decode<FileId>(message.body);
-      parsed_.remove_if([file](const Parsed& each) { return each.file == file; });
+      parsed_.remove_if([file](const Parsed& each) { return each.first == file; });
       return {};
     }
     const int file = message.files.empty() ? -1 : message.files.front().get();
@@ -66,18 +65,12 @@ class Server {
   }
 
  private:
-  struct Parsed {
-    Parsed(FileId id, std::vector<Fd> files) : file(id), symbolizer(std::move(files)) {}
-
-    FileId file;
-    Symbolizer symbolizer;
-    uint64_t questions = 0;
-  };
+  using Parsed = std::pair<FileId, Symbolizer>;
 
   template <typename Answer>
   std::vector<Answer> ask_symbolizer(Message message, Answer (Symbolizer::*ask)(ElfAddress)) {
     const auto question = wire::decode<NameQuestion>(message.body);
-    const auto found = std::ranges::find(parsed_, question.file, &Parsed::file);
+    const auto found = std::ranges::find(parsed_, question.file, &Parsed::first);
     if (found != parsed_.end()) {
       parsed_.splice(parsed_.begin(), parsed_, found);
     } else {
@@ -86,16 +79,14 @@ class Server {
       }
       parsed_.emplace_front(question.file, std::move(message.files));
     }
-    Symbolizer& symbolizer = parsed_.front().symbolizer;
     std::vector<Answer> answers;
     answers.reserve(question.addresses.size());
     for (const ElfAddress address : question.addresses) {
-      answers.push_back((symbolizer.*ask)(address));
+      answers.push_back((parsed_.front().second.*ask)(address));
     }
-    // The first questions about a file read all of its symbols, and later ones only a few.
-    if (std::has_single_bit(++parsed_.front().questions)) {
-      symbolizer.release_pages();
-    }
+    // A file's first question reads all of its symbols. Later ones read only a few, but the kernel
+    // maps up to 2 MB around each.
+    parsed_.front().second.release_pages();
     return answers;
   }
 
