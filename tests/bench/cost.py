@@ -1,4 +1,4 @@
-"""What phaseprof costs with its default settings, and the same cost as the build itself sees it."""
+"""What phaseprof costs with its default settings."""
 
 import math
 import os
@@ -21,16 +21,14 @@ MAX_START_SECONDS = 0.1
 MAX_STORM_SLOWDOWN = 0.03
 IDLE_SECONDS = 120
 STORM_PAIRS = 20
-COMPILE_PAIRS = 60
 BUILD = f"make -B -C googletest -j{os.cpu_count()}"
 # Like a configure script: a few tiny programs for each small compile.
 STORM = """for i in {1..20}; do
     echo 'int main() {}' | sed s/main/main/ | cat >test.c; gcc test.c; ./a.out; expr $i + 1
     grep -q main test.c; basename "$(uname)"; rm test.c a.out
 done"""
-COMPILE = ("g++ -O1 -I/usr/src/googletest/googletest -S -o /dev/null "
-           "/usr/src/googletest/googletest/src/gtest-death-test.cc")
-# Of all the unit's settings, only its mount namespace changes what the service does.
+# Of all the unit's settings, only its mount namespace changes what the service does. The benchmark
+# `unit` checks that under the real unit, which needs a guest.
 AS_IN_THE_UNIT = ("unshare", "--mount")
 
 StartService = Callable[..., Service]
@@ -122,8 +120,6 @@ def main() -> int:
         storm = slowdowns(start, group, folder, STORM, STORM_PAIRS)
         results.append(report("A storm of tiny processes", describe(storm),
                               storm[1][0] <= MAX_STORM_SLOWDOWN))
-        compiles = slowdowns(start, group, folder, COMPILE, COMPILE_PAIRS)
-        print(f"| A compile, as its own cgroup sees it | {describe(compiles)} | |")
     return 0 if all(results) else 1
 
 

@@ -96,9 +96,9 @@ def summary(phaseprof: str, folder: Path) -> Any:
 
 
 @contextmanager
-def own_cgroup() -> Iterator[Path]:
+def own_cgroup(name: str = "target") -> Iterator[Path]:
     mounts = output_of(["findmnt", "-n", "-t", "cgroup2", "-o", "TARGET"], Path.cwd())
-    group = Path(mounts.split()[0]) / f"phaseprof-bench-{os.getpid()}"
+    group = Path(mounts.split()[0]) / f"phaseprof-bench-{name}-{os.getpid()}"
     group.mkdir()
     try:
         yield group

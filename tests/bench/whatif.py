@@ -25,6 +25,7 @@ class Project:
     clean: list[str]
     build: list[str]  # The number of jobs is added as -jN.
     jobs: list[int]
+    is_cpu_bound: bool = True
 
 
 def make_sleepers(folder: Path) -> Project:
@@ -36,7 +37,8 @@ def make_sleepers(folder: Path) -> Project:
         rules.append(f"{number}.out: {' '.join(f'{each}.out' for each in needs)}\n"
                      f"\tsleep {chance.uniform(0.05, 0.4):.3f} && cat /dev/null $^ >$@")
     (folder / "Makefile").write_text("\n".join(rules) + "\n")
-    return Project("Sleeping steps, make", ["sh", "-c", "rm -f *.out"], ["make"], [2, 4, 8, 16])
+    return Project("Sleeping steps, make", ["sh", "-c", "rm -f *.out"], ["make"], [2, 4, 8, 16],
+                   is_cpu_bound=False)
 
 
 def make_googletest(folder: Path, generator: str, tool: str) -> Project:
@@ -99,6 +101,7 @@ def measure(phaseprof: str, project: Project, folder: Path) -> bool:
     """Recordings and real builds take turns, so that a machine whose speed drifts affects both."""
     predicted: dict[int, list[float]] = {jobs: [] for jobs in project.jobs}
     real: dict[int, list[float]] = {jobs: [] for jobs in project.jobs}
+    rescaled: dict[int, list[float]] = {jobs: [] for jobs in project.jobs}
     for _ in range(RUNS):
         clean(project, folder)
         run([phaseprof, "record", "-q", "--", *project.build, "-j1"], folder)
@@ -108,14 +111,19 @@ def measure(phaseprof: str, project: Project, folder: Path) -> bool:
             predicted[jobs].append(json.loads(answer)["wall_seconds"])
             clean(project, folder)
             start = time.monotonic()
-            run([*project.build, f"-j{jobs}"], folder)
+            cpu = run([*project.build, f"-j{jobs}"], folder).cpu
             real[jobs].append(time.monotonic() - start)
+            speed = cpu / json.loads(answer)["cpu_seconds"]
+            rescaled[jobs].append(predicted[jobs][-1] * speed / real[jobs][-1] - 1)
     results = []
     for jobs in project.jobs:
         error = statistics.median(predicted[jobs]) / statistics.median(real[jobs]) - 1
         results.append(report(f"{project.title}, -j{jobs}",
                               f"{spread(predicted[jobs])} for {spread(real[jobs])}: {error:+.1%}",
                               abs(error) <= MAX_ERROR))
+        if project.is_cpu_bound:
+            print("| The same, if both had used the same CPU time |",
+                  f"{statistics.median(rescaled[jobs]):+.1%} | |")
     return all(results)
 
 
