@@ -144,6 +144,19 @@ TEST_F(WhatIfs, AdviceRaisesJobsOnlyAsFarAsMemoryAllows) {
   EXPECT_EQ(query("advice --mem-budget 150M", jobs), "[]");
 }
 
+TEST_F(WhatIfs, MoreJobsDoNotWinBackCoresThatOtherWorkTook) {
+  build_ = BuildExample(2);
+  build_.add_driver("make", 0s, 8s, 2);
+  for (int at = 0; at < 8; ++at) {
+    build_.add_step(fmt::format("{}.o", at), at / 2 * 2s, 2s);
+    build_.rows.steps.back().cpu_ns = build_.rows.steps.back().runqueue_ns = Nanos(1s).count();
+  }
+  save();
+  EXPECT_EQ(query("advice", "map(.kind)"), "[]");
+  EXPECT_NEAR(wall("--jobs 4"), 8, 1e-9);
+  EXPECT_NEAR(wall("--jobs 4 --cores 4"), 4, 1e-9);
+}
+
 TEST_F(WhatIfs, AdviceLowersJobsWhenTheBuildDoesNotFit) {
   build_.add_driver("make", 0s, 1s, 4);
   for (int at = 0; at < 4; ++at) {

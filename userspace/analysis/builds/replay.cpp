@@ -68,6 +68,12 @@ double seconds_of_part(const BuildTask& task, TaskPart part) {
   }
 }
 
+// A busy task that used less than a core was waiting for one that other work on the machine had.
+// The rest of that core is not free for another task.
+double wanted_cores_of(const BuildTask& task) {
+  return std::max(task.cost.cores, 1.0);
+}
+
 // When a part of a task ends.
 using PartEnd = std::tuple<double, TaskIndex, TaskPart>;
 
@@ -231,7 +237,8 @@ class Replayer {
     }
     const auto [progress, at, part] = first.ends.top();
     first.ends.pop();
-    first.wanted_cores = first.ends.empty() ? 0 : first.wanted_cores - graph_.tasks[at].cost.cores;
+    first.wanted_cores =
+        first.ends.empty() ? 0 : first.wanted_cores - wanted_cores_of(graph_.tasks[at]);
     if (part == TaskPart::kSetup) {
       count_memory(at, 1);
     }
@@ -253,7 +260,7 @@ class Replayer {
                            : part == kBusy || part == kLateBusy ? busy_
                                                                 : idle_;
         group.ends.emplace(group.progress + seconds, at, part);
-        group.wanted_cores += task.cost.cores;
+        group.wanted_cores += wanted_cores_of(task);
         return;
       }
     }
