@@ -72,7 +72,7 @@ def calls_per_second(folder: Path) -> float:
 
 
 def own_accounts(service: Service, trap: float, own: Path) -> list[float]:
-    """The CPU of the target; of BPF and traps; and of our processes, by our count and the kernel's."""
+    """The CPU of the target, of BPF and traps, and of our processes by our metric and cgroup."""
     return [cpu_of(service.group), service.bpf_cpu() + trap * service.metric("marker_hits_total"),
             service.metric("overhead_cpu_seconds_total"), cpu_of(own)]
 
@@ -99,8 +99,9 @@ def main() -> int:
                     "Timer interrupts": interrupts}
         total = (sum(share for share, _ in measured.values()),
                  math.hypot(*(error for _, error in measured.values())))
-        results = [report(title, text_of(share), share[1] <= MAX_UNCERTAINTY) for title, share in
-                   {"The two cgroups without the service": bias, **measured, "In all": total}.items()]
+        rows = {"The two cgroups without the service": bias, **measured, "In all": total}
+        results = [report(title, text_of(share), share[1] <= MAX_UNCERTAINTY)
+                   for title, share in rows.items()]
         for title, part in zip(["BPF and traps, by our accounts", "Our processes, by our metric",
                                 "Our processes, by their cgroup"], parts):
             print(f"| {title} | {part / work:.2%} | |")
