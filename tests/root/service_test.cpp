@@ -167,10 +167,13 @@ TEST_F(Service, OneUsersProgramsCannotTakeAllTheProbes) {
 }
 
 TEST_F(Service, ATakenPortOrStateDirectoryGetsAClearMessage) {
-  const std::string second =
-      "make_group; start_service; $PP serve --config service.toml --cgroup $group ";
-  expect_error(second + "--state-dir other --listen ${url#http://}", 1, "Address already in use");
-  expect_error(second + "--state-dir state --listen 127.0.0.1:0", 1, "another phaseprof is using");
+  // The first service is waited for, or it might still hold the directory when the next one starts.
+  const auto second = [](const std::string& flags) {
+    return "make_group; start_service; $PP serve --config service.toml --cgroup $group " + flags +
+           " || status=$?; stop_service; exit ${status:-0}";
+  };
+  expect_error(second("--state-dir other --listen ${url#http://}"), 1, "Address already in use");
+  expect_error(second("--state-dir state --listen 127.0.0.1:0"), 1, "another phaseprof is using");
 }
 
 TEST_F(Service, AFullDiskLeavesMetricsRunningAndWindowsComeBack) {
