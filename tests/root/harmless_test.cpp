@@ -154,6 +154,32 @@ TEST_F(Harmless, AMarkedToolsFileSystemCanBeUnmountedAndMountedAgain) {
   }
 }
 
+// `bystander` loads the same marked.so as `tool` does, as the assembler loads the linker's libbfd.
+// The library is then rewritten while nothing holds its opens.
+TEST_F(Harmless, ASharedLibraryIsGuardedOnlyWhileItsToolRuns) {
+  if (run("[ $(stat -c %d .) = $(stat -c %d /) ] && findmnt -no FSTYPE / | grep -v overlay || true")
+          .empty()) {
+    GTEST_SKIP() << "only the root file system's libraries are guarded on demand";
+  }
+  write("build", R"(. $SRC/../support/prelude.sh; is_free() { ! is_guarded marked.so; }
+      wait_until is_free; ./bystander read marked.so; is_free
+      ./tool serve <gate >served & exec 3>gate; wait_until grep -q . served
+      ./bystander >/dev/null; is_guarded marked.so; exec 3>&-; wait; wait_until is_free
+      ./tool read marked.so; wait_until is_free
+      for i in $(seq 20); do ./tool; ./bystander; done >/dev/null; wait_until is_free
+      cp slow.so marked.so; ./tool read marked.so)");
+  EXPECT_EQ(run(R"(cp tool bystander; mkfifo gate
+      gcc -O0 -DLIBRARY -shared -fPIC -o slow.so $SRC/marked.c
+      cat >shared.toml <<END
+preset = { name = "shared", paths = ["$PWD/tool"], tools = ["tool"], shares_libraries = true }
+marker = [{ binary = "marked.so", symbol = "library_work" }]
+END
+      record --markers shared.toml -- bash build)"),
+            "same\nsame\nsame\n");
+  EXPECT_GE(phase("library_work", "--tool tool")["count"], 22);
+  EXPECT_EQ(summary()["partial_runs"], 2) << "the two runs that read the library";
+}
+
 TEST_F(Harmless, KillingTheRecorderLeavesNoProbe) {
   write("build", R"(./tool; kill -KILL $PPID; set -- tool b c d
                     for each; do cp $FIX/answer-new $each; done; for each; do ./$each; done)");

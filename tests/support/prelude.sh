@@ -98,14 +98,14 @@ gate_of() {
   grep -ls '^Name:.phaseprof-gate' /proc/[0-9]*/status | xargs -r grep -ls "^PPid:.${1:-.*}$" | cut -d / -f 3 || true
 }
 
-# Whether a gate guards the file, as it does every file that it has probes for.
+# Whether a gate holds the opens of the file, as it does for a file that it has probes for.
 is_guarded() {
   local inode major minor gate
   inode=$(stat -c %i "$1")
   # On overlayfs, stat gives a device of the layer's, and fanotify that of the mount.
   IFS=': ' read -r major minor < <(findmnt -n -o MAJ:MIN -T "$1" | tail -n 1)
   for gate in $(gate_of); do
-    grep -qs "^fanotify ino:$(printf '%x sdev:%x' "$inode" $((major << 20 | minor))) " /proc/"$gate"/fdinfo/* && return
+    grep -qs "^fanotify ino:$(printf '%x sdev:%x' "$inode" $((major << 20 | minor))) mflags:[0-9a-f]* mask:10008 " /proc/"$gate"/fdinfo/* && return
   done
   return 1
 }

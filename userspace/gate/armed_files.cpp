@@ -109,8 +109,7 @@ void ArmedFiles::withdraw(File& file) {
 }
 
 Nanos ArmedFiles::idle_limit(const File& file) const {
-  const bool is_harmless =
-      file.plan.stamp.device == root_device_ && status_of(file.contents).st_nlink > 0;
+  const bool is_harmless = is_on_root(file.plan.stamp) && status_of(file.contents).st_nlink > 0;
   return is_harmless ? kLongIdleTime : kShortIdleTime;
 }
 

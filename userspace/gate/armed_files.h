@@ -42,6 +42,9 @@ class ArmedFiles {
   // Null if there is no plan for it.
   File* find(const FileKey& key);
 
+  // Whether keeping the file open can stop nobody from unmounting its file system.
+  bool is_on_root(const FileStamp& file) const { return file.device == root_device_; }
+
   // Registers the file's probes if need be. Throws if the kernel refuses.
   const Attachments::ProbesPtr& probes_of(File& file, const Fd& contents);
   // Detaches the file's probes from every process, and marks it as stale.

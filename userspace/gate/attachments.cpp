@@ -91,6 +91,13 @@ bool Attachments::has_member(ProcessKey process, const FileStamp& file) const {
   });
 }
 
+bool Attachments::covers_any_process(const FileStamp& file) const {
+  return std::ranges::any_of(families_, [&](const Family& family) {
+    return family.probes->file.key() == file.key() ||
+           family.probes->file.may_share_breakpoints(file);
+  });
+}
+
 bool Attachments::is_in_use(const ProbesPtr& probes) const {
   return std::ranges::count(families_, probes, &Family::probes) != 0;
 }

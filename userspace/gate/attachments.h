@@ -45,6 +45,7 @@ class Attachments {
   // Like covers(), but false for a parent that is covered only because a vfork() child shares its
   // memory.
   bool has_member(ProcessKey process, const FileStamp& file) const;
+  bool covers_any_process(const FileStamp& file) const;
   bool is_in_use(const ProbesPtr& probes) const;
 
   // Gives a process the probes, through those of its threads. Throws if the kernel refuses.

@@ -13,6 +13,7 @@
 #include "gate/held_opens.h"
 #include "gate/kill_timer.h"
 #include "gate/process_view.h"
+#include "gate/shared_libraries.h"
 
 namespace phaseprof {
 namespace {
@@ -74,6 +75,7 @@ class Gate {
       }
       attachments_.update();
       attachments_.close_finished();
+      libraries_.relax_unused();
       if (now() >= next_tick_) {
         tick();
         timer_.wind(kLongestSilence);
@@ -93,12 +95,14 @@ class Gate {
       next_sweep_ = now() + std::min(kSweepInterval, (now() - started_at_) / 4);
       attachments_.forget_vanished();
       files_.remove_unused_definitions();
+      libraries_.remove_deleted();
     }
   }
 
   // Inspects the file and the thread, and withdraws whatever probes can no longer be trusted.
   pp_inspection inspect(File& file, const Fd& contents, const FileStamp& stamp,
                         const ProcessView& thread) {
+    libraries_.guard(stamp);
     const pp_inspection facts = kernel_.inspect(contents, thread.directory());
     attachments_.update();
     // If any fork record was lost, it is unknown which processes have inherited probes.
@@ -113,17 +117,28 @@ class Gate {
 
   void on_open(const Fd& contents, int tid) {
     const FileStamp stamp = FileStamp::of(status_of(contents));
-    File* file = files_.find(stamp.key());
-    if (file == nullptr) {
-      opens_->stop_guarding(contents);
-      return;
-    }
+    const bool is_tool = libraries_.is_tool(stamp.key());
     const ProcessView thread(tid);
-    const pp_inspection facts = inspect(*file, contents, stamp, thread);
+    if (is_tool) {
+      if (const pp_inspection facts = kernel_.inspect(contents, thread.directory());
+          facts.is_in_target != 0) {
+        libraries_.expect(stamp.key(), static_cast<int>(facts.pid));
+      }
+    }
+    if (File* file = files_.find(stamp.key())) {
+      on_marked_open(*file, contents, stamp, thread, tid);
+    } else if (!is_tool) {
+      opens_->stop_guarding(contents);
+    }
+  }
+
+  void on_marked_open(File& file, const Fd& contents, const FileStamp& stamp,
+                      const ProcessView& thread, int tid) {
+    const pp_inspection facts = inspect(file, contents, stamp, thread);
     const ProcessKey process{facts.process};
     const bool has_probes = attachments_.covers(process, stamp);
     const bool is_exec = facts.is_in_exec != 0;
-    const bool is_wanted = facts.is_in_target != 0 && (is_exec || is_for_tool(*file, thread));
+    const bool is_wanted = facts.is_in_target != 0 && (is_exec || is_for_tool(file, thread));
     if (!is_wanted && !has_probes) {
       return;
     }
@@ -137,7 +152,7 @@ class Gate {
       // The loader also opens a library that turns out to be loaded already, under another name.
       const FileUse use = use_of_file(mappings, stamp.inode);
       const bool is_alone = is_exec || facts.threads == 1;
-      attach(*file, contents, facts, is_alone ? std::vector{tid} : thread.threads(), use,
+      attach(file, contents, facts, is_alone ? std::vector{tid} : thread.threads(), use,
              use == FileUse::kNone ? Timing::kBeforeMapping : Timing::kAfterMapping,
              is_exec ? Reach::kDescendants : reach_for(thread));
     }
@@ -225,11 +240,20 @@ class Gate {
     if (is_being_written || (was_guarded ? file.has_changed(stamp) : stamp != file.plan.stamp)) {
       files_.withdraw(file);
     }
+    if (file.plan.is_shared_library && !file.plan.is_on_overlay && files_.is_on_root(stamp)) {
+      libraries_.add(stamp, contents);
+    } else {
+      libraries_.remove(stamp.key());
+    }
   }
 
   void carry_out(GateMessage request) {
     if (request.kind == Kind::kForget) {
       files_.forget(request.plan.stamp.key());
+      libraries_.remove(request.plan.stamp.key());
+    } else if (request.kind == Kind::kAddTool) {
+      libraries_.add_tool(request.plan.stamp.key(),
+                          request.files.empty() ? nullptr : &request.files.front());
     } else if (request.kind == Kind::kReplace) {
       files_.replace_probes(std::move(request.plan));
     } else if (request.kind == Kind::kAttach) {
@@ -259,6 +283,7 @@ class Gate {
   Attachments attachments_{kernel_};
   ArmedFiles files_{kernel_, attachments_};
   std::optional<HeldOpens> opens_{std::in_place};
+  SharedLibraries libraries_{*opens_, attachments_};
   // When each process last opened each file as data.
   std::map<std::pair<FileKey, ProcessKey>, Nanos> readers_;
   uint64_t lineage_lost_ = 0;

@@ -14,8 +14,9 @@ namespace {
 
 constexpr uint64_t kEvents = FAN_OPEN_PERM | FAN_CLOSE_WRITE;
 
-int change_mark(const Fd& group, unsigned action, const Fd& file) {
-  return fanotify_mark(group.get(), action, kEvents, file.get(), nullptr);
+// The file is named by a path, because fanotify does not take a descriptor opened with O_PATH.
+int change_mark(const Fd& group, unsigned action, uint64_t events, const Fd& file) {
+  return fanotify_mark(group.get(), action, events, AT_FDCWD, path_of(file.get()).c_str());
 }
 
 }  // namespace
@@ -32,15 +33,23 @@ HeldOpens::HeldOpens()
   last_reference_ = close_one_round_later(group_);
 }
 
+bool HeldOpens::try_guard(const Fd& file) const {
+  return change_mark(group_, FAN_MARK_ADD, kEvents, file) == 0;
+}
+
 void HeldOpens::guard(const Fd& file) const {
-  if (change_mark(group_, FAN_MARK_ADD, file) != 0) {
+  if (!try_guard(file)) {
     throw Error("fanotify cannot guard it: " + errno_text(errno),
                 "use a local file system, and a kernel with CONFIG_FANOTIFY_ACCESS_PERMISSIONS=y");
   }
 }
 
+void HeldOpens::watch_only_writes(const Fd& file) const {
+  change_mark(group_, FAN_MARK_REMOVE, FAN_OPEN_PERM, file);
+}
+
 void HeldOpens::stop_guarding(const Fd& file) const {
-  change_mark(group_, FAN_MARK_REMOVE, file);
+  change_mark(group_, FAN_MARK_REMOVE, kEvents, file);
 }
 
 // If a listener throws, the open stays held until the gate has exited and its probes are gone.

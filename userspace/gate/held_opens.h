@@ -23,6 +23,10 @@ class HeldOpens {
   // A guard does not keep the file's mount busy, and ends when the file is deleted or unmounted.
   // Throws if the kernel refuses.
   void guard(const Fd& file) const;
+  // Returns false if it refuses.
+  bool try_guard(const Fd& file) const;
+  // Opens of the file are no longer held, but its writers are still reported as they close it.
+  void watch_only_writes(const Fd& file) const;
   void stop_guarding(const Fd& file) const;
 
   int descriptor() const { return group_.get(); }

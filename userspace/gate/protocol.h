@@ -67,8 +67,9 @@ struct GatePlan {
   bool is_on_overlay = false;
   std::vector<ProbeBatch> batches;
   std::vector<std::string> tools;  // Globs. If there are any, only those tools get the probes.
+  bool is_shared_library = false;  // See shared_libraries.h.
 
-  auto fields() { return std::tie(stamp, is_on_overlay, batches, tools); }
+  auto fields() { return std::tie(stamp, is_on_overlay, batches, tools, is_shared_library); }
 };
 
 struct GateMessage {
@@ -79,6 +80,9 @@ struct GateMessage {
     kAttach,   // With an armed file: probe it in the process `pid`, which is already running it.
     kReplace,  // Change over to the probes of `plan`, in running processes too.
     kForget,   // Stop probing the file of `plan.stamp`.
+    // A tool loads the shared library of `plan.stamp`. With the tool's file, if that can be
+    // guarded.
+    kAddTool,
 
     kDone,  // `problem` says why the request failed, if it did.
 

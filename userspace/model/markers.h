@@ -50,7 +50,8 @@ struct Marker {
   std::vector<std::string> excluded;  // Globs, for kCalls.
   bool is_for_go_only = false;
   std::string category;
-  std::vector<std::string> tools;  // If not empty, the marker applies only to these tools.
+  std::vector<std::string> tools;     // If not empty, the marker applies only to these tools.
+  bool is_in_shared_library = false;  // Programs other than `tools` often load its file.
   bool follow_tail_calls = true;
   bool is_optional = false;  // Not finding it is no error.
   std::string preset;

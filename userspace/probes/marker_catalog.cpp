@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "probes/planner.h"
 #include "probes/tool_search.h"
+#include "process/tool_name.h"
 
 namespace phaseprof {
 namespace {
@@ -87,6 +88,13 @@ std::vector<const Marker*> MarkerCatalog::markers_named_for(const std::string& p
 bool MarkerCatalog::is_library_marked(const std::string& name) const {
   return std::ranges::any_of(set_.markers, [&name](const Marker& marker) {
     return !marker.is_for_go_only && is_meant_for(marker, name);
+  });
+}
+
+bool MarkerCatalog::shares_libraries(const std::string& path) const {
+  const std::string tool = tool_name(path).name;
+  return std::ranges::any_of(set_.markers, [&tool](const Marker& marker) {
+    return marker.is_in_shared_library && matches_any_glob(marker.tools, tool);
   });
 }
 

@@ -30,6 +30,8 @@ class MarkerCatalog {
   // The markers that would need probes in the file, judging by its name alone.
   std::vector<const Marker*> markers_named_for(const std::string& path) const;
   bool is_library_marked(const std::string& name) const;
+  // Whether the program at this path has markers in a library that it shares with other programs.
+  bool shares_libraries(const std::string& path) const;
 
   void note_found(const Marker& marker, const std::vector<FunctionSymbol>& functions);
   bool was_found(const Marker& marker) const { return found_.contains(&marker); }

@@ -94,7 +94,8 @@ ToolRule parse_tool(const toml::node& node, const std::string& path, const Marke
 // A preset describes tools that may be absent or of any version, so all its markers are optional.
 void apply_preset(const toml::node& node, const std::string& path, const MarkerWarning& warn,
                   MarkerSet& set) {
-  const Section section(node, path, {"name", "default", "programs", "paths", "tools"});
+  const Section section(node, path,
+                        {"name", "default", "programs", "paths", "tools", "shares_libraries"});
   if (!section.has("name")) {
     throw section.bad_value("name", "a preset needs a name");
   }
@@ -104,6 +105,7 @@ void apply_preset(const toml::node& node, const std::string& path, const MarkerW
   for (Marker& marker : set.markers) {
     marker.preset = set.presets.back().name;
     marker.is_optional = true;
+    marker.is_in_shared_library = section.flag("shares_libraries", false);
     if (marker.tools.empty()) {
       marker.tools = tools;
     }

@@ -25,6 +25,9 @@ GatePlan plan_of(const ProbedFile& file, const PlacedSites& sites) {
     tools.insert(group->marker.tools.begin(), group->marker.tools.end());
   }
   plan.tools = {tools.begin(), tools.end()};
+  plan.is_shared_library = std::ranges::all_of(file.groups, [](const GroupPtr& group) {
+    return group->sites.empty() || group->marker.is_in_shared_library;
+  });
   return plan;
 }
 

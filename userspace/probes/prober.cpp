@@ -126,6 +126,7 @@ void Prober::consider(Fd contents, const Root& root, bool with_all_libraries,
                       std::optional<uint32_t> user) {
   std::vector<Fd> pending;
   std::set<FileKey> seen;
+  std::optional<SharingTool> tool;
   pending.push_back(std::move(contents));
   for (size_t at = 0; at < pending.size() && at < kMaxLibraries; ++at) {
     const FileIdentity identity = try_identify(pending[at]).value_or(FileIdentity());
@@ -136,6 +137,12 @@ void Prober::consider(Fd contents, const Root& root, bool with_all_libraries,
     constexpr std::string_view kDeleted = " (deleted)";
     if (identity.status.st_nlink == 0 && path.ends_with(kDeleted)) {
       path.resize(path.size() - kDeleted.size());
+    }
+    if (at == 0 && catalog_.shares_libraries(path)) {
+      const bool is_local = file_system_of(pending[at]) != FileSystem::kOther;
+      tool = {is_local ? open_file(path_of(pending[at].get()), O_PATH) : Fd()};
+    } else if (tool) {
+      tool->libraries.insert(FileStamp::of(identity.status).key());
     }
     const Description& description =
         look_at({std::move(pending[at]), identity, path, user}, with_all_libraries);
@@ -148,6 +155,9 @@ void Prober::consider(Fd contents, const Root& root, bool with_all_libraries,
         }
       }
     }
+  }
+  if (tool) {
+    unannounced_.push_back(std::move(*tool));
   }
 }
 
@@ -316,7 +326,20 @@ bool Prober::arm_planned() {
     }
     is_any_new = is_any_new || (file->is_armed && !was_armed);
   }
+  announce_sharing_tools();
   return is_any_new;
+}
+
+void Prober::announce_sharing_tools() {
+  for (const SharingTool& tool : std::exchange(unannounced_, {})) {
+    const int program = tool.program.get();
+    for (const FileKey& library : tool.libraries) {
+      if (const ProbedFile* file = files_.find(library); file != nullptr && file->is_armed) {
+        gate_.ask({GateMessage::Kind::kAddTool, {FileStamp::of(file->identity.status)}},
+                  std::span(&program, tool.program ? 1 : 0));
+      }
+    }
+  }
 }
 
 void Prober::attach_running(int pid) {

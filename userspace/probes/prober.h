@@ -82,6 +82,12 @@ class Prober {
     bool has_nothing_to_probe = false;
   };
 
+  // A tool whose markers may be in libraries that it shares with other programs.
+  struct SharingTool {
+    Fd program;  // Empty if the gate cannot guard it.
+    std::set<FileKey> libraries;
+  };
+
   void search();
   void consider_path(const std::string& path, bool with_all_libraries);
   void consider(Fd contents, const Root& root, bool with_all_libraries,
@@ -93,6 +99,7 @@ class Prober {
   std::vector<GroupPtr> make_groups(const Candidate& candidate, FilePlan plan);
   void claim_room(ProbedFile& file, bool is_news);
   void complain(const Marker& marker, const std::string& problem);
+  void announce_sharing_tools();
   void warn_once(const std::string& text);
   void hear_news();
 
@@ -109,6 +116,7 @@ class Prober {
   ProbedFiles files_;
   std::map<std::tuple<dev_t, ino_t, int64_t>, Look> looks_;  // By change time too.
   std::map<FileKey, Fd> unarmed_;
+  std::vector<SharingTool> unannounced_;
   std::set<std::string> warned_;
   bool is_starting_ = true;
   int64_t gate_restarts_ = 0;
