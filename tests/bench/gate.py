@@ -1,22 +1,46 @@
-"""How long the gate holds an exec, and what that costs a build of many tiny compiles."""
+"""How long the gate holds an exec, what that costs a build of many tiny compiles, and how many
+execs one gate can serve."""
 
+import math
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 
-from measure import output_of, report, run
+from measure import mean_and_error, output_of, report, run
 
 MAX_HOLD_SECONDS = 0.0005
 MAX_SLOWDOWN = 1.05
 COMPILES = 150
 PAIRS = 15
+# The same compiles vary by a tenth from run to run, so it takes many to resolve a few percent.
+COMPILE_PAIRS = 60
+LARGE_HOST_CORES = 256
+LARGE_HOST_EXECS = 5000
+MAX_GATE_CORES = 0.8
 
 # The gate sleeps in poll() between opens, so it switches at least once for each that it holds.
 COUNT_GATE_SWITCHES = """
 gate=$(pgrep -P $PPID phaseprof-gate)
 switches() { awk '$1 == "voluntary_ctxt_switches:" { print $2 }' /proc/$gate/status; }
 before=$(switches); ./execs $0 2>/dev/null >&2; echo $(($(switches) - before))
+"""
+# Each core of a large host has a compiler running, and the gate must keep track of them all.
+TIME_GATE = f"""
+gate=$(pgrep -P $PPID phaseprof-gate)
+rm -f input; mkfifo input; exec 3<>input
+for i in $(seq {LARGE_HOST_CORES}); do $0 -quiet -o /dev/null <input 3>&- & done
+until [ $(pgrep -c -P $$ -r S cc1) = {LARGE_HOST_CORES} ]; do sleep 0.1; done
+read -r before _ </proc/$gate/schedstat
+for i in 1 2 3 4 5; do ./execs $0 2>/dev/null >&2; done
+read -r after _ </proc/$gate/schedstat
+exec 3>&-; wait; echo $(((after - before) / 5005))
+"""
+HOLDS_OF_COMPILES = """
+gate=$(pgrep -P $PPID phaseprof-gate)
+writes() { awk '$1 == "syscw:" { print $2 }' /proc/$gate/io; }
+gcc -c one.c; before=$(writes); for i in $(seq 100); do gcc -c one.c; done
+echo $(($(writes) - before))
 """
 TIME_COMPILES = f"""
 start=$EPOCHREALTIME; for i in $(seq {COMPILES}); do gcc -c one.c; done
@@ -31,6 +55,32 @@ def added(script: str, record: list[str], folder: Path) -> tuple[float, float]:
              for _ in range(PAIRS)]
     return (statistics.median(alone for alone, _ in pairs),
             statistics.median(recorded for _, recorded in pairs))
+
+
+def measure_compiles(record: list[str], folder: Path) -> list[bool]:
+    """Runs with and without `record` take turns at going first."""
+    command = ["bash", "-c", TIME_COMPILES]
+    pairs = []
+    for pair in range(COMPILE_PAIRS):
+        order = (False, True) if pair % 2 == 0 else (True, False)
+        seconds = {is_recorded: float(output_of([*record, *command] if is_recorded else command,
+                                                folder)) for is_recorded in order}
+        pairs.append((seconds[False], seconds[True]))
+    change, error = mean_and_error([math.log(recorded / alone) for alone, recorded in pairs])
+    # The gate answers each open that it holds with one write.
+    holds = int(output_of([*record, "bash", "-c", HOLDS_OF_COMPILES], folder)) / 100
+    return [report(f"{COMPILES} one-line compiles",
+                   f"{statistics.median(alone for alone, _ in pairs):.3f} s alone, "
+                   f"{math.expm1(change):+.1%} ± {error:.1%} recorded",
+                   math.exp(change) <= MAX_SLOWDOWN),
+            report("Opens held for each compile", f"{holds:.2f}", round(holds) == 1)]
+
+
+def measure_capacity(record: list[str], cc1: str, folder: Path) -> bool:
+    seconds = int(output_of([*record, "bash", "-c", TIME_GATE, cc1], folder)) / 1e9
+    return report(f"The gate's CPU time for an exec, beside {LARGE_HOST_CORES} running compilers",
+                  f"{seconds * 1e6:.0f} us, or {seconds * LARGE_HOST_EXECS:.2f} of a core for "
+                  f"{LARGE_HOST_EXECS:,} a second", seconds * LARGE_HOST_EXECS <= MAX_GATE_CORES)
 
 
 def main() -> int:
@@ -50,10 +100,8 @@ def main() -> int:
                 f"{alone * 1e3:.3f} ms alone, {(recorded - alone) * 1e3:+.3f} ms recorded; "
                 f"the gate woke {switches} times in 1,001 execs",
                 recorded - alone <= MAX_HOLD_SECONDS if program == cc1 else switches < 20))
-        alone, recorded = added(TIME_COMPILES, record, folder)
-        results.append(report(f"{COMPILES} one-line compiles",
-                              f"{alone:.3f} s alone, {recorded / alone - 1:+.1%} recorded",
-                              recorded / alone <= MAX_SLOWDOWN))
+        results.append(measure_capacity(record, cc1, folder))
+        results += measure_compiles(record, folder)
     return 0 if all(results) else 1
 
 

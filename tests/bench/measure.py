@@ -1,6 +1,7 @@
 """What the benchmarks share: a real build, and the cost of whatever wraps it."""
 
 import json
+import math
 import os
 import re
 import shutil
@@ -137,6 +138,11 @@ def counters(recording: Path) -> dict[str, int]:
 def bpf_seconds(recording: Path, leave_out: str = "") -> float:
     return sum(value for name, value in counters(recording).items()
                if name.startswith("bpf_run_ns.") and name != f"bpf_run_ns.{leave_out}") / 1e9
+
+
+def mean_and_error(values: list[float]) -> tuple[float, float]:
+    """The error is the half-width of the 95% confidence interval."""
+    return statistics.mean(values), 2 * statistics.stdev(values) / math.sqrt(len(values))
 
 
 def verdict(is_met: bool) -> str:

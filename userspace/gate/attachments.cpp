@@ -107,7 +107,8 @@ bool Attachments::open_family(const ProbesPtr& probes, ProcessKey process, int p
                               const std::vector<int>& threads, Uprobes::Timing timing,
                               Reach reach) {
   // It is followed first, so that no child can inherit the events unnoticed.
-  if (!kernel_.follow(process, probes->uprobes.needs_anchors())) {
+  const bool needed_anchors = probes->uprobes.needs_anchors();
+  if (!kernel_.follow(process, needed_anchors)) {
     return false;
   }
   Family family{probes, reach};
@@ -116,7 +117,9 @@ bool Attachments::open_family(const ProbesPtr& probes, ProcessKey process, int p
                                                    : probes->uprobes.anchor(tid, timing),
                       std::back_inserter(family.events));
   }
-  kernel_.follow(process, probes->uprobes.needs_anchors());
+  if (probes->uprobes.needs_anchors() != needed_anchors) {
+    kernel_.follow(process, true);
+  }
   family.members[process].pid = pid;
   families_.push_back(std::move(family));
   return true;

@@ -44,6 +44,7 @@ class GraphTracker {
   void begin_process(const Process& process, ProcessKey parent, bool is_seen_from_start);
   // `process` is null if its start was lost.
   void use(const Process* process, const FileAccess& use);
+  bool knows_path_of(const FileAccess& open) const { return paths_.knows_path_of(open); }
   // From `time` on, some file events may have been dropped.
   void note_losses(Nanos time) { losses_since_ = std::min(losses_since_, time); }
   // The build began before it was watched, so the makers of some files will never be known.

@@ -33,6 +33,11 @@ PathKey PathTable::path_of(const FileAccess& open) {
   return earlier.name == open.name ? earlier.path : PathKey{};
 }
 
+bool PathTable::knows_path_of(const FileAccess& open) const {
+  const auto slot = sent_.find(open.name % FileAccess::kNameSlots);
+  return slot != sent_.end() && slot->second[0].name == open.name;
+}
+
 PathId PathTable::id_of(PathKey path) {
   Entry& entry = entries_.at(raw(path) - 1);
   if (entry.id == PathId{}) {

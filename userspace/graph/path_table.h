@@ -31,6 +31,8 @@ class PathTable {
   PathKey find(std::string_view path) const;
   // The path through which a file was opened. BPF sends its text only with the first such open.
   PathKey path_of(const FileAccess& open);
+  // Whether path_of() would know the path without being given its text.
+  bool knows_path_of(const FileAccess& open) const;
   // The text stays where it is for as long as the table lives.
   const std::string& text(PathKey path) const { return entries_.at(raw(path) - 1).text; }
   // Adds the path's row the first time.

@@ -4,24 +4,29 @@
 
 namespace phaseprof {
 
-void SentPaths::complete(FileAccess& open) {
+void SentPaths::remember(const FileAccess& use) {
   constexpr size_t kMaxEvicted = 256;
-  if (open.name == 0) {
+  if (use.name == 0) {
     return;
   }
-  Sent& slot = slots_[open.name % FileAccess::kNameSlots];
-  if (!open.path.empty()) {
-    if (slot.name != 0 && slot.name != open.name) {
-      evicted_.push_front(std::move(slot));
-      evicted_.resize(std::min(evicted_.size(), kMaxEvicted));
-    }
-    slot = {open.name, open.path};
-  } else if (slot.name == open.name) {
-    open.path = slot.path;
-  } else if (const auto found = std::ranges::find(evicted_, open.name, &Sent::name);
-             found != evicted_.end()) {
-    open.path = found->path;
+  Sent& slot = slots_[use.name % FileAccess::kNameSlots];
+  if (slot.name != 0 && slot.name != use.name) {
+    evicted_.push_front(std::move(slot));
+    evicted_.resize(std::min(evicted_.size(), kMaxEvicted));
   }
+  slot = {use.name, use.path};
+}
+
+std::string SentPaths::path_of(const FileAccess& open) const {
+  const auto slot = slots_.find(open.name % FileAccess::kNameSlots);
+  if (slot == slots_.end() || open.name == 0) {
+    return {};
+  }
+  if (slot->second.name == open.name) {
+    return slot->second.path;
+  }
+  const auto found = std::ranges::find(evicted_, open.name, &Sent::name);
+  return found != evicted_.end() ? found->path : "";
 }
 
 }  // namespace phaseprof

@@ -15,8 +15,10 @@ namespace phaseprof {
 // PathTable of its own, which may be younger than that open, so this puts the text back in.
 class SentPaths {
  public:
-  // Fills in the path of an open that came without one, if it is known.
-  void complete(FileAccess& open);
+  // For each use that came with a path.
+  void remember(const FileAccess& use);
+  // For an open that came without one. It is empty if it is not known.
+  std::string path_of(const FileAccess& open) const;
 
  private:
   struct Sent {

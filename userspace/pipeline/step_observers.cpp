@@ -48,25 +48,36 @@ void StepObservers::add(FileUsesEvent event) {
       graph.note_losses(*event.losses_since);
     }
   }
-  std::ranges::move(event.uses, std::back_inserter(early_uses_));
+  if (!event.uses.empty()) {
+    early_uses_.push_back(std::move(event.uses));
+  }
 }
 
 void StepObservers::add(const WaitsEvent& event) {
   early_waits_.insert(early_waits_.end(), event.waits.begin(), event.waits.end());
 }
 
+void StepObservers::apply(FileAccess& use) {
+  const Process* process = processes_.find(use.process);
+  GraphTracker* graph = graph_of(process != nullptr ? process->exec.build_id : std::nullopt);
+  if (!is_one_build_ && !use.path.empty()) {
+    sent_paths_.remember(use);
+  } else if (!is_one_build_ && graph != nullptr && !graph->knows_path_of(use)) {
+    use.path = sent_paths_.path_of(use);
+  }
+  if (graph != nullptr) {
+    graph->use(process, use);
+  }
+}
+
 // The lists are in the order of their rings, which is nearly that of their times. Each record's
 // time was read before it took its place there, so none is held up past the end of its own process.
 void StepObservers::catch_up(Nanos time) {
-  for (; !early_uses_.empty() && early_uses_.front().time <= time; early_uses_.pop_front()) {
-    FileAccess& use = early_uses_.front();
-    if (!is_one_build_) {
-      sent_paths_.complete(use);
-    }
-    const Process* process = processes_.find(use.process);
-    if (GraphTracker* graph =
-            graph_of(process != nullptr ? process->exec.build_id : std::nullopt)) {
-      graph->use(process, use);
+  while (!early_uses_.empty() && early_uses_.front()[next_use_].time <= time) {
+    apply(early_uses_.front()[next_use_]);
+    if (++next_use_ == early_uses_.front().size()) {
+      early_uses_.pop_front();
+      next_use_ = 0;
     }
   }
   for (; !early_waits_.empty() && early_waits_.front().time <= time; early_waits_.pop_front()) {

@@ -52,6 +52,7 @@ class StepObservers {
  private:
   // Null if files are not watched there.
   GraphTracker* graph_of(std::optional<BuildId> build);
+  void apply(FileAccess& use);
 
   bool watches_files_;
   bool is_one_build_;
@@ -63,7 +64,8 @@ class StepObservers {
   PathId last_path_{};
   std::map<BuildId, GraphTracker> graphs_;
   std::optional<WaitTracker> waits_;
-  std::deque<FileAccess> early_uses_;
+  std::deque<std::vector<FileAccess>> early_uses_;  // None of the lists is empty.
+  size_t next_use_ = 0;                             // In the first list.
   std::deque<Wait> early_waits_;
   size_t completed_steps_ = 0;
   size_t completed_drivers_ = 0;

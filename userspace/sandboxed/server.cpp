@@ -1,5 +1,6 @@
 #include "sandboxed/server.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <list>
@@ -104,6 +105,10 @@ void serve_questions() {
     const std::string answer = server.answer(std::move(*message));
     if (!send_message(STDIN_FILENO, question, answer, {})) {
       return;
+    }
+    // A search reads all of a file's symbols, which take megabytes in a compiler.
+    if (question == Question::kFindFunctions || question == Question::kRecognizeCompiler) {
+      malloc_trim(0);
     }
   }
 }

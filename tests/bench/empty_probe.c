@@ -1,0 +1,73 @@
+// Prints the least that watching opens through a tracepoint can cost: the seconds that an open and
+// a close take, and then what a BPF program that does nothing adds to them. The program runs at the
+// end of each system call, as phaseprof's does. Another one stays attached to the start of each
+// call throughout, since phaseprof tracks memory there even when it does not watch files.
+#include <fcntl.h>
+#include <linux/bpf.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { kTurns = 101, kOpens = 5000 };
+
+static int checked(long result) {
+  if (result < 0) {
+    perror("empty_probe");
+    _exit(1);
+  }
+  return (int)result;
+}
+
+static int load_empty_program(void) {
+  const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
+                                         {.code = BPF_JMP | BPF_EXIT}};
+  static union bpf_attr request;
+  request.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
+  request.insn_cnt = 2;
+  request.insns = (uintptr_t)return_zero;
+  request.license = (uintptr_t) "GPL";
+  return checked(syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof(request)));
+}
+
+static int attach(int program, const char* tracepoint) {
+  static union bpf_attr request;
+  request.raw_tracepoint.name = (uintptr_t)tracepoint;
+  request.raw_tracepoint.prog_fd = program;
+  return checked(syscall(SYS_bpf, BPF_RAW_TRACEPOINT_OPEN, &request, sizeof(request)));
+}
+
+static double seconds_to_open(const char* path) {
+  const clock_t start = clock();
+  for (int each = 0; each < kOpens; each++) {
+    close(checked(open(path, O_RDONLY)));
+  }
+  return (double)(clock() - start) / CLOCKS_PER_SEC / kOpens;
+}
+
+static int compare(const void* left, const void* right) {
+  return (*(const double*)left > *(const double*)right) -
+         (*(const double*)left < *(const double*)right);
+}
+
+static double median(double* values) {
+  qsort(values, kTurns, sizeof(*values), compare);
+  return values[kTurns / 2];
+}
+
+int main(int count, char** words) {
+  const int program = load_empty_program();
+  attach(program, "sys_enter");
+  double alone[kTurns];
+  double added[kTurns];
+  for (int turn = 0; turn < kTurns; turn++) {
+    alone[turn] = seconds_to_open(words[count - 1]);
+    const int link = attach(program, "sys_exit");
+    added[turn] = seconds_to_open(words[count - 1]) - alone[turn];
+    close(link);
+  }
+  printf("%.12f %.12f\n", median(alone), median(added));
+  return 0;
+}
