@@ -1,33 +1,19 @@
-"""What reading causes adds to a recording of googletest at 99 Hz, beside clang's -ftime-trace."""
+"""What causes add to the cost of watching googletest at 99 Hz, beside clang's -ftime-trace."""
 
 import statistics
 import sys
 import tempfile
 from pathlib import Path
 
-from measure import build_cpu, counters, prepare_build, run, verdict
+from measure import build_cpu, prepare_build, run, verdict
+from service import added_by_feature
 
 TURNS = 3
 MAX_SHARE = 0.0005
 
 
-def recording_cost(phaseprof: str, compiler: str, flags: list[str],
-                   folder: Path) -> tuple[float, float]:
-    """The sampler's BPF time and phaseprof's own CPU time, as shares of the build's CPU time."""
-    build = prepare_build(compiler, folder)
-    cost = run([phaseprof, "record", "--bpf-stats", *flags, "--", *build], folder)
-    total = build_cpu(folder)
-    sampler = counters(folder / "phaseprof.db")["bpf_run_ns.on_timer"] / 1e9
-    return sampler / total, (cost.cpu - total) / total
-
-
 def measure_causes(phaseprof: str, compiler: str, folder: Path) -> bool:
-    added = []
-    for _ in range(TURNS):
-        without = recording_cost(phaseprof, compiler, ["--no-causes"], folder)
-        with_causes = recording_cost(phaseprof, compiler, [], folder)
-        added.append([after - before for before, after in zip(without, with_causes)])
-    in_bpf, in_userspace = (statistics.median(part) for part in zip(*added))
+    in_bpf, in_userspace = added_by_feature(phaseprof, "causes = false", compiler, folder)
     is_met: bool = in_bpf + in_userspace <= MAX_SHARE
     print(f"| Causes, {compiler} | {in_bpf:.3%} in BPF + {in_userspace:.3%} in userspace "
           f"| {verdict(is_met)} |", flush=True)

@@ -6,34 +6,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import build_cpu, counters, output_of, prepare_build, report, run
+from measure import output_of, report, run
+from service import added_by_feature
 
 OFF = ["--no-files", "--no-waits"]
-PROGRAMS = ("on_call_end", "files_on_exec", "on_switch")
-BUILD_TURNS = 3
 OPEN_TURNS = 9
 FILES = 20_000
 MAX_BUILD_SHARE = 0.0005
 MAX_OPEN_SHARE = 0.02
 
 
-def build_shares(phaseprof: str, flags: list[str], folder: Path) -> tuple[float, float]:
-    """The time in our BPF programs and in phaseprof itself, as shares of the build's CPU time."""
-    build = prepare_build("g++", folder)
-    cost = run([phaseprof, "record", "-q", "--bpf-stats", *flags, "--", *build], folder)
-    total = build_cpu(folder)
-    counted = counters(folder / "phaseprof.db")
-    in_bpf = sum(counted.get(f"bpf_run_ns.{name}", 0) for name in PROGRAMS) / 1e9
-    return in_bpf / total, (cost.cpu - total) / total
-
-
 def measure_build(phaseprof: str, folder: Path) -> bool:
-    added = []
-    for _ in range(BUILD_TURNS):
-        without = build_shares(phaseprof, OFF, folder)
-        watched = build_shares(phaseprof, [], folder)
-        added.append([after - before for before, after in zip(without, watched)])
-    in_bpf, in_userspace = (statistics.median(part) for part in zip(*added))
+    in_bpf, in_userspace = added_by_feature(phaseprof, "files = false\nwaits = false", "g++", folder)
     is_met: bool = report("googletest, with g++",
                           f"{in_bpf:.3%} in BPF + {in_userspace:.3%} in userspace",
                           in_bpf + in_userspace <= MAX_BUILD_SHARE)
@@ -61,11 +45,20 @@ def measure_opens(phaseprof: str, folder: Path) -> bool:
                                       ("Opens by later steps", later_off, later_on))])
 
 
+def print_floor(folder: Path) -> None:
+    source = Path(__file__).with_name("empty_probe.c")
+    run(["gcc", "-O2", "-o", "empty_probe", str(source)], folder)
+    alone, added = map(float, output_of(["./empty_probe", str(source)], folder).split())
+    print(f"| Opens of one file, under a BPF program that does nothing | {added / alone:.1%}: "
+          f"{added * 1e9:.0f} ns on top of {alone * 1e9:.0f} ns | |", flush=True)
+
+
 def main() -> int:
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
         phaseprof, folder = sys.argv[1], Path(name)
         print("| | Added CPU time | Target |\n|---|---|---|", flush=True)
         results = [measure_opens(phaseprof, folder), measure_build(phaseprof, folder)]
+        print_floor(folder)
     return 0 if all(results) else 1
 
 

@@ -57,7 +57,7 @@ class Service:
         infos = "".join(read_quietly(str(path)) for path in paths)
         return sum(map(int, re.findall(r"^run_time_ns:\s+(\d+)", infos, re.M))) / 1e9
 
-    def watch(self, script: str) -> None:
+    def watch(self, script: str, also_scraped: "Service | None" = None) -> None:
         """Runs the script in the cgroup, and meanwhile scrapes as Prometheus would."""
         work = subprocess.Popen(["bash", "-ec", f"echo $$ >{self.group}/cgroup.procs; {script}"],
                                 cwd=self.folder, stdout=subprocess.DEVNULL)
@@ -66,6 +66,8 @@ class Service:
             self.peak_bytes = max(self.peak_bytes, footprint(self.process.pid))
             if second % SCRAPE_INTERVAL == 0:
                 self.scrape()
+                if also_scraped is not None:
+                    also_scraped.scrape()
             if work.poll() is not None:
                 break
         if work.returncode != 0:
@@ -95,6 +97,34 @@ def shares_of_builds(service: Service, trap: float, builds: list[str]) -> list[f
     work, *parts = (after - earlier for after, earlier in zip(costs(), before))
     os.close(timing)
     return [part / work for part in parts]
+
+
+def added_by_feature(phaseprof: str, config_without: str, compiler: str,
+                     folder: Path) -> tuple[float, float]:
+    """What a feature adds in BPF and in our processes, as shares of a build's CPU time.
+
+    Two services watch the same builds at once, one of them with the feature turned off. They see
+    the same work at the same speed of the machine, which runs that take turns do not.
+    """
+    prepare_build(compiler, folder)
+    build = f"make -B -C {folder}/googletest -j{os.cpu_count()}"
+    with (own_cgroup() as group, tempfile.TemporaryDirectory(dir=folder) as one,
+          tempfile.TemporaryDirectory(dir=folder) as other):
+        Path(other, "off.toml").write_text(config_without)
+        with (Service(phaseprof, group, Path(one)) as on,
+              Service(phaseprof, group, Path(other), "off.toml") as off):
+            def costs() -> list[float]:
+                own = "overhead_cpu_seconds_total"
+                return [cpu_of(group), on.bpf_cpu() - off.bpf_cpu(),
+                        on.metric(own) - off.metric(own)]
+
+            on.watch(build, also_scraped=off)
+            timing, before = time_bpf_programs(), costs()
+            on.watch(f"while [ $SECONDS -lt {BUILD_SECONDS} ]; do {build}; done", also_scraped=off)
+            work, in_bpf, in_processes = (after - earlier
+                                          for after, earlier in zip(costs(), before))
+            os.close(timing)
+    return in_bpf / work, in_processes / work
 
 
 def measure_cpu(service: Service, trap: float, builds: list[str], title: str) -> bool:

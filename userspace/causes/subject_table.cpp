@@ -1,5 +1,6 @@
 #include "causes/subject_table.h"
 
+#include <absl/hash/hash.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,8 +10,7 @@
 namespace phaseprof {
 namespace {
 
-constexpr size_t kMaxSubjectBytes = size_t{8} << 20;
-constexpr size_t kSubjectEntryBytes = 64;
+constexpr size_t kMaxSubjects = 200'000;
 constexpr size_t kMaxSubjectCharacters = 4096;
 constexpr size_t kMaxRecords = 1024;
 // A compiler of which more than half of at least this many samples fail their checks does not have
@@ -89,16 +89,11 @@ SubjectChain SubjectTable::chain_of(const Process& process, const SampleEvent& s
 }
 
 SubjectId SubjectTable::intern(std::optional<SubjectId> parent, const ChainedSubject& subject) {
-  const std::array<uint32_t, 6> numbers = {
-      raw(parent.value_or(SubjectId())),          raw(subject.kind),
-      static_cast<uint32_t>(subject.line),        static_cast<uint32_t>(subject.category.size()),
-      static_cast<uint32_t>(subject.name.size()), static_cast<uint32_t>(subject.file.size())};
-  key_.assign(reinterpret_cast<const char*>(numbers.data()), sizeof(numbers));
-  key_.append(subject.category).append(subject.name).append(subject.file).append(subject.arguments);
-  const auto [entry, is_new] = ids_.try_emplace(key_);
+  const auto [entry, is_new] =
+      ids_.try_emplace(absl::HashOf(parent, subject.kind, subject.line, subject.category,
+                                    subject.name, subject.file, subject.arguments));
   if (is_new) {
     entry->second = next_id(last_id_);
-    bytes_ += entry->first.size() + kSubjectEntryBytes;
     rows_.subjects.push_back({last_id_, parent, subject.kind, storable(subject.name),
                               storable_if_known(subject.category), storable_if_known(subject.file),
                               subject.line > 0 ? std::optional(subject.line) : std::nullopt,
@@ -117,7 +112,7 @@ SubjectTable::Result SubjectTable::intern(const Process& process, const SampleEv
   if (!needs_reason && chain.back().kind == SubjectKind::kNone) {
     return {};
   }
-  if (bytes_ >= kMaxSubjectBytes) {
+  if (ids_.size() >= kMaxSubjects) {
     start_afresh();
   }
   Result result;
@@ -132,7 +127,6 @@ SubjectTable::Result SubjectTable::intern(const Process& process, const SampleEv
 
 void SubjectTable::start_afresh() {
   ids_.clear();
-  bytes_ = 0;
   paths_.forget();
 }
 

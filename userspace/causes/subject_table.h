@@ -51,9 +51,9 @@ class SubjectTable {
   SourcePaths paths_;
   std::shared_ptr<const CompilerCode> code_;
   Rows& rows_;
-  absl::flat_hash_map<std::string, SubjectId> ids_;
-  std::string key_;  // Kept so that its memory is reused.
-  size_t bytes_ = 0;
+  // By a hash of all fields. The odds that any two of a full table's subjects share one are 1 in
+  // 10^9.
+  absl::flat_hash_map<uint64_t, SubjectId> ids_;
   SubjectId last_id_{};
   absl::flat_hash_map<std::pair<std::string, int64_t>, Record>
       records_;  // By path and change time.

@@ -1,15 +1,14 @@
 #include "pipeline/stack_table.h"
 
-#include <algorithm>
+#include <absl/hash/hash.h>
 
 namespace phaseprof {
 namespace {
 
 // Past these limits a table is cleared. A stack or frame that recurs then just gets a second id.
-constexpr size_t kMaxStackBytes = size_t{8} << 20;
+constexpr size_t kMaxStacks = 200'000;
 constexpr size_t kMaxFramesPerFile = 500'000;
 constexpr size_t kMaxKeptFrames = 100'000;
-constexpr size_t kEntryBytes = 64;
 
 }  // namespace
 
@@ -53,16 +52,14 @@ StackId StackTable::intern(StackOutcome outcome, std::span<const Frame> frames,
     request.file = *file;
     request.leaves.push_back(ids_.back());
   }
-  if (stack_bytes_ >= kMaxStackBytes) {
+  if (stacks_.size() >= kMaxStacks) {
     stacks_.clear();
-    stack_bytes_ = 0;
   }
-  std::string key(ids_.size() * sizeof(FrameId) + 1, static_cast<char>(outcome));
-  std::ranges::copy(std::as_bytes(std::span(ids_)), reinterpret_cast<std::byte*>(key.data()));
-  const auto [entry, is_new] = stacks_.try_emplace(std::move(key));
+  const std::string_view bytes(reinterpret_cast<const char*>(ids_.data()),
+                               ids_.size() * sizeof(FrameId));
+  const auto [entry, is_new] = stacks_.try_emplace(absl::HashOf(outcome, bytes));
   if (is_new) {
     entry->second = next_id(last_stack_);
-    stack_bytes_ += entry->first.size() + kEntryBytes;
     rows_.stacks.push_back({last_stack_, outcome, ids_});
   }
   return entry->second;
@@ -70,7 +67,6 @@ StackId StackTable::intern(StackOutcome outcome, std::span<const Frame> frames,
 
 bool StackTable::start_afresh() {
   stacks_.clear();
-  stack_bytes_ = 0;
   if (raw(last_frame_) - raw(last_forgotten_frame_) < kMaxKeptFrames) {
     return false;
   }

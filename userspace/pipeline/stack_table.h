@@ -4,7 +4,6 @@
 
 #include <functional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "model/rows.h"
@@ -40,8 +39,9 @@ class StackTable {
   bool counts_leaves_;
   NameRequests requests_;
   absl::flat_hash_map<FileId, FrameIds> frames_;
-  absl::flat_hash_map<std::string, StackId> stacks_;
-  size_t stack_bytes_ = 0;
+  // By a hash of the frames. The odds that any two of a full table's stacks share one are 1 in
+  // 10^9.
+  absl::flat_hash_map<uint64_t, StackId> stacks_;
   std::vector<FrameId> ids_;
   FrameId last_frame_{};
   FrameId last_forgotten_frame_{};

@@ -64,6 +64,16 @@ struct Trail {
   size_t frames_to_start = 0;
 };
 
+// A stack was copied long ago, by another thread. Each step needs the result of the one before, so
+// without this the walk would wait for memory once in every frame.
+void prefetch(std::span<const uint8_t> stack) {
+  constexpr size_t kLineBytes = 64;
+  constexpr size_t kMostBytes = size_t{16} << 10;
+  for (size_t at = 0; at < std::min(stack.size(), kMostBytes); at += kLineBytes) {
+    __builtin_prefetch(&stack[at]);
+  }
+}
+
 class Walk {
  public:
   Walk(const SampleEvent& sample, const AddressSpace& memory, const Unwinder::Opener& open,
@@ -78,6 +88,7 @@ class Walk {
         frames_(frames) {}
 
   StackOutcome run() {
+    prefetch(sample_.stack.bytes);
     // The byte before the program counter is a breakpoint. If the file has no breakpoint there, a
     // uprobe put it in memory. Then either the probed instruction has yet to run, or it was one
     // byte long and has run. Try the first case, and fall back to the second.
