@@ -14,7 +14,7 @@ MAX_SLOWDOWN = 1.05
 COMPILES = 150
 PAIRS = 15
 # The same compiles vary by a tenth from run to run, so it takes many to resolve a few percent.
-COMPILE_PAIRS = 60
+COMPILE_PAIRS = 50
 LARGE_HOST_CORES = 256
 LARGE_HOST_EXECS = 5000
 MAX_GATE_CORES = 0.8

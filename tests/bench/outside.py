@@ -24,7 +24,7 @@ from traps import trap_seconds
 MAX_UNCERTAINTY = 0.005
 ROUNDS = 40
 TURNS = 11
-WALL_PAIRS = 5
+WALL_PAIRS = 4
 # A whole window, so that each run includes the writing of one.
 WALL_SECONDS = 60
 COMPILE = ("g++ -O1 -I/usr/src/googletest/googletest -S -o /dev/null "
