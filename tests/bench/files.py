@@ -10,6 +10,7 @@ from measure import output_of, report, run
 from service import added_by_feature
 
 OFF = ["--no-files", "--no-waits"]
+OFF_IN_CONFIG = "files = false\nwaits = false"
 OPEN_TURNS = 9
 FILES = 20_000
 MAX_BUILD_SHARE = 0.0005
@@ -17,7 +18,7 @@ MAX_OPEN_SHARE = 0.02
 
 
 def measure_build(phaseprof: str, folder: Path) -> bool:
-    in_bpf, in_userspace = added_by_feature(phaseprof, "files = false\nwaits = false", "g++", folder)
+    in_bpf, in_userspace = added_by_feature(phaseprof, OFF_IN_CONFIG, "g++", folder)
     is_met: bool = report("googletest, with g++",
                           f"{in_bpf:.3%} in BPF + {in_userspace:.3%} in userspace",
                           in_bpf + in_userspace <= MAX_BUILD_SHARE)

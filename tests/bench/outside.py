@@ -5,8 +5,8 @@ runs that take turns. So two equal compiles share one core instead, where they g
 Only one of them is in the target. That shows all that the target alone pays. What every process on
 the host pays, for tracepoints and timers, is large enough in a loop to be timed by turns.
 
-A build's wall time is its CPU time multiplied by the wall time for each second of CPU. The machine's
-speed cancels out of that second factor, so runs that take turns can resolve it.
+A build's wall time is its CPU time multiplied by the wall time for each second of CPU. The
+machine's speed cancels out of that second factor, so runs that take turns can resolve it.
 """
 
 import math
