@@ -96,7 +96,7 @@ TEST_F(Arm64, CompilersMarkersGoAndTheService) {
       keep cc1plus -F 49 -- g++ -std=c++17 -O1 -I../linked -c ../main.cpp
       keep clang -F 49 -- clang++ -std=c++17 -O1 -I../linked -c ../main.cpp
       cd ..
-      keep throws -F 499 --no-presets --phase throws -- ./exits throws >/results/throws.out
+      keep throws -F 999 --no-presets --phase throws -- ./exits throws >/results/throws.out
       go tool compile -p main -o main.o main.go
       keep link -F 499 -- $(go env GOTOOLDIR)/link -benchmark=cpu -o program main.o >/results/link.out
       make_group; start_service; echo 'int one;' >one.c; in_group gcc -c one.c
