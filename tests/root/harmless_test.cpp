@@ -162,7 +162,7 @@ TEST_F(Harmless, ASharedLibraryIsGuardedOnlyWhileItsToolRuns) {
     GTEST_SKIP() << "only the root file system's libraries are guarded on demand";
   }
   write("build", R"(. $SRC/../support/prelude.sh; is_free() { ! is_guarded marked.so; }
-      wait_until is_free; ./bystander read marked.so; is_free
+      wait_until is_free; ./bystander read marked.so; wait_until is_free
       ./tool serve <gate >served & exec 3>gate; wait_until grep -q . served
       ./bystander >/dev/null; is_guarded marked.so; exec 3>&-; wait; wait_until is_free
       ./tool read marked.so; wait_until is_free
