@@ -103,7 +103,8 @@ TEST_F(Harmless, AWriterIsNeverRefusedAndNewLinksCostNoPhases) {
 }
 
 TEST_F(Harmless, AToolThatIsBeingWrittenAtTheStartIsProbedOnceItIsClosed) {
-  run_with_build("touch begun; wait_until is_trapped ./tool",
+  // The run that first has a breakpoint may have got it late, and so may have no span.
+  run_with_build("touch begun; wait_until is_trapped ./tool; ./tool",
                  "exec 7>>tool; record_build 7>&- & wait_until test -e begun; exec 7>&-; wait $!");
   EXPECT_GE(phase("work")["count"], 1);
 }
