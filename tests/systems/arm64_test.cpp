@@ -74,6 +74,13 @@ class Arm64 : public Arm64Test {
     EXPECT_GE(folded().count("exits;phase:throws;_start;*;main;throws*"), 5);
   }
 
+  // clang 14's unwind tables are wrong in a prologue and in an epilogue, where the traps are.
+  void check_samples_in_traps() {
+    recording_ = "brief.db";
+    EXPECT_GE(folded().count("*;brief*"), 20);
+    EXPECT_EQ(phase("brief").text("endings"), "returned=3000");
+  }
+
   void check_go_linker() {
     recording_ = "link.db";
     EXPECT_GE(folded().share("*runtime.goexit;*", "*;runtime.systemstack;*"), 0.9)
@@ -88,6 +95,7 @@ class Arm64 : public Arm64Test {
 
 TEST_F(Arm64, CompilersMarkersGoAndTheService) {
   cross_compile("exits.cpp");
+  run("clang --target=aarch64-linux-gnu -O2 $SRC/brief.c -o brief");
   write("main.go", "package main\nfunc main() { println() }\n");
   run("$SRC/causes/make_project");
   run_in_guest("arm64", R"(
@@ -97,6 +105,7 @@ TEST_F(Arm64, CompilersMarkersGoAndTheService) {
       keep clang -F 49 -- clang++ -std=c++17 -O1 -I../linked -c ../main.cpp
       cd ..
       keep throws -F 999 --no-presets --phase throws -- ./exits throws >/results/throws.out
+      keep brief -F 999 --no-presets --phase brief --marker-budget 1000000 -- ./brief
       go tool compile -p main -o main.o main.go
       keep link -F 499 -- $(go env GOTOOLDIR)/link -benchmark=cpu -o program main.o >/results/link.out
       make_group; start_service; echo 'int one;' >one.c; in_group gcc -c one.c
@@ -106,6 +115,7 @@ TEST_F(Arm64, CompilersMarkersGoAndTheService) {
   check_compiler("cc1plus", {"parse", "deferred", "optimize and generate"});
   check_compiler("clang", {"compile", "translate", "deferred", "optimize", "generate code"});
   check_throw();
+  check_samples_in_traps();
   check_go_linker();
   run("promtool check metrics <metrics");
   EXPECT_EQ(read("theirs"),

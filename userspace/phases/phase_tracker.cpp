@@ -389,9 +389,12 @@ bool PhaseTracker::estimate(const Process& process, const Event& event,
     switch_to_frames(phases, lane, frames, event.time);
   }
   // Without a return address at a known place, only the unwound frames show that a call is gone.
+  // They cannot be trusted for a call whose return address is in the link register. That call may
+  // be in its prologue or epilogue, which some compilers leave out of their unwind tables.
   if (kPushedByCall == 0 && is_whole && sample.goroutine_stack_top == 0 && is_at_home(sample)) {
     close_first(phases, lane, event.time, PhaseEnding::kUnwound, [&](const OpenPhase& span) {
       return !span.is_scope && span.fiber == 0 && !span.row.has_estimated_bounds &&
+             span.return_address != link_address(sample.registers) &&
              rules_out_call(frames, span.frame, span.return_address);
     });
   }

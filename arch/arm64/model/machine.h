@@ -51,6 +51,10 @@ inline uint64_t without_signature(uint64_t return_address) {
   return address;
 }
 
+inline uint64_t link_address(const Registers& registers) {
+  return without_signature(registers[kLinkRegister]);
+}
+
 // Whether the conditional jump with this condition code is taken under these CPU flags.
 constexpr bool is_jump_taken(uint8_t condition, uint32_t flags) {
   const bool overflow = (flags & 1) != 0;

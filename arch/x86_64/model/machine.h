@@ -43,6 +43,10 @@ constexpr uint64_t without_signature(uint64_t return_address) {
   return return_address;
 }
 
+constexpr uint64_t link_address(const Registers& /*registers*/) {
+  return 0;
+}
+
 // Whether the conditional jump with this condition code is taken under these CPU flags.
 constexpr bool is_jump_taken(uint8_t condition, uint32_t flags) {
   const bool carry = (flags & 0x1) != 0;
