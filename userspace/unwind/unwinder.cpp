@@ -71,6 +71,8 @@ void prefetch(std::span<const uint8_t> stack) {
   constexpr size_t kMostBytes = size_t{16} << 10;
   for (size_t at = 0; at < std::min(stack.size(), kMostBytes); at += kLineBytes) {
     __builtin_prefetch(&stack[at]);
+    // gcc takes a function that only prefetches for one without effects, and drops its calls.
+    asm volatile("");
   }
 }
 
