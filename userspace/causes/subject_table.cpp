@@ -31,6 +31,11 @@ std::optional<std::string> storable_if_known(const std::string& text) {
   return text.empty() ? std::nullopt : std::optional(storable(text));
 }
 
+size_t hash_of_subject(std::optional<SubjectId> parent, const ChainedSubject& subject) {
+  return absl::HashOf(parent, subject.kind, subject.line, subject.category, subject.name,
+                      subject.file, subject.arguments);
+}
+
 }  // namespace
 
 SubjectTable::Record& SubjectTable::record_of(const Process& process) {
@@ -89,15 +94,29 @@ SubjectChain SubjectTable::chain_of(const Process& process, const SampleEvent& s
 }
 
 SubjectId SubjectTable::intern(std::optional<SubjectId> parent, const ChainedSubject& subject) {
-  const auto [entry, is_new] =
-      ids_.try_emplace(absl::HashOf(parent, subject.kind, subject.line, subject.category,
-                                    subject.name, subject.file, subject.arguments));
+  const auto [entry, is_new] = ids_.try_emplace(hash_of_subject(parent, subject));
   if (is_new) {
     entry->second = next_id(last_id_);
     rows_.subjects.push_back({last_id_, parent, subject.kind, storable(subject.name),
                               storable_if_known(subject.category), storable_if_known(subject.file),
                               subject.line > 0 ? std::optional(subject.line) : std::nullopt,
                               storable_if_known(subject.arguments)});
+  }
+  return entry->second;
+}
+
+SubjectId SubjectTable::resolve_and_intern(const Process& process, std::optional<SubjectId> parent,
+                                           ChainedSubject& subject) {
+  std::string& path = subject.kind == SubjectKind::kFile ? subject.name : subject.file;
+  if (path.empty()) {
+    return intern(parent, subject);
+  }
+  const std::string_view directory = path.starts_with('/') ? std::string_view() : process.directory;
+  const auto [entry, is_new] = ids_as_read_.try_emplace(
+      absl::HashOf(hash_of_subject(parent, subject), process.root, directory));
+  if (is_new) {
+    paths_.resolve(process, path);
+    entry->second = intern(parent, subject);
   }
   return entry->second;
 }
@@ -112,14 +131,12 @@ SubjectTable::Result SubjectTable::intern(const Process& process, const SampleEv
   if (!needs_reason && chain.back().kind == SubjectKind::kNone) {
     return {};
   }
-  if (ids_.size() >= kMaxSubjects) {
+  if (std::max(ids_.size(), ids_as_read_.size()) >= kMaxSubjects) {
     start_afresh();
   }
   Result result;
   for (ChainedSubject& subject : chain) {
-    std::string& path = subject.kind == SubjectKind::kFile ? subject.name : subject.file;
-    paths_.resolve(process, path);
-    result.id = intern(result.id, subject);
+    result.id = resolve_and_intern(process, result.id, subject);
   }
   result.pass_category = chain.back().kind == SubjectKind::kPass ? chain.back().category : "";
   return result;
@@ -127,6 +144,7 @@ SubjectTable::Result SubjectTable::intern(const Process& process, const SampleEv
 
 void SubjectTable::start_afresh() {
   ids_.clear();
+  ids_as_read_.clear();
   paths_.forget();
 }
 

@@ -47,6 +47,8 @@ class SubjectTable {
   Record& record_of(const Process& process);
   SubjectChain give_up(const Process& process, std::string_view problem);
   SubjectId intern(std::optional<SubjectId> parent, const ChainedSubject& subject);
+  SubjectId resolve_and_intern(const Process& process, std::optional<SubjectId> parent,
+                               ChainedSubject& subject);
 
   SourcePaths paths_;
   std::shared_ptr<const CompilerCode> code_;
@@ -54,6 +56,9 @@ class SubjectTable {
   // By a hash of all fields. The odds that any two of a full table's subjects share one are 1 in
   // 10^9.
   absl::flat_hash_map<uint64_t, SubjectId> ids_;
+  // The same ids, by the subject as the compiler has it and by what its path is relative to. Most
+  // subjects are found here, and so their paths need not be resolved again.
+  absl::flat_hash_map<uint64_t, SubjectId> ids_as_read_;
   SubjectId last_id_{};
   absl::flat_hash_map<std::pair<std::string, int64_t>, Record>
       records_;  // By path and change time.
