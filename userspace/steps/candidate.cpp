@@ -14,7 +14,9 @@ constexpr Nanos kLongChore = std::chrono::seconds(1);
 
 }  // namespace
 
-void Candidate::consider(const ToolUse& program, const std::string& program_directory) {
+void Candidate::consider(const std::shared_ptr<const ToolUse>& started,
+                         const std::string& program_directory) {
+  const ToolUse& program = *started;
   has_chore = has_chore || program.role == Role::kChore;
   has_driver_inside = has_driver_inside || program.role == Role::kDriver;
   if (program.role != Role::kToolchain && program.role != Role::kDriver &&
@@ -26,7 +28,7 @@ void Candidate::consider(const ToolUse& program, const std::string& program_dire
   // A chore says less about a recipe than the shell's line does.
   const bool is_lesser = program.role == Role::kChore && use && !use->first_words.empty();
   if (!use || (program.role > use->role && !is_lesser) || is_later_tool) {
-    use = program;
+    use = started;
     directory = program_directory;
   }
 }
@@ -55,10 +57,12 @@ bool Candidate::is_failed_recipe() const {
 }
 
 FinishedStep Candidate::finish(bool keeps_commands) {
-  ToolUse& named = use.value();
-  if (named.is_named_by_driver && driver && !driver->output().empty()) {
-    named.name = driver->output();
+  if (use->is_named_by_driver && driver && !driver->output().empty()) {
+    auto renamed = std::make_shared<ToolUse>(*use);
+    renamed->name = driver->output();
+    use = std::move(renamed);
   }
+  const ToolUse& named = *use;
   std::string output = output_of(*this, named);
   row.name = name_of(*this, named, output, keeps_commands);
   row.tool = named.tool;

@@ -51,9 +51,9 @@ struct Candidate {
 
   StepRow row;
   std::string command;
-  std::optional<ToolUse> use;  // The program that the step is named after.
-  std::string directory;       // That program's working directory.
-  std::string other_output;    // An output guessed from a redirection or a `touch`.
+  std::shared_ptr<const ToolUse> use;  // The program that the step is named after.
+  std::string directory;               // That program's working directory.
+  std::string other_output;            // An output guessed from a redirection or a `touch`.
   WrittenFiles written;
   bool has_chore = false;
   bool has_driver_inside = false;
@@ -68,7 +68,8 @@ struct Candidate {
 
   // Notes a program that started in this subtree, and names the step after it if its role ranks
   // highest.
-  void consider(const ToolUse& program, const std::string& program_directory);
+  void consider(const std::shared_ptr<const ToolUse>& started,
+                const std::string& program_directory);
   Nanos wall() const { return std::max(row.end - start, Nanos()); }
   bool is_step() const;
   bool is_failed_recipe() const;

@@ -100,8 +100,10 @@ void StepTracker::end_driver(Member& member, Nanos time, std::optional<int> wait
   collector_.end_driver(*run, member.candidate.get());
 }
 
-void StepTracker::take_up(Member& member, const Process& process, const ToolUse& use,
+void StepTracker::take_up(Member& member, const Process& process,
+                          const std::shared_ptr<const ToolUse>& started,
                           const Surroundings& surroundings) {
+  const ToolUse& use = *started;
   if (!options_.is_one_build && builds_.begin_exec(member.membership, process, use)) {
     member.build = std::make_shared<Build>();
     member.driver_above = nullptr;
@@ -129,7 +131,7 @@ void StepTracker::take_up(Member& member, const Process& process, const ToolUse&
     open(member, process.key, Candidate::Origin::kOtherProgram);
   }
   for_each_undecided(member.candidate, [&](const CandidatePtr& each) {
-    each->consider(use, surroundings.directory);
+    each->consider(started, surroundings.directory);
   });
 }
 
@@ -210,7 +212,9 @@ void StepTracker::begin_exec(const Process& process, Nanos time, const CommandEv
   }
   const std::vector<Word> words = masked_words(command.arguments);
   const Surroundings surroundings = surroundings_of(member, process, command);
-  ToolUse use = read_tool_use(process.exec.tool, words, count_cpus(command.cpus), surroundings);
+  const auto started = std::make_shared<ToolUse>(
+      read_tool_use(process.exec.tool, words, count_cpus(command.cpus), surroundings));
+  ToolUse& use = *started;
   // make runs itself again after it has remade a makefile, and that is still the same run.
   if (member.as_driver && use.tool != member.as_driver->row().tool) {
     end_driver(member, time, std::nullopt);
@@ -227,7 +231,7 @@ void StepTracker::begin_exec(const Process& process, Nanos time, const CommandEv
     note_errand(member, command, surroundings, use);
   }
   if (!is_inner) {
-    take_up(member, process, use, surroundings);
+    take_up(member, process, started, surroundings);
   }
   // The probes of a configure script go through the cache too, but the step as a whole does not.
   if (!member.candidate || !member.candidate->use ||

@@ -134,8 +134,8 @@ class StepTracker {
   void begin_driver(Member& member, const Process& process, const ToolUse& use,
                     const Surroundings* surroundings);
   void end_driver(Member& member, Nanos time, std::optional<int> wait_status);
-  void take_up(Member& member, const Process& process, const ToolUse& use,
-               const Surroundings& surroundings);
+  void take_up(Member& member, const Process& process,
+               const std::shared_ptr<const ToolUse>& started, const Surroundings& surroundings);
   void note_launcher(Member& member, const ToolUse& use, const std::string& directory);
   void become_cache_server(Member& member);
   void end_cache_client(Member& member);
