@@ -271,12 +271,14 @@ class Consumer {
     const Nanos first_use = files.uses.front().time;
     host.events.push_back(
         std::make_unique<Event>(Event{.time = first_use, .what = std::move(files)}));
-    charge("drain");
     for (std::unique_ptr<Event>& event : std::exchange(host.events, {})) {
       order_.add(std::move(event));
     }
-    for (const std::unique_ptr<Event>& event : order_.release(host.time)) {
+    Events ordered = order_.release(host.time);
+    charge("drain");
+    for (std::unique_ptr<Event>& event : ordered) {
       recorder_.apply(*event);
+      event.reset();
     }
     charge("record");
   }
@@ -292,8 +294,9 @@ class Consumer {
     for (const StepRow& step : batch.rows.steps) {
       steps_with_reads += step.files_read > kOpens / 2 && !step.missed_reads ? 1 : 0;
     }
-    metrics_.observe(batch);
     charge("record");
+    metrics_.observe(batch);
+    charge("count");
     append_rows(batch.rows, namer_.name(recorder_.take_name_requests()));
     charge("name");
     window_.add(std::move(batch));

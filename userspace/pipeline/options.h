@@ -35,7 +35,7 @@ struct PipelinePlugins {
   std::function<void(Batch)> output;
   // Gets warnings at once, from any thread. They are in the batches too.
   std::function<void(const std::string&)> warn;
-  // Sees each batch before its names are looked up, on the record thread. It must not wait.
+  // Sees each batch before its names are looked up, on the count thread. It must not wait.
   std::function<void(const Batch&)> observe = [](const Batch& /*batch*/) {};
   // Takes the next batch out of the recorder, on the record thread. See Recorder::take_batch().
   std::function<Batch(Recorder&, Nanos start, Nanos time, bool is_last)> cut =

@@ -4,6 +4,15 @@
 
 namespace phaseprof {
 
+void CountStage::run() {
+  for (std::vector<UnnamedBatch> batches; shared_.queues.uncounted.take(batches, kNoTimeout);) {
+    for (UnnamedBatch& each : batches) {
+      shared_.plugins.observe(each.batch);
+      shared_.queues.unnamed.push(std::move(each));
+    }
+  }
+}
+
 Namer::Sources NameStage::sources() {
   Namer::Sources sources{.own_root = shared_.files.roots().own(),
                          .keeps_code = shared_.options.keeps_code};

@@ -65,6 +65,7 @@ struct Pipeline::Stages {
       : shared{options, std::move(plugins), Programs(program_options(options))} {}
 
   Shared shared;
+  CountStage count{shared};
   NameStage name{shared};
   StoreStage store{shared};
   OpenStage open{shared};
@@ -76,6 +77,7 @@ struct Pipeline::Stages {
   std::jthread open_thread;
   std::jthread probe_thread;
   std::jthread record_thread;
+  std::jthread count_thread;
   std::jthread name_thread;
   std::jthread store_thread;
 };
@@ -112,6 +114,7 @@ void Pipeline::start() {
     all.drain_thread = run("drain", Urgency::kHigh, *all.drain);
     all.open_thread = run("open", Urgency::kHigh, all.open);
     all.record_thread = run("record", Urgency::kHigh, *all.record);
+    all.count_thread = run("count", Urgency::kHigh, all.count);
     all.name_thread = run("name", Urgency::kNormal, all.name);
     all.store_thread = run("store", Urgency::kNormal, all.store);
     all.probe.prober().attach_all_running();
@@ -172,6 +175,8 @@ void Pipeline::stop() {
   wait_for_end(all.record_thread);
   queues.probe_tasks.close();
   wait_for_end(all.probe_thread);
+  queues.uncounted.close();
+  wait_for_end(all.count_thread);
   queues.unnamed.close();
   wait_for_end(all.name_thread);
   queues.named.close();

@@ -81,11 +81,10 @@ void RecordStage::send_batch(Nanos time, bool is_last) {
   for (Rows& rows : notes) {
     append_rows(batch.rows, std::move(rows));
   }
-  shared_.plugins.observe(batch);
   shared_.status.unstored_bytes += bytes_of(batch.rows);
   NameRequests requests = recorder_.take_name_requests();
   requests.may_wait = !is_last && shared_.options.steps.is_one_build;
-  shared_.queues.unnamed.push({std::move(batch), std::move(requests)});
+  shared_.queues.uncounted.push({std::move(batch), std::move(requests)});
 }
 
 void RecordStage::tend_if_due() {

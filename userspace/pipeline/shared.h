@@ -36,7 +36,8 @@ struct UnnamedBatch {
 
 struct Queues {
   Channel<DrainedEvents> events;                                  // From drain to record.
-  Channel<UnnamedBatch> unnamed;                                  // From record to name.
+  Channel<UnnamedBatch> uncounted;                                // From record to count.
+  Channel<UnnamedBatch> unnamed;                                  // From count to name.
   Channel<Batch> named;                                           // From name to store.
   Channel<std::variant<SightedFile, ProbeRequests>> probe_tasks;  // From open and record to probe.
   Channel<std::unique_ptr<Event>> probe_events;  // From probe to drain, which puts them in order.

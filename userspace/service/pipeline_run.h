@@ -62,7 +62,7 @@ class PipelineRun {
   // A window stays kChanging, and cannot be trusted, if the store thread fails while changing it.
   enum class WindowState : uint8_t { kEmpty, kChanging, kFilling };
 
-  void observe(const Batch& batch);  // On the pipeline's record thread.
+  void observe(const Batch& batch);  // On the pipeline's count thread.
   void store(Batch batch);           // On its store thread.
   void store_window();
   void save_unfinished_window();
