@@ -17,4 +17,5 @@ struct ring_map waits SEC(".maps");
 
 const volatile struct pp_settings settings = {};
 volatile struct pp_control control = {};
-struct pp_counters counters = {};
+// Every CPU writes these, so they must not share a cache line with what every CPU reads.
+struct pp_counters counters __attribute__((aligned(128))) = {};
