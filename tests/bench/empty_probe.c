@@ -3,41 +3,14 @@
 // end of each system call, as phaseprof's does. Another one stays attached to the start of each
 // call throughout, since phaseprof tracks memory there even when it does not watch files.
 #include <fcntl.h>
-#include <linux/bpf.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "empty_program.h"
+
 enum { kTurns = 101, kOpens = 5000 };
-
-static int checked(long result) {
-  if (result < 0) {
-    perror("empty_probe");
-    _exit(1);
-  }
-  return (int)result;
-}
-
-static int load_empty_program(void) {
-  const struct bpf_insn return_zero[] = {{.code = BPF_ALU64 | BPF_MOV | BPF_K},
-                                         {.code = BPF_JMP | BPF_EXIT}};
-  static union bpf_attr request;
-  request.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
-  request.insn_cnt = 2;
-  request.insns = (uintptr_t)return_zero;
-  request.license = (uintptr_t) "GPL";
-  return checked(syscall(SYS_bpf, BPF_PROG_LOAD, &request, sizeof(request)));
-}
-
-static int attach(int program, const char* tracepoint) {
-  static union bpf_attr request;
-  request.raw_tracepoint.name = (uintptr_t)tracepoint;
-  request.raw_tracepoint.prog_fd = program;
-  return checked(syscall(SYS_bpf, BPF_RAW_TRACEPOINT_OPEN, &request, sizeof(request)));
-}
 
 static double seconds_to_open(const char* path) {
   const clock_t start = clock();

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import mean_and_error, output_of, report, run
+from measure import mean_and_error, median_and_error, output_of, report, run
 
 MAX_HOLD_SECONDS = 0.0005
 MAX_SLOWDOWN = 1.05
@@ -15,6 +15,8 @@ COMPILES = 150
 PAIRS = 15
 # The same compiles vary by a tenth from run to run, so it takes many to resolve a few percent.
 COMPILE_PAIRS = 50
+FLOOR_RUNS = 3
+FLOOR_ROUNDS = 400
 LARGE_HOST_CORES = 256
 LARGE_HOST_EXECS = 5000
 MAX_GATE_CORES = 0.8
@@ -41,6 +43,19 @@ gate=$(pgrep -P $PPID phaseprof-gate)
 writes() { awk '$1 == "syscw:" { print $2 }' /proc/$gate/io; }
 gcc -c one.c; before=$(writes); for i in $(seq 100); do gcc -c one.c; done
 echo $(($(writes) - before))
+"""
+# Runs under `record`, in a mount namespace of its own. It prints the offsets of cc1's probes.
+LIST_PROBES = """
+mount -t tracefs none /sys/kernel/tracing; gcc -c one.c
+grep "_$(pgrep -P $PPID phaseprof-gate)/" /sys/kernel/tracing/uprobe_events | sed 's/.*://'
+"""
+# Runs in a mount namespace of its own. Its arguments are cc1 and the offsets of its probes.
+TIME_EMPTY_GATE = f"""
+set -e; mount -t tracefs none /sys/kernel/tracing
+event=empty_gate_$$/cc1 list=/sys/kernel/tracing/uprobe_events
+trap 'echo "-:$event" >>$list' EXIT
+for offset; do echo "p:$event $0:$offset" >>$list; done
+./empty_gate $0 $(cat /sys/kernel/tracing/events/$event/id) {FLOOR_ROUNDS} gcc -c one.c
 """
 TIME_COMPILES = f"""
 start=$EPOCHREALTIME; for i in $(seq {COMPILES}); do gcc -c one.c; done
@@ -76,6 +91,20 @@ def measure_compiles(record: list[str], folder: Path) -> list[bool]:
             report("Opens held for each compile", f"{holds:.2f}", round(holds) == 1)]
 
 
+def print_floor(record: list[str], cc1: str, folder: Path) -> None:
+    """What the kernel's side of the same design costs, with none of phaseprof's own work."""
+    run(["gcc", "-O2", "-o", "empty_gate", str(Path(__file__).with_name("empty_gate.c"))], folder)
+    shell = ["unshare", "-m", "bash", "-c"]
+    offsets = output_of([*record, *shell, LIST_PROBES], folder).split()
+    rounds = [[float(word) for word in line.split()] for _ in range(FLOOR_RUNS)
+              for line in output_of([*shell, TIME_EMPTY_GATE, cc1, *offsets], folder).splitlines()]
+    for way, what in ((1, f"only holds cc1 and sets its {len(offsets)} breakpoints"),
+                      (2, "also has empty programs on system calls")):
+        change, error = median_and_error([each[way] / each[0] - 1 for each in rounds])
+        print(f"| A one-line compile, under a gate that {what} "
+              f"| {change:+.1%} ± {error:.1%} | |", flush=True)
+
+
 def measure_capacity(record: list[str], cc1: str, folder: Path) -> bool:
     seconds = int(output_of([*record, "bash", "-c", TIME_GATE, cc1], folder)) / 1e9
     return report(f"The gate's CPU time for an exec, beside {LARGE_HOST_CORES} running compilers",
@@ -102,6 +131,7 @@ def main() -> int:
                 recorded - alone <= MAX_HOLD_SECONDS if program == cc1 else switches < 20))
         results.append(measure_capacity(record, cc1, folder))
         results += measure_compiles(record, folder)
+        print_floor(record, cc1, folder)
     return 0 if all(results) else 1
 
 

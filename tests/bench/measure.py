@@ -145,6 +145,13 @@ def mean_and_error(values: list[float]) -> tuple[float, float]:
     return statistics.mean(values), 2 * statistics.stdev(values) / math.sqrt(len(values))
 
 
+def median_and_error(values: list[float]) -> tuple[float, float]:
+    """The error is the half-width of the 95% confidence interval, which comes from the ranks."""
+    ranked = sorted(values)
+    middle, reach = len(ranked) // 2, math.ceil(math.sqrt(len(ranked)))
+    return statistics.median(ranked), (ranked[middle + reach] - ranked[middle - reach]) / 2
+
+
 def verdict(is_met: bool) -> str:
     return "met" if is_met else "MISSED"
 
