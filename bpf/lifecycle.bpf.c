@@ -79,12 +79,39 @@ int BPF_PROG(on_exit, struct task_struct* task) {
   return 0;
 }
 
+// Without this, the thread's CPU time would move only with the tick until its next switch, and it
+// would seem to be still waiting. The scheduler's clock tells when it arrived, to within a tick.
+__weak __noinline int make_up_for_switch(void) {
+  struct task_struct* task = bpf_get_current_task_btf();
+  struct thread_state* thread = find_thread(task);
+  __u64 now = bpf_ktime_get_ns();
+  // A sample can interrupt this, and must not do it a second time.
+  if (thread == NULL || __sync_val_compare_and_swap(&thread->on_cpu_since, 0, now) != 0) {
+    return 0;
+  }
+  __u64 ran = 0;
+  if (bpf_core_field_exists(task->se.cfs_rq)) {
+    ran = KERNEL_READ(task, se.cfs_rq, rq, clock) - KERNEL_READ(task, sched_info.last_arrival);
+  }
+  ran = ran < now ? ran : 0;
+  switch_in(task, thread, now - ran);
+  thread->on_cpu_since = now;
+  if (thread->is_blocked) {
+    __u64 queued = KERNEL_READ(task, sched_info.run_delay) - thread->run_delay_at_switch_out;
+    end_wait(address_of(task), now, queued + ran);
+  }
+  return 0;
+}
+
 // A thread ends at its last switch, not at exit: tearing a process down is real work.
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct task_struct* next) {
   struct thread_state* leaving = find_thread(previous);
   __u64 now = 0;
   if (leaving != NULL) {
+    if (leaving->on_cpu_since == 0) {
+      make_up_for_switch();
+    }
     now = bpf_ktime_get_ns();
     settle_blocked_time(previous, leaving);
     switch_out(previous, leaving, preempted, now);

@@ -112,6 +112,9 @@ int on_marker(struct pt_regs* regs) {
       (registers[site->skip_register & 15] & site->skip_bits) != 0) {
     return 0;
   }
+  if (thread->on_cpu_since == 0) {
+    make_up_for_switch();
+  }
   thread->may_have_spans = 1;
   move_focus(site, thread, process, position);
   __u8 flags = site->flags;

@@ -294,6 +294,9 @@ int on_timer(struct bpf_perf_event_data* context) {
   if (process == NULL) {
     return 0;
   }
+  if (thread->on_cpu_since == 0) {
+    make_up_for_switch();
+  }
   cut_long_busy_interval(thread);
   if ((settings.has_focus && !is_in_focus(thread, process)) || is_memory_hidden(task)) {
     return 0;

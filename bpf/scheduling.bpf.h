@@ -1,7 +1,7 @@
 // When the target's threads are on a CPU, and how long they are blocked on I/O.
 #pragma once
 
-#include "state.bpf.h"
+#include "usage.bpf.h"
 
 #define TASK_UNINTERRUPTIBLE 0x2
 #define LONGEST_BUSY_INTERVAL_NS 250000000
@@ -41,9 +41,7 @@ static __always_inline void switch_out(struct task_struct* task, struct thread_s
 
 static __always_inline void switch_in(struct task_struct* task, struct thread_state* thread,
                                       __u64 now) {
-  thread->cpu_at_switch_in = task->se.sum_exec_runtime;
-  thread->on_cpu_since = now;
-  thread->busy_since = now;
+  begin_slice(task, thread, now);
   if (thread->blocked_since != 0) {
     thread->blocked_ns = now - thread->blocked_since;
     thread->blocked_since = 0;

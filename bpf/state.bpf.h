@@ -42,6 +42,8 @@ struct thread_state {
   __u64 stack_top;
   __u64 on_cpu_since;  // 0 while off the CPU.
   __u64 cpu_at_switch_in;
+  __u64 run_queue;  // This and the next are explained in usage.bpf.h.
+  __u64 withheld_at_switch_in;
   __u64 busy_since;
   __u64 blocked_since;
   __u64 blocked_ns;  // Its latest sleep on I/O, until the process is charged with it.

@@ -145,9 +145,7 @@ __weak __noinline int track_thread(__u64 task_address, __u32 kind) {
   struct mm_struct* mm = KERNEL_READ(task, mm);
   if (kind == PP_ADOPT) {
     read_kernel_usage(&thread->base, task);
-    thread->cpu_at_switch_in = thread->base.cpu_ns;
-    thread->on_cpu_since = KERNEL_READ(task, on_cpu) ? bpf_ktime_get_ns() : 0;
-    thread->busy_since = thread->on_cpu_since;
+    begin_slice(task, thread, KERNEL_READ(task, on_cpu) ? bpf_ktime_get_ns() : 0);
     thread->stack_top = thread->pid == tid ? KERNEL_READ(mm, start_stack) : 0;
   }
   if (is_new) {

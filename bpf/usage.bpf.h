@@ -67,8 +67,45 @@ static __always_inline bool is_on_cpu(struct task_struct* task, const struct thr
   return thread->on_cpu_since != 0 && KERNEL_READ(task, on_cpu) != 0;
 }
 
+// Only kernels with CONFIG_PARAVIRT_TIME_ACCOUNTING and CONFIG_IRQ_TIME_ACCOUNTING have these.
+struct rq___withholding {
+  __u64 prev_steal_time_rq;
+  __u64 prev_irq_time;
+} __attribute__((preserve_access_index));
+
+// The time on that run queue's CPU that the scheduler has charged to no thread, because a
+// hypervisor or an interrupt took it. It is brought up to date at each tick.
+static __always_inline __u64 withheld_ns(__u64 run_queue) {
+  struct rq___withholding* queue = (void*)run_queue;
+  __u64 total = 0;
+  if (queue != NULL && bpf_core_field_exists(queue->prev_steal_time_rq)) {
+    total += KERNEL_READ(queue, prev_steal_time_rq);
+  }
+  if (queue != NULL && bpf_core_field_exists(queue->prev_irq_time)) {
+    total += KERNEL_READ(queue, prev_irq_time);
+  }
+  return total;
+}
+
+// Notes the start of a slice, which is a thread's stay on a CPU.
+static __always_inline void begin_slice(struct task_struct* task, struct thread_state* thread,
+                                        __u64 now) {
+  thread->cpu_at_switch_in = KERNEL_READ(task, se.sum_exec_runtime);
+  // Without CONFIG_FAIR_GROUP_SCHED, nothing leads from a task to its run queue.
+  thread->run_queue =
+      bpf_core_field_exists(task->se.cfs_rq) ? (__u64)KERNEL_READ(task, se.cfs_rq, rq) : 0;
+  thread->withheld_at_switch_in = withheld_ns(thread->run_queue);
+  thread->on_cpu_since = now;
+  thread->busy_since = now;
+}
+
+// Some kernels do not report every context switch. Call this when the current thread turns out to
+// have no slice. It is in lifecycle.bpf.c.
+int make_up_for_switch(void);
+
 // The scheduler's runtime is exact at a switch but then moves only with the tick, so the slice in
-// progress is measured with the clock.
+// progress is measured with the clock. What the scheduler withholds is taken off. Otherwise the
+// reading would fall at the next switch, and a later phase would lose that time.
 static __always_inline void thread_usage(struct pp_usage* out, struct task_struct* task,
                                          const struct thread_state* thread) {
   read_kernel_usage(out, task);
@@ -76,7 +113,12 @@ static __always_inline void thread_usage(struct pp_usage* out, struct task_struc
   out->allocs = thread->allocs;
   __u64 since = thread->on_cpu_since;
   if (since != 0 && is_on_cpu(task, thread)) {
-    out->cpu_ns = thread->cpu_at_switch_in + (bpf_ktime_get_ns() - since);
+    __u64 withheld = withheld_ns(thread->run_queue) - thread->withheld_at_switch_in;
+    __u64 slice = bpf_ktime_get_ns() - since;
+    // The two do not fit together if the thread has moved to another CPU while this ran.
+    if (withheld <= slice) {
+      out->cpu_ns = thread->cpu_at_switch_in + slice - withheld;
+    }
   }
 #define SUBTRACT_BASE(field) out->field -= thread->base.field
   EACH_USAGE_FIELD(SUBTRACT_BASE);

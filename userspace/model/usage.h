@@ -16,8 +16,8 @@ struct Usage {
   int64_t allocs = 0;
 };
 
-// Returns the usage between two readings, clamped at zero. Time stolen by a hypervisor can make a
-// later CPU reading smaller than an earlier one.
+// Returns the usage between two readings, clamped at zero. Time that a hypervisor has stolen since
+// the last tick can make a later CPU reading smaller than an earlier one.
 inline Usage usage_between(const Usage& earlier, const Usage& later) {
   Usage used;
   for (const auto part :
