@@ -79,26 +79,24 @@ int BPF_PROG(on_exit, struct task_struct* task) {
   return 0;
 }
 
-// Without this, the thread's CPU time would move only with the tick until its next switch, and it
-// would seem to be still waiting. The scheduler's clock tells when it arrived, to within a tick.
+// How long a running thread has been on its CPU by the scheduler's clock, which lags by up to a
+// tick.
+static __always_inline __u64 time_since_arrival(struct task_struct* task, __u64 now) {
+  if (!bpf_core_field_exists(task->se.cfs_rq)) {
+    return 0;
+  }
+  __u64 ran = KERNEL_READ(task, se.cfs_rq, rq, clock) - KERNEL_READ(task, sched_info.last_arrival);
+  return ran < now ? ran : 0;
+}
+
+// Without this, the thread's CPU time would move only with the tick until its next switch.
 __weak __noinline int make_up_for_switch(void) {
   struct task_struct* task = bpf_get_current_task_btf();
   struct thread_state* thread = find_thread(task);
   __u64 now = bpf_ktime_get_ns();
-  // A sample can interrupt this, and must not do it a second time.
-  if (thread == NULL || __sync_val_compare_and_swap(&thread->on_cpu_since, 0, now) != 0) {
-    return 0;
-  }
-  __u64 ran = 0;
-  if (bpf_core_field_exists(task->se.cfs_rq)) {
-    ran = KERNEL_READ(task, se.cfs_rq, rq, clock) - KERNEL_READ(task, sched_info.last_arrival);
-  }
-  ran = ran < now ? ran : 0;
-  switch_in(task, thread, now - ran);
-  thread->on_cpu_since = now;
-  if (thread->is_blocked) {
-    __u64 queued = KERNEL_READ(task, sched_info.run_delay) - thread->run_delay_at_switch_out;
-    end_wait(address_of(task), now, queued + ran);
+  if (thread != NULL) {
+    switch_in(task, thread, now - time_since_arrival(task, now));
+    thread->on_cpu_since = now;
   }
   return 0;
 }
@@ -113,6 +111,11 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct* previous, struct tas
       make_up_for_switch();
     }
     now = bpf_ktime_get_ns();
+    // It still counts as blocked only if its arrival was not reported.
+    if (leaving->is_blocked) {
+      __u64 queued = previous->sched_info.run_delay - leaving->run_delay_at_switch_out;
+      end_wait(address_of(previous), now, queued + time_since_arrival(previous, now));
+    }
     settle_blocked_time(previous, leaving);
     switch_out(previous, leaving, preempted, now);
     if (!preempted && (previous->__state & TASK_DEAD) != 0) {
