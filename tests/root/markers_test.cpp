@@ -165,5 +165,18 @@ TEST_F(RustNames, AStringSliceNamesAPhase) {
   EXPECT_EQ(phase("churn").text("endings"), "exited=1");
 }
 
+using ProbeTraps = ProfileTest;
+
+// Without optimization, a function starts with a `push`. Few samples land in its emulation, so it
+// takes many calls, which only real hardware makes quickly enough.
+TEST_F(ProbeTraps, StacksAreWholeWhileTheKernelEmulatesAProbedPush) {
+  run(fmt::format(R"(gcc -O0 -pthread -fcf-protection=none $SRC/storms.c -o storms
+      record -F 9999 --marker-budget 100000000 --phase ./storms:hot -- ./storms calls {})",
+                  is_in_guest() ? 2000 : 300'000));
+  const Folded stacks = folded();
+  EXPECT_GE(stacks.count("storms;*hot*"), 20);
+  EXPECT_EQ(stacks.count("storms;*[no *hot*"), 0) << stacks.excerpt("*[no *hot*");
+}
+
 }  // namespace
 }  // namespace phaseprof::test

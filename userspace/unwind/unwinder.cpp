@@ -104,7 +104,9 @@ class Walk {
       }
       frames_.clear();
     }
-    return walk_from({sample_.registers});
+    const StackOutcome outcome = walk_from({sample_.registers});
+    return outcome != StackOutcome::kWhole && walk_before_emulated_push() ? StackOutcome::kWhole
+                                                                          : outcome;
   }
 
   bool is_exhausted() const { return work_ + stack_.links_passed() > kMaxWork; }
@@ -119,6 +121,29 @@ class Walk {
     const UnwindRule& rule = place.module->rule_at(ElfAddress{place.frame.address});
     work_ += place.module->take_work();
     return rule;
+  }
+
+  // The kernel emulates a probed `push`, and moves the stack pointer before the program counter. A
+  // sample in between is at the function's entry, with a saved register in place of its return
+  // address. Leaves the frames as they were unless it finds a whole stack.
+  bool walk_before_emulated_push() {
+    if (kPushedByCall == 0 || sample_.kernel_frames.empty()) {
+      return false;
+    }
+    Cursor before{sample_.registers};
+    const CodeLocation place = locate(before.pc());
+    const std::optional<uint64_t> pushed = stack_.read(before.sp());
+    if (place.module == nullptr || !pushed || !rule_at(place).is_frameless() ||
+        caller_at(*pushed) != Module::Caller::kNoCall) {
+      return false;
+    }
+    before.registers[kStackPointer] += kWordBytes;
+    std::vector<Frame> failed = std::exchange(frames_, {});
+    if (walk_from(before) == StackOutcome::kWhole) {
+      return true;
+    }
+    frames_ = std::move(failed);
+    return false;
   }
 
   StackOutcome walk_from(const Cursor& cursor) {
